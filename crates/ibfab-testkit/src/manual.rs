@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use walkdir::WalkDir;
+
 /// The top of the checkout.
 pub const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
@@ -28,13 +30,13 @@ pub struct Block {
 }
 
 impl ManualPage {
-    /// The README and every page of `docs`.
+    /// The README and every page of `docs` and its folders.
     pub fn all() -> Vec<Self> {
         let top = Path::new(REPOSITORY);
-        let docs = top.join("docs").read_dir().expect("the docs").flatten().map(|it| it.path());
-        let mut paths: Vec<_> = docs.filter(|it| it.extension() == Some("md".as_ref())).collect();
-        paths.sort();
-        paths.iter().chain([&top.join("README.md")]).map(|path| Self::read(path)).collect()
+        let files = WalkDir::new(top.join("docs")).sort_by_file_name().into_iter();
+        let paths = files.map(|it| it.expect("a file of the docs").into_path());
+        let pages = paths.filter(|it| it.extension() == Some("md".as_ref()));
+        pages.chain([top.join("README.md")]).map(|path| Self::read(&path)).collect()
     }
 
     fn read(path: &Path) -> Self {

@@ -47,7 +47,7 @@ struct Arguments {
     /// Write the table, CSV, JSON and plots to this folder
     #[arg(long, value_name = "DIR")]
     plots: Option<PathBuf>,
-    /// Renew the tables and plots of benchmarks.md in this folder
+    /// Renew the tables and plots of measurements.md in this folder
     #[arg(long, value_name = "DIR", conflicts_with = "files")]
     manual: Option<PathBuf>,
 }

@@ -27,7 +27,7 @@ const FIGURES: [Figure; 5] = [
 
 /// A part that was not run whole stays as it is.
 pub(crate) fn renew(folder: &Path, results: &Results) -> Result<()> {
-    let path = folder.join("benchmarks.md");
+    let path = folder.join("measurements.md");
     let mut page = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
     for part in suite::parts() {
         let mut own = results.clone();

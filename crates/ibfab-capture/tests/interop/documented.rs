@@ -31,7 +31,12 @@ fn the_manual_lists_how_each_attribute_is_checked() {
             .unwrap();
         }
     }
-    let manual =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/wire.md"));
-    assert!(manual.unwrap().contains(&table), "docs/wire.md should have these rows:\n{table}");
+    let manual = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/reference/wire.md"
+    ));
+    assert!(
+        manual.unwrap().contains(&table),
+        "docs/reference/wire.md should have these rows:\n{table}"
+    );
 }

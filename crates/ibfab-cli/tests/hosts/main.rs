@@ -1,7 +1,7 @@
 //! Linux hosts on the simulator, as judges of the subnet manager and of the transport.
 //!
 //! OpenSM is the control: a test that fails under both managers points at the simulator or at the
-//! test. `docs/hosts.md` says what is needed.
+//! test. `docs/reference/hosts.md` says what is needed.
 
 /// Runs each named `fn(Program)` as two tests, `NAME::ours` and `NAME::opensm`.
 macro_rules! under_both_managers {

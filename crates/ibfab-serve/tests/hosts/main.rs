@@ -1,5 +1,5 @@
 //! Runs the checks that the preload library passes on Linux, whose adapter is on the simulator.
-//! Here it has QP0 too. `docs/hosts.md` says what is needed.
+//! Here it has QP0 too. `docs/reference/hosts.md` says what is needed.
 
 #[path = "../it/rules/mod.rs"]
 mod rules;

@@ -1,5 +1,5 @@
 //! Boots Linux with Soft-RoCE in QEMU, and runs there the checks that the preload library passes.
-//! `docs/hosts.md` says what is needed.
+//! `docs/reference/hosts.md` says what is needed.
 
 #[path = "../it/rules/mod.rs"]
 mod rules;

@@ -5,7 +5,7 @@ mod bench;
 mod elsewhere;
 
 use std::sync::Mutex;
-use std::{panic, thread};
+use std::{env, panic, thread};
 
 use ibfab_testkit::{Block, ManualPage};
 
@@ -57,11 +57,21 @@ fn run_page(page: &ManualPage) {
     }
 }
 
+/// Every page, or those whose file names `IBFAB_PAGES` lists with commas between them.
+fn chosen_pages() -> Vec<ManualPage> {
+    let mut pages = ManualPage::all();
+    if let Ok(names) = env::var("IBFAB_PAGES") {
+        pages.retain(|page| names.split(',').any(|name| name == page.name));
+        assert_eq!(pages.len(), names.split(',').count(), "a page is missing: {names}");
+    }
+    pages
+}
+
 #[test]
 fn every_command_of_the_manual_runs_as_written() {
     // Most of a page's time goes by in waiting, for a counter's interval or the next ping.
     const PAGES_AT_ONCE: usize = 6;
-    let (pages, failed) = (Mutex::new(ManualPage::all().into_iter()), Mutex::new(Vec::new()));
+    let (pages, failed) = (Mutex::new(chosen_pages().into_iter()), Mutex::new(Vec::new()));
     let next_page = || pages.lock().unwrap().next();
     thread::scope(|scope| {
         for _ in 0..PAGES_AT_ONCE {

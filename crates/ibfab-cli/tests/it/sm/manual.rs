@@ -5,7 +5,7 @@ use std::fs;
 use ibfab::sm::opensm::{Flag, Key, Source};
 use ibfab_testkit::assert_snapshot;
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/configuration.md");
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/configuration.md");
 const START: &str =
     "<!-- The rest is generated: UPDATE_DOCS=1 cargo test -p ibfab-cli manual -->\n";
 
