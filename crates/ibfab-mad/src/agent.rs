@@ -1,4 +1,4 @@
-//! The answering end of typed requests.
+//! An agent that answers the Gets and Sets of some attributes.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;

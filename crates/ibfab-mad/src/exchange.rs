@@ -1,4 +1,4 @@
-//! Requests that are ready-made bytes, from the moment they are put until they have an outcome.
+//! Encoded requests, from the moment that they are queued until they are answered or fail.
 
 use std::collections::{HashMap, VecDeque};
 use std::{fmt, mem};
@@ -11,13 +11,14 @@ use slab::Slab;
 
 use crate::{Address, Instant, Limits, Protocol, Received, RequestError, Transmit, Window};
 
-/// Agents that point at each other must not keep a client for ever.
-pub(crate) const MOST_REDIRECTIONS: u8 = 3;
+/// Limits redirections, since two agents might redirect to each other for ever.
+pub(crate) const MAX_REDIRECTIONS: u8 = 3;
 
-/// More than a subnet has LIDs, so only ever-changing directed routes add up to this.
-const MOST_TARGETS: usize = 1 << 16;
+/// The table of targets is cleared past this size. A subnet has fewer LIDs, so only a client that
+/// keeps using new directed routes gets here.
+const MAX_TARGETS: usize = 1 << 16;
 
-/// Stands for whoever waits for a request of an [`Exchange`].
+/// Identifies the caller that waits for a request of an [`Exchange`].
 #[doc(hidden)]
 pub trait Ticket {
     /// Whether nobody waits any more, so that the request need not be sent, or sent again.
@@ -37,7 +38,8 @@ struct Pending<K> {
     postponements: u8,
 }
 
-/// The core of every client: a [`Window`] that follows redirections and waits for busy agents.
+/// The core of every client: a [`Window`] that follows redirections and retries when an agent is
+/// busy.
 #[doc(hidden)]
 pub struct Exchange<K> {
     limits: Limits,
@@ -83,7 +85,7 @@ impl<K: Ticket> Exchange<K> {
         if let Err(error) = MadHeader::view(&mad) {
             return self.outcomes.push_back((ticket, Err(error.into())));
         }
-        if self.pending.is_empty() && self.targets.len() > MOST_TARGETS {
+        if self.pending.is_empty() && self.targets.len() > MAX_TARGETS {
             self.targets.clear();
         }
         let pending = Pending { ticket, to, mad, attempts: 0, redirections: 0, postponements: 0 };
@@ -143,7 +145,7 @@ impl<K: Ticket> Exchange<K> {
             self.postponed.insert(place, (now + pause, key));
             return None;
         }
-        if pending.redirections < MOST_REDIRECTIONS
+        if pending.redirections < MAX_REDIRECTIONS
             && let Some(elsewhere) = redirection(pending.to, mad)
         {
             (pending.to, pending.attempts) = (elsewhere, 0);

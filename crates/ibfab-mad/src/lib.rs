@@ -27,27 +27,27 @@
 
 pub mod rmpp;
 
+mod address;
 mod agent;
 mod client;
 mod exchange;
+mod port_status;
 mod protocol;
 mod request;
-mod status;
 mod time;
 mod transport;
 mod window;
 
+pub use address::{Address, GlobalRoute};
 pub use agent::{Agent, Call};
 pub use client::Client;
 #[doc(hidden)]
 pub use exchange::{Exchange, Ticket};
+pub use port_status::PortStatus;
 pub use protocol::{Protocol, Pump};
 #[doc(hidden)]
 pub use request::Decoder;
 pub use request::{Destination, Request, RequestError};
-pub use status::PortStatus;
 pub use time::Instant;
-pub use transport::{
-    Address, AsyncTransport, GlobalRoute, Listener, Received, Transmit, Transport, TransportError,
-};
+pub use transport::{AsyncTransport, Listener, Received, Transmit, Transport, TransportError};
 pub use window::{Limits, Totals, Window};

@@ -1,4 +1,4 @@
-//! The shape of a state machine that speaks MADs, and the loop that runs one.
+//! The trait of a state machine that speaks MADs, and the loop that runs one.
 
 use std::time::Duration;
 
@@ -18,13 +18,14 @@ pub trait Protocol {
         self.handle_mad(now, received, mad);
     }
 
-    /// Lets time pass. Harmless when called early.
+    /// Runs the timers that are due at `now`. Calling it early does no harm.
     fn handle_timeout(&mut self, now: Instant);
 
     /// Replaces the contents of `mad` with the next MAD to send, if there is one.
     fn poll_transmit(&mut self, now: Instant, mad: &mut Vec<u8>) -> Option<Transmit>;
 
-    /// When [`handle_timeout`](Self::handle_timeout) is next due. Ask last: sending starts timers.
+    /// When [`handle_timeout`](Self::handle_timeout) is next due. Call this after
+    /// [`poll_transmit`](Self::poll_transmit), since sending starts timers.
     fn poll_timeout(&self) -> Option<Instant>;
 }
 
@@ -56,7 +57,7 @@ impl Pump {
         Ok(())
     }
 
-    /// Waits at most `patience` for one MAD or timer, and hands it to `protocol`.
+    /// Waits at most `timeout` for one MAD or timer, and hands it to `protocol`.
     ///
     /// # Errors
     /// If the transport fails.
@@ -64,9 +65,9 @@ impl Pump {
         &mut self,
         transport: &mut impl Transport,
         protocol: &mut impl Protocol,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<(), TransportError> {
-        self.step(transport, protocol, patience).map(drop)
+        self.step(transport, protocol, timeout).map(drop)
     }
 
     /// Hands `protocol` a MAD that is waiting, or else the time. Returns whether there was a MAD.
@@ -85,9 +86,9 @@ impl Pump {
         &mut self,
         transport: &mut impl Transport,
         protocol: &mut impl Protocol,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<bool, TransportError> {
-        let (limit, timer) = (transport.now() + patience, protocol.poll_timeout());
+        let (limit, timer) = (transport.now() + timeout, protocol.poll_timeout());
         let deadline = timer.map_or(limit, |timer| timer.min(limit));
         let received = transport.receive(deadline, &mut self.buffer)?;
         let now = transport.now();

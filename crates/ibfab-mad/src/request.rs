@@ -14,9 +14,9 @@ use crate::{Address, TransportError};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Destination {
-    /// The port with this LID, which needs a subnet that is routed.
+    /// The port with this LID. An SM must have routed the subnet.
     Lid(Lid),
-    /// The node at the end of this route, which works on any subnet, but only for SMPs.
+    /// The node at the end of this directed route (DR). That needs no LIDs, but only SMPs can use it.
     Route(DirectedRoute),
     /// Exactly this address, for another partition or SL, or with a global route.
     Address(Address),
@@ -41,7 +41,8 @@ impl From<Address> for Destination {
 }
 
 impl Destination {
-    /// Gives an SMP the form that leads here, and returns it with the address to send it to.
+    /// Makes an SMP LID-routed or directed-route, as this destination needs, and returns it with its
+    /// address.
     pub fn aim(&self, smp: Smp) -> (Smp, Address) {
         match self {
             Self::Lid(lid) => (smp, Address::smp(*lid)),
@@ -157,8 +158,8 @@ impl<A> Request<A> {
         Self { key: Some(key.into()), ..self }
     }
 
-    /// Has a request that goes to the general services of a LID use the default partition of the
-    /// `local` port, which is only looked at then.
+    /// If this is a GMP to a bare LID, sends it in the default partition of the `local` port. The
+    /// port is not consulted for any other request.
     #[doc(hidden)]
     pub fn sent_from(self, local: impl FnOnce() -> Option<PortStatus>) -> Self {
         let is_general =

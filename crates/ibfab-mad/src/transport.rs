@@ -1,4 +1,4 @@
-//! What a port must do to carry MADs.
+//! The trait of a port that carries MADs.
 
 use std::error::Error;
 use std::fmt;
@@ -6,12 +6,12 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use ibfab_wire::Guid;
 use ibfab_wire::mad::{Class, Method};
-use ibfab_wire::{Gid, Guid, Lid, Sl};
 
-use crate::{Instant, PortStatus};
+use crate::{Address, Instant, PortStatus};
 
-/// A port that sends and receives MADs: a Linux device, or a place on a simulated fabric.
+/// A local port that sends and receives MADs: an HCA's port on Linux, or a simulated port.
 ///
 /// The transport picks the queue pair from each MAD's class, and sends a request of any class
 /// without being told about it first. It never retries: a [`Window`](crate::Window) does.
@@ -142,82 +142,6 @@ macro_rules! forward_transport {
 
 forward_transport!(&mut T);
 forward_transport!(Box<T>);
-
-/// The far end of a MAD. To answer a request, send to the address that it came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Address {
-    /// The far port's LID; the permissive LID for a directed route.
-    pub lid: Lid,
-    /// The far queue pair: 0 for SMPs, and usually 1 for everything else.
-    pub qp: u32,
-    /// The service level.
-    pub sl: Sl,
-    /// Which entry of the local port's P_Key table is used.
-    pub p_key_index: u16,
-    /// Which of the local port's 2^LMC LIDs is used.
-    pub path_bits: u8,
-    /// The global route, if the packet has a GRH.
-    pub global: Option<GlobalRoute>,
-}
-
-impl Address {
-    /// The address of every directed-route SMP, which carries its own path.
-    pub fn directed() -> Self {
-        Self::smp(Lid::PERMISSIVE)
-    }
-
-    /// The subnet management agent, or subnet manager, behind `lid`.
-    pub fn smp(lid: Lid) -> Self {
-        Self { lid, qp: 0, sl: Sl::default(), p_key_index: 0, path_bits: 0, global: None }
-    }
-
-    /// The general services (administration, counters and so on) behind `lid`.
-    pub fn general(lid: Lid) -> Self {
-        Self { qp: 1, ..Self::smp(lid) }
-    }
-
-    /// Sets the service level.
-    #[must_use]
-    pub fn with_sl(self, sl: Sl) -> Self {
-        Self { sl, ..self }
-    }
-
-    /// Picks the partition, by its entry in the local port's P_Key table.
-    #[must_use]
-    pub fn with_p_key_index(self, p_key_index: u16) -> Self {
-        Self { p_key_index, ..self }
-    }
-
-    /// Adds a GRH.
-    #[must_use]
-    pub fn with_global(self, route: GlobalRoute) -> Self {
-        Self { global: Some(route), ..self }
-    }
-}
-
-/// The part of an [`Address`] that goes into a GRH.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct GlobalRoute {
-    /// The far port's GID.
-    pub gid: Gid,
-    /// Which entry of the local port's GID table is used.
-    pub gid_index: u8,
-    /// How many routers the packet may pass.
-    pub hop_limit: u8,
-    /// The traffic class.
-    pub tclass: u8,
-    /// The 20-bit flow label.
-    pub flow_label: u32,
-}
-
-impl GlobalRoute {
-    /// A route to `gid` from the local port's first GID.
-    pub fn new(gid: Gid) -> Self {
-        Self { gid, gid_index: 0, hop_limit: 64, tclass: 0, flow_label: 0 }
-    }
-}
 
 /// Where a MAD is to go, and whether an answer is awaited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! Why bytes could not be decoded.
 
-use crate::mad::Class;
+use crate::class::Class;
 
 /// Bytes that are not what they were taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

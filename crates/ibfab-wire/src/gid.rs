@@ -7,10 +7,11 @@ use core::str::FromStr;
 use crate::text::{ParseError, parse_digits, strip_0x};
 
 number! {
-    /// The globally unique identifier of a node, a port or a system.
+    /// A globally unique identifier (GUID) of a node, a port or a system.
     ///
     /// It is read in hex, with or without `0x`, in sysfs's form `0002:c903:00a1:b2c3`, and in
     /// `ip link`'s form `00:02:c9:03:00:a1:b2:c3`.
+    #[doc(alias("GUID", "EUI-64"))]
     pub struct Guid(u64), "a GUID of up to 16 hex digits, such as 0x0002c90300a1b2c3"
 }
 hexadecimal!(Guid);
@@ -40,7 +41,8 @@ impl FromStr for Guid {
 }
 
 number! {
-    /// The upper half of a GID, which names a subnet.
+    /// The subnet prefix: the upper 64 bits of a GID, which name a subnet.
+    #[doc(alias = "SubnetPrefix")]
     pub struct GidPrefix(u64), "a subnet prefix of up to 16 hex digits, such as 0xfe80000000000000"
 }
 hexadecimal!(GidPrefix);
@@ -73,10 +75,12 @@ fn parse_64_bits(text: &str) -> Option<u64> {
 }
 
 number! {
-    /// A global identifier: a port's or a multicast group's address across subnets.
+    /// A global identifier (GID): the address of a port, or of a multicast group (an MGID), across
+    /// subnets.
     ///
     /// It prints as an IPv6 address. It is read as that, as an IPv4 address, as `0x` and 32 hex
     /// digits, and as the two halves `0xfe80000000000000 : 0x0002c90300a1b2c3`.
+    #[doc(alias("GID", "MGID"))]
     pub struct Gid(u128), "a GID written like an IPv6 address, such as fe80::2:c903:a1:b2c3"
 }
 serde_as_text!(Gid);

@@ -1,11 +1,12 @@
-//! Partition keys, and the keys that guard management.
+//! P_Keys, and the keys that guard management: the M_Key and the SM_Key.
 
 use core::str::FromStr;
 
 use crate::text::{ParseError, parse_number};
 
 number! {
-    /// A partition key: 15 bits name the partition, and the top bit marks a full member.
+    /// A partition key (P_Key): 15 bits name the partition, and the top bit marks a full member.
+    #[doc(alias("P_Key", "partition"))]
     pub struct PKey(u16), "a P_Key from 0x0000 to 0xffff"
 }
 hexadecimal!(PKey);
@@ -60,12 +61,14 @@ impl FromStr for PKey {
 }
 
 secret! {
-    /// The key that a port demands of whoever manages it.
+    /// The management key (M_Key), which a port demands in the SMPs that manage it.
+    #[doc(alias = "M_Key")]
     pub struct MKey
 }
 
 secret! {
-    /// The key by which subnet managers trust each other, and the SA trusts a client.
+    /// The SM_Key, by which subnet managers trust each other and the SA trusts a client.
+    #[doc(alias("SM_Key", "SA_Key"))]
     pub struct SmKey
 }
 

@@ -6,13 +6,17 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | this one | addresses, keys and link rates |
-//! | [`packet`], [`roce`] | packets and their CRCs, on InfiniBand and on Ethernet |
+//! | the root | LIDs, GUIDs, GIDs, P_Keys, M_Keys, SLs, VLs and link rates |
+//! | [`packet`], [`roce`] | packets (LRH, GRH, BTH) and their CRCs, on InfiniBand and on Ethernet |
 //! | [`mad`] | what the MADs of all classes share |
-//! | [`smp`], [`sa`] | subnet management and subnet administration |
-//! | [`perf`], [`cc`], [`cm`] | counters, congestion control and the connection manager |
+//! | [`smp`] | SMPs and the SMA's attributes: NodeInfo, PortInfo, LFT, MFT, SL2VL, VLArb, traps |
+//! | [`sa`] | the SA's records and queries: PathRecord, MCMemberRecord, InformInfo and the rest |
+//! | [`perf`] | the PMA's attributes: PortCounters, PortCountersExtended and the rest |
+//! | [`cc`], [`cm`] | congestion control and the connection manager |
 //! | [`catalog`] | every attribute by name and by number, for printing any MAD |
 //!
+//! Rust's naming rules turn SMInfo into [`SmInfo`](smp::SmInfo) and P_KeyTable into
+//! [`PKeyTable`](smp::PKeyTable), but the search box finds each type by the specification's name too.
 //! [`attribute!`] defines an attribute of your own.
 //!
 //! ```
@@ -41,15 +45,23 @@ extern crate std;
 mod macros;
 
 pub mod catalog;
+#[doc(alias = "CC")]
 pub mod cc;
+#[doc(alias = "CM")]
 pub mod cm;
+#[doc(alias = "GMP")]
 pub mod mad;
 pub mod packet;
+#[doc(alias = "PerfMgt")]
 pub mod perf;
+#[doc(alias = "RoCE")]
 pub mod roce;
+#[doc(alias = "SA")]
 pub mod sa;
+#[doc(alias = "SM")]
 pub mod smp;
 
+mod class;
 mod error;
 mod gid;
 mod key;

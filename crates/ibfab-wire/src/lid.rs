@@ -1,4 +1,4 @@
-//! Local identifiers: the addresses that switches forward by.
+//! Local identifiers (LIDs), by which switches forward, and the LMC.
 
 use core::fmt;
 use core::str::FromStr;
@@ -6,7 +6,9 @@ use core::str::FromStr;
 use crate::text::{ParseError, pad};
 
 number! {
-    /// A local identifier: a port's or a multicast group's address within one subnet.
+    /// A local identifier (LID): the address of a port, or of a multicast group (an MLID), within
+    /// one subnet.
+    #[doc(alias("LID", "MLID", "DLID", "SLID"))]
     pub struct Lid(u16), "a LID from 0 to 65535, in decimal or as 0x and hex digits"
 }
 decimal!(Lid as u16);
@@ -42,7 +44,8 @@ impl Lid {
 }
 
 small_number! {
-    /// LID mask control: a port answers to 2^LMC consecutive LIDs, from an aligned base.
+    /// The LID mask control (LMC): a port answers to 2^LMC consecutive LIDs, from an aligned base.
+    #[doc(alias = "LMC")]
     pub struct Lmc(3 bits), "an LMC from 0 to 7"
 }
 

@@ -1,9 +1,11 @@
-//! Kinds of node, port numbers, lanes, service levels and MTUs.
+//! Node types, port numbers, VLs, SLs and MTUs.
 
 codes! {
-    /// What kind of device a node is.
+    /// The kind of a node: a channel adapter (CA, or HCA in a host), a switch or a router.
+    #[doc(alias = "HCA")]
     pub enum NodeType, "a node type: CA, Switch or Router" {
-        /// A channel adapter: a host's or a storage target's way into the fabric.
+        /// A channel adapter (CA): a host's (HCA) or a storage target's way into the fabric.
+    #[doc(alias = "CA")]
         Ca = 1, "CA";
         /// Forwards by LID within a subnet.
         Switch = 2, "Switch";
@@ -33,12 +35,14 @@ impl PortNum {
 }
 
 small_number! {
-    /// A service level: the traffic class that a packet keeps from end to end.
+    /// A service level (SL): the traffic class that a packet keeps from end to end.
+    #[doc(alias = "SL")]
     pub struct Sl(4 bits), "a service level from 0 to 15"
 }
 
 small_number! {
-    /// A virtual lane: one of a link's separately buffered channels.
+    /// A virtual lane (VL): one of a link's separately buffered channels.
+    #[doc(alias = "VL")]
     pub struct Vl(4 bits), "a virtual lane from 0 to 15"
 }
 
@@ -49,7 +53,8 @@ impl Vl {
 }
 
 codes! {
-    /// The largest payload that a packet may carry.
+    /// A maximum transfer unit (MTU): the largest payload that a packet may carry.
+    #[doc(alias = "MTU")]
     pub enum Mtu, "an MTU: 256, 512, 1024, 2048 or 4096" {
         /// 256 bytes.
         B256 = 1, "256";

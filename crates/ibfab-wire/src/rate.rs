@@ -6,7 +6,7 @@ use core::str::FromStr;
 
 use crate::text::{ParseError, pad, parse_digits};
 
-/// How many lanes a link has.
+/// How many physical lanes a link has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum LinkWidth {
@@ -55,7 +55,8 @@ impl FromStr for LinkWidth {
 
 serde_as_text!(LinkWidth);
 
-/// The speed of one lane, slowest first.
+/// The speed of one physical lane, from SDR to XDR. The slowest comes first.
+#[doc(alias("SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "XDR"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum LinkSpeed {

@@ -1,9 +1,6 @@
 //! Reading values from text, and showing text that came from the fabric.
 
 use core::fmt::{self, Write};
-use core::ops::RangeInclusive;
-
-use crate::layout::Bits;
 
 /// Text, or a number, that is not a valid value of the wanted type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -68,7 +65,7 @@ impl fmt::Display for EscapedJson<'_> {
 
 /// A fixed field of UTF-8 text, padded with NULs. It prints as [`Escaped`] does.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Text<const N: usize>([u8; N]);
+pub struct Text<const N: usize>(pub(crate) [u8; N]);
 
 impl<const N: usize> Text<N> {
     /// Takes as many whole characters of `text` as fit.
@@ -113,22 +110,6 @@ impl<const N: usize> fmt::Display for Text<N> {
 impl<const N: usize> fmt::Debug for Text<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "\"{self}\"")
-    }
-}
-
-impl<const N: usize> Bits for Text<N> {
-    const WIDTHS: RangeInclusive<usize> = 8 * N..=8 * N;
-
-    fn read(bytes: &[u8], bit: usize, width: usize) -> Self {
-        Self(Bits::read(bytes, bit, width))
-    }
-
-    fn write(self, bytes: &mut [u8], bit: usize, width: usize) {
-        self.0.write(bytes, bit, width);
-    }
-
-    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Typed requests, alone or in batches, for programs that can afford to wait.
+//! The blocking client, which sends typed requests alone or in batches.
 
 #[cfg(test)]
 mod tests;
@@ -14,7 +14,7 @@ use crate::{Address, Destination, Exchange, Instant, Limits, Protocol, Pump, Rec
 use crate::{Request, RequestError, Transmit, Transport, TransportError};
 
 /// Past this many, an unsolicited MAD is dropped as a full receive queue would drop it.
-const MOST_UNSOLICITED: usize = 4096;
+const MAX_UNSOLICITED: usize = 4096;
 
 /// Sends requests of any class, and blocks until they are answered or have used up their retries.
 ///
@@ -70,8 +70,8 @@ impl<T: Transport> Client<T> {
         (self.transport, self.limits, self.m_key)
     }
 
-    /// The address of the general services behind `lid`, in the default partition at whatever index
-    /// the local port has it. A request to a bare LID goes there.
+    /// The address of QP1 at `lid`, with the local port's index of the default P_Key. A GMP to a bare
+    /// LID goes to this address.
     pub fn general(&self, lid: Lid) -> Address {
         self.transport.status().map_or(Address::general(lid), |local| local.general(lid))
     }
@@ -147,16 +147,16 @@ impl<T: Transport> Client<T> {
         outcome.expect("each request has an outcome").map(Vec::from)
     }
 
-    /// Waits at most `patience` for a MAD that the transport [listens](Transport::listen) to, such
+    /// Waits at most `timeout` for a MAD that the transport [listens](Transport::listen) to, such
     /// as a trap. Up to 4,096 that came during requests are kept, and come first.
     ///
     /// # Errors
     /// If the transport fails.
     pub fn next_unsolicited(
         &mut self,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Option<(Address, Vec<u8>)>, TransportError> {
-        let deadline = self.transport.now() + patience;
+        let deadline = self.transport.now() + timeout;
         while self.core.unsolicited.is_empty() {
             let left = deadline - self.transport.now();
             self.pump.wait(&mut self.transport, &mut self.core, left)?;
@@ -194,7 +194,7 @@ impl Protocol for Core {
     fn handle_buffer(&mut self, now: Instant, received: Received, mad: &mut Vec<u8>) {
         match received {
             Received::From(from) if MadHeader::view(mad).is_ok_and(|it| !it.is_response()) => {
-                if self.unsolicited.len() < MOST_UNSOLICITED {
+                if self.unsolicited.len() < MAX_UNSOLICITED {
                     self.unsolicited.push_back((from, std::mem::take(mad)));
                 }
             }

@@ -4,7 +4,7 @@ use ibfab_wire::{Guid, Lid, PortNum, Sl};
 
 use super::*;
 use crate::Listener;
-use crate::exchange::MOST_REDIRECTIONS;
+use crate::exchange::MAX_REDIRECTIONS;
 
 /// A port whose every request is answered at once, by `agent`.
 struct Answering<F> {
@@ -82,7 +82,7 @@ fn a_redirected_request_is_put_again_where_the_agent_says() {
 
 #[test]
 fn a_redirection_in_a_circle_or_to_no_lid_is_the_answer() {
-    for (lid, requests) in [(4, 1 + usize::from(MOST_REDIRECTIONS)), (0, 1)] {
+    for (lid, requests) in [(4, 1 + usize::from(MAX_REDIRECTIONS)), (0, 1)] {
         let (status, asked) = ask_for_counters(|_, request| redirect_to(lid, request));
         assert_eq!((status, asked.len()), (Status::REDIRECT, requests));
     }

@@ -1,4 +1,4 @@
-//! The end of a transfer that wants the message.
+//! The receiving end of an RMPP transfer.
 
 use std::collections::BTreeMap;
 

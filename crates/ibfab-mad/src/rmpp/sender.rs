@@ -1,4 +1,4 @@
-//! The end of a transfer that has the message.
+//! The sending end of an RMPP transfer.
 
 use ibfab_wire::Layout;
 use ibfab_wire::mad::{MAD_LEN, MadHeader, RmppHeader, RmppStatus, RmppType};

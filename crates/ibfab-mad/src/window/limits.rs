@@ -1,8 +1,10 @@
-//! How hard a window may press the fabric.
+//! The limits on requests in flight, their timeout and their retries.
 
 use std::time::Duration;
 
-/// How many requests a [`Window`](crate::Window) keeps in flight, and how long it tries each.
+/// How many requests a [`Window`](crate::Window) keeps in flight, how long each waits for its
+/// answer, and how often it is retried.
+#[doc(alias("window", "maxsmps"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub(super) in_flight: usize,
@@ -81,7 +83,7 @@ pub(super) struct Width {
 }
 
 impl Width {
-    /// OpenSM's fixed window, which hardware is known to bear.
+    /// OpenSM's fixed window, which hardware is known to handle.
     const NARROWEST: usize = 4;
 
     pub(super) fn new() -> Self {

@@ -1,8 +1,8 @@
 //! Requests in flight, with their deadlines and retries.
 
-mod lanes;
+mod backoff;
 mod limits;
-mod pace;
+mod queues;
 #[cfg(test)]
 mod tests;
 
@@ -12,10 +12,10 @@ use std::time::Duration;
 use ibfab_wire::Layout;
 use ibfab_wire::mad::MadHeader;
 
-use self::lanes::Lanes;
+use self::backoff::{Backoffs, MAX_DOUBLINGS};
 pub use self::limits::Limits;
 use self::limits::Width;
-use self::pace::{MOST_DOUBLINGS, Paces};
+use self::queues::TargetQueues;
 use crate::{Address, Instant, Received, Transmit};
 
 /// How many failed requests are remembered, in case their answers still come.
@@ -122,8 +122,8 @@ pub struct Totals {
 pub struct Window<R> {
     limits: Limits,
     width: Width,
-    lanes: Lanes<R>,
-    paces: Paces,
+    queues: TargetQueues<R>,
+    backoffs: Backoffs,
     /// Sent and unanswered, by deadline.
     flights: VecDeque<Flight<R>>,
     /// Whether any flight may be one that is not counted.
@@ -148,8 +148,8 @@ impl<R> Window<R> {
         Self {
             limits,
             width: Width::new(),
-            lanes: Lanes::new(),
-            paces: Paces::default(),
+            queues: TargetQueues::new(),
+            backoffs: Backoffs::default(),
             flights: VecDeque::new(),
             has_uncounted: false,
             to_resend: VecDeque::new(),
@@ -169,33 +169,33 @@ impl<R> Window<R> {
     /// Queues a request. `target` is a small index that stands for the node that will answer;
     /// requests to one target go out in order. The window's memory grows with the highest index.
     pub fn push(&mut self, target: usize, request: R) {
-        self.lanes.push(target, request);
+        self.queues.push(target, request);
     }
 
     /// Queues a request ahead of all that wait.
     pub fn push_front(&mut self, target: usize, request: R) {
-        self.lanes.push_front(target, request);
+        self.queues.push_front(target, request);
     }
 
     /// Takes back the requests to `target` that have not been sent yet.
     pub fn withdraw(&mut self, target: usize) -> impl Iterator<Item = R> + use<R> {
-        self.lanes.withdraw(target).into_iter()
+        self.queues.withdraw(target).into_iter()
     }
 
     /// Abandons the requests that `keep` rejects, whether sent or not.
     pub fn retain(&mut self, keep: impl Fn(&R) -> bool) {
         for flights in [&mut self.flights, &mut self.to_resend] {
             while let Some(flight) = take_first(flights, |flight| !keep(&flight.request)) {
-                self.lanes.release(flight.target);
+                self.queues.release(flight.target);
             }
         }
         self.failed.retain(&keep);
-        self.lanes.retain(keep);
+        self.queues.retain(keep);
     }
 
     /// Abandons every request. Answers that still arrive are dropped.
     pub fn clear(&mut self) {
-        self.lanes = Lanes::new();
+        self.queues = TargetQueues::new();
         self.flights.clear();
         self.to_resend.clear();
         self.failed.clear();
@@ -213,12 +213,12 @@ impl<R> Window<R> {
 
     /// Whether `target` has answered late, and so gets longer timeouts.
     pub fn is_slow(&self, target: usize) -> bool {
-        self.paces.is_slow(target)
+        self.backoffs.is_slow(target)
     }
 
     /// How many requests have not ended yet.
     pub fn len(&self) -> usize {
-        self.lanes.waiting() + self.flights.len() + self.to_resend.len() + self.failed.len()
+        self.queues.waiting() + self.flights.len() + self.to_resend.len() + self.failed.len()
     }
 
     /// Whether every request has ended.
@@ -231,7 +231,7 @@ impl<R> Window<R> {
     pub fn expects_answers(&self) -> bool {
         let is_full = self.counted() >= self.width.get(&self.limits);
         self.flights.iter().any(|flight| flight.attempt == 0 && flight.doublings == 0)
-            || (!is_full && self.lanes.has_ready(self.limits.per_target))
+            || (!is_full && self.queues.has_ready(self.limits.per_target))
     }
 
     /// What this window has done so far.
@@ -254,12 +254,12 @@ impl<R> Window<R> {
             mad.clear();
             let to = encode(&mut flight.request, flight.attempt, mad);
             let (Some(to), Ok(header)) = (to, MadHeader::view_mut(mad)) else {
-                self.lanes.release(flight.target);
+                self.queues.release(flight.target);
                 continue;
             };
             header.set_tid(flight.tid.with_attempt(flight.attempt).0.into());
             flight.sent = *header;
-            let doublings = self.paces.doublings(flight.target, now);
+            let doublings = self.backoffs.doublings(flight.target, now);
             flight.deadline = now + self.limits.timeout.saturating_mul(1 << doublings);
             match flight.attempt {
                 0 => {
@@ -268,14 +268,14 @@ impl<R> Window<R> {
                 _ => self.totals.retries += 1,
             }
             let sooner = self.flights.iter().rposition(|other| other.deadline <= flight.deadline);
-            self.flights.insert(sooner.map_or(0, |place| place + 1), flight);
+            self.flights.insert(sooner.map_or(0, |index| index + 1), flight);
             return Some(Transmit::request(to, self.longest_wait()));
         }
     }
 
     /// Linux drops an answer once its request has timed out, so it must wait longer than any retry.
     fn longest_wait(&self) -> Duration {
-        let timeouts = if self.limits.retries == 0 { 1 } else { 1 << MOST_DOUBLINGS };
+        let timeouts = if self.limits.retries == 0 { 1 } else { 1 << MAX_DOUBLINGS };
         self.limits.timeout.saturating_mul(timeouts)
     }
 
@@ -292,7 +292,7 @@ impl<R> Window<R> {
         if counted >= self.width.get(&self.limits) || self.flights.len() >= Limits::MAX_IN_FLIGHT {
             return None;
         }
-        let (target, request) = self.lanes.take(self.limits.per_target)?;
+        let (target, request) = self.queues.take(self.limits.per_target)?;
         let tid = self.next_tid.unwrap_or_else(|| Tid::first_of(self.stream, now));
         self.next_tid = Some(tid.next());
         let (deadline, sent) = (Instant::ZERO, MadHeader::default());
@@ -316,25 +316,26 @@ impl<R> Window<R> {
         let Some(flight) = take_first(&mut self.flights, is_answered)
             .or_else(|| take_first(&mut self.to_resend, is_answered))
         else {
-            self.learn_from_straggler(tid, header);
+            self.note_answer_after_failure(tid, header);
             return None;
         };
-        self.lanes.release(flight.target);
+        self.queues.release(flight.target);
         match tid.attempts_before(flight.attempt) {
             0 => self.width.note_reply(flight.attempt > 0, &self.limits),
-            missed => self.paces.note_late_answer(flight.target, flight.doublings, missed),
+            missed => self.backoffs.note_late_answer(flight.target, flight.doublings, missed),
         }
         self.totals.answered += 1;
         Some(flight.request)
     }
 
-    /// An answer to a request that has failed is too late to count, but not to set the pace.
-    fn learn_from_straggler(&mut self, tid: Tid, header: &MadHeader) {
+    /// An answer to a request that has failed is too late to count, but it still shows that the
+    /// target needs a longer timeout.
+    fn note_answer_after_failure(&mut self, tid: Tid, header: &MadHeader) {
         let is_its = |failure: &Failure| header.is_response() && failure.tid == tid.with_attempt(0);
         if let Some(Failure { target, doublings, attempts, .. }) =
             take_first(&mut self.failures, is_its)
         {
-            self.paces.note_late_answer(target, doublings, tid.attempts_before(attempts));
+            self.backoffs.note_late_answer(target, doublings, tid.attempts_before(attempts));
         }
     }
 
@@ -359,11 +360,11 @@ impl<R> Window<R> {
     }
 
     fn start_afresh(&mut self, is_lost: impl Fn(&Flight<R>) -> bool) {
-        while let Some(place) = self.flights.iter().rposition(&is_lost)
-            && let Some(Flight { target, request, .. }) = self.flights.remove(place)
+        while let Some(index) = self.flights.iter().rposition(&is_lost)
+            && let Some(Flight { target, request, .. }) = self.flights.remove(index)
         {
-            self.lanes.release(target);
-            self.lanes.push_front(target, request);
+            self.queues.release(target);
+            self.queues.push_front(target, request);
         }
     }
 
@@ -379,7 +380,7 @@ impl<R> Window<R> {
             return self.to_resend.push_back(flight);
         }
         let Flight { request, target, tid, attempt, doublings, .. } = flight;
-        self.lanes.release(target);
+        self.queues.release(target);
         self.totals.failed += 1;
         self.failed.push_back(request);
         if self.limits.retries > 0 {

@@ -9,18 +9,7 @@ use ibfab_wire::{Lid, PortNum};
 use super::Target;
 use crate::{Place, Subnet};
 
-/// The names that `smpquery` has for some attributes.
-const SHORT_NAMES: [(&str, &str); 7] = [
-    ("nodedesc", "NodeDescription"),
-    ("guids", "GuidInfo"),
-    ("pkeys", "PKeyTable"),
-    ("sl2vl", "SlToVlTable"),
-    ("vlarb", "VlArbitrationTable"),
-    ("lft", "LinearForwardingTable"),
-    ("mft", "MulticastForwardingTable"),
-];
-
-/// The attribute or record with this name, in any case, or with this short name of `smpquery`.
+/// The attribute or record with this name, in any case, or with this [alias](Entry::aliases).
 ///
 /// Several classes have a ClassPortInfo. Unless `class` decides, a node's is that of its performance
 /// agent, and otherwise it is that of subnet administration.
@@ -29,9 +18,7 @@ pub fn attribute_named(
     class: Option<Class>,
     is_for_node: bool,
 ) -> Option<&'static Entry> {
-    let short = SHORT_NAMES.iter().find(|(short, _)| short.eq_ignore_ascii_case(name));
-    let name = short.map_or(name, |&(_, long)| long);
-    let is_named = |entry: &&Entry| entry.name().eq_ignore_ascii_case(name);
+    let is_named = |entry: &&Entry| entry.is_named(name);
     match class {
         Some(class) => catalog::of_class(class).iter().find(is_named),
         None => (catalog::all().filter(is_named))

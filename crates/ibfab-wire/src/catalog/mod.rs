@@ -18,6 +18,8 @@ mod dissect;
 mod entries;
 mod keys;
 mod own;
+#[cfg(test)]
+mod round_trips;
 
 pub use self::dissect::{attribute_of, dissect};
 pub use self::keys::blank_keys;
@@ -33,6 +35,7 @@ pub struct Entry {
     oui: u32,
     id: u16,
     name: &'static str,
+    aliases: &'static [&'static str],
     len: usize,
     fields: &'static [Field],
     rules: &'static [Rule],
@@ -49,7 +52,7 @@ impl Entry {
         self.class
     }
 
-    /// What the MAD header calls the attribute.
+    /// The AttributeID in the MAD header.
     pub const fn id(&self) -> u16 {
         self.id
     }
@@ -57,6 +60,16 @@ impl Entry {
     /// The name of the attribute's type.
     pub const fn name(&self) -> &'static str {
         self.name
+    }
+
+    /// The attribute's other names, such as `SLtoVLMappingTable` and `SL2VL` for `SlToVlTable`.
+    pub const fn aliases(&self) -> &'static [&'static str] {
+        self.aliases
+    }
+
+    /// Whether `name` is the attribute's name or one of its aliases, in any case.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.aliases.iter().chain([&self.name]).any(|known| known.eq_ignore_ascii_case(name))
     }
 
     /// The attribute's size in bytes.
@@ -94,9 +107,9 @@ pub fn by_id(class: Class, id: u16) -> Option<&'static Entry> {
     of_class(class).iter().find(|entry| entry.id == id)
 }
 
-/// The first attribute with this name, in any case.
+/// The first attribute with this name or [alias](Entry::aliases), in any case.
 pub fn by_name(name: &str) -> Option<&'static Entry> {
-    all().find(|entry| entry.name.eq_ignore_ascii_case(name))
+    all().find(|entry| entry.is_named(name))
 }
 
 /// The attributes of one class.

@@ -1,4 +1,4 @@
-//! The congestion that a device has seen lately.
+//! CongestionLog: the congestion that a switch or a CA has seen lately.
 
 use super::CcMad;
 use crate::layout::get_at;
@@ -75,7 +75,7 @@ attribute! {
 }
 
 layout! {
-    /// A flow that an adapter slowed past its threshold.
+    /// A flow that a CA slowed past its threshold.
     pub struct CaCongestionEvent[16] {
         local_qp,   set_local_qp:   u32 =  0, 24, "Local_QP_CN_Entry", hex;
         sl,         set_sl:         Sl  = 24,  4, "SL_CN_Entry";
@@ -88,7 +88,7 @@ layout! {
 }
 
 attribute! {
-    /// The last flows that an adapter slowed.
+    /// The flows that a CA slowed most recently.
     pub struct CaCongestionLog[220], id = 0x0013 {
         log_type,    set_log_type:    u8                      =  0,    8, "LogType";
         flags,       set_flags:       u8                      =  8,    8, "CongestionFlags", hex;

@@ -1,4 +1,4 @@
-//! Congestion control: switches mark packets, and adapters slow down the flows that were marked.
+//! Congestion control (CC): switches mark packets, and CAs slow down the flows that were marked.
 //!
 //! ```
 //! use ibfab_wire::cc::{CcMad, CongestionInfo};
@@ -12,21 +12,18 @@
 mod log;
 mod setting;
 
-pub use self::log::{
-    CaCongestionEvent, CaCongestionLog, CongestionLog, SwitchCongestionEvent, SwitchCongestionLog,
-};
-pub use self::setting::{
-    CaCongestionEntry, CaCongestionSetting, CongestionControlEntry, CongestionControlTable,
-    CongestionInfo, CongestionKeyInfo, PortCongestionEntry, SwitchCongestionSetting,
-    SwitchPortCongestionSetting, TimeStamp,
-};
-use crate::mad::{Class, MadHeader};
+pub use self::log::*;
+pub use self::setting::*;
+use crate::mad::{Class, ClassPortInfo, MadHeader};
 
 /// An attribute of congestion control. The log is too long to be one: see [`CcMad::log`].
 pub trait CcAttribute: crate::Attribute {}
 
+impl CcAttribute for ClassPortInfo {}
+
 secret! {
-    /// The key that a device demands of whoever manages its congestion control.
+    /// The CC_Key, which a device demands in the MADs that manage its congestion control.
+    #[doc(alias = "CC_Key")]
     pub struct CcKey
 }
 

@@ -1,4 +1,4 @@
-//! What a device can do about congestion, and what it is told to do.
+//! The attributes that report and configure a device's congestion control.
 
 use super::{CcAttribute, CcKey};
 
@@ -71,8 +71,10 @@ layout! {
 }
 
 attribute! {
-    /// How an adapter answers notifications of congestion.
-    pub struct CaCongestionSetting[132], id = 0x0016, class = 0x21 in CcAttribute {
+    /// CACongestionSetting: how a channel adapter (CA) reacts to congestion notifications.
+    pub struct CaCongestionSetting[132] as "CACongestionSetting",
+        id = 0x0016, class = 0x21 in CcAttribute
+    {
         port_control, set_port_control: u16                     =  0,   16, "Port_Control", hex;
         /// It has a bit for each service level whose entry counts.
         control_map,  set_control_map:  u16                     = 16,   16, "Control_Map", hex;
@@ -89,10 +91,11 @@ layout! {
 }
 
 attribute! {
-    /// Sixty-four of the delays that an adapter can put between packets.
+    /// One block of the congestion control table (CCT): 64 of the delays that a CA can put between
+    /// packets.
     ///
     /// The modifier is the block's number.
-    pub struct CongestionControlTable[132], id = 0x0017, class = 0x21 in CcAttribute {
+    pub struct CongestionControlTable[132] as "CCT", id = 0x0017, class = 0x21 in CcAttribute {
         /// It is the highest index in use.
         limit,   set_limit:   u16                          =  0,   16, "CCTI_Limit";
         entries, set_entries: [CongestionControlEntry; 64] = 32, 1024, "Entries";

@@ -6,7 +6,7 @@ use crate::{Gid, Guid, Lid, Mtu, PKey, Sl};
 
 attribute! {
     /// REQ: asks a service for a connection.
-    pub struct ConnectRequest[232], id = 0x0010 in CmMessage {
+    pub struct ConnectRequest[232] as "REQ", id = 0x0010 in CmMessage {
         local_id,            set_local_id:            u32            =    0,  32, "LocalCommID", hex;
         vendor_id,           set_vendor_id:           u32            =   40,  24, "VendorID", hex;
         service_id,          set_service_id:          u64            =   64,  64, "ServiceID", hex;
@@ -55,7 +55,7 @@ layout! {
 
 attribute! {
     /// MRA: a message has arrived, but its answer will take longer.
-    pub struct MessageReceipt[232], id = 0x0011 in CmMessage {
+    pub struct MessageReceipt[232] as "MRA", id = 0x0011 in CmMessage {
         local_id,        set_local_id:        u32       =  0,   32, "LocalCommID", hex;
         remote_id,       set_remote_id:       u32       = 32,   32, "RemoteCommID", hex;
         /// It is 0 for a request, 1 for a reply and 2 for an alternate path.
@@ -67,7 +67,7 @@ attribute! {
 
 attribute! {
     /// REJ: refuses a connection.
-    pub struct ConnectReject[232], id = 0x0012 in CmMessage {
+    pub struct ConnectReject[232] as "REJ", id = 0x0012 in CmMessage {
         local_id,     set_local_id:     u32       =   0,   32, "LocalCommID", hex;
         remote_id,    set_remote_id:    u32       =  32,   32, "RemoteCommID", hex;
         /// It is 0 for a request, 1 for a reply and 2 for neither.
@@ -81,7 +81,7 @@ attribute! {
 
 attribute! {
     /// REP: accepts a connection.
-    pub struct ConnectReply[232], id = 0x0013 in CmMessage {
+    pub struct ConnectReply[232] as "REP", id = 0x0013 in CmMessage {
         local_id,            set_local_id:            u32       =   0,   32, "LocalCommID", hex;
         remote_id,           set_remote_id:           u32       =  32,   32, "RemoteCommID", hex;
         q_key,               set_q_key:               u32       =  64,   32, "LocalQ_Key", hex;
@@ -105,7 +105,7 @@ attribute! {
 
 attribute! {
     /// RTU: the requester has the reply, and the connection is open.
-    pub struct ReadyToUse[232], id = 0x0014 in CmMessage {
+    pub struct ReadyToUse[232] as "RTU", id = 0x0014 in CmMessage {
         local_id,     set_local_id:     u32       =  0,   32, "LocalCommID", hex;
         remote_id,    set_remote_id:    u32       = 32,   32, "RemoteCommID", hex;
         private_data, set_private_data: [u8; 224] = 64, 1792, "PrivateData", hex;
@@ -114,7 +114,7 @@ attribute! {
 
 attribute! {
     /// DREQ: ends a connection.
-    pub struct DisconnectRequest[232], id = 0x0015 in CmMessage {
+    pub struct DisconnectRequest[232] as "DREQ", id = 0x0015 in CmMessage {
         local_id,     set_local_id:     u32       =  0,   32, "LocalCommID", hex;
         remote_id,    set_remote_id:    u32       = 32,   32, "RemoteCommID", hex;
         remote_qp,    set_remote_qp:    u32       = 64,   24, "RemoteQPN", hex;
@@ -124,7 +124,7 @@ attribute! {
 
 attribute! {
     /// DREP: confirms the end of a connection.
-    pub struct DisconnectReply[232], id = 0x0016 in CmMessage {
+    pub struct DisconnectReply[232] as "DREP", id = 0x0016 in CmMessage {
         local_id,     set_local_id:     u32       =  0,   32, "LocalCommID", hex;
         remote_id,    set_remote_id:    u32       = 32,   32, "RemoteCommID", hex;
         private_data, set_private_data: [u8; 224] = 64, 1792, "PrivateData", hex;

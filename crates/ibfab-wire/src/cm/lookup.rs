@@ -6,7 +6,7 @@ use crate::{Gid, Lid, PKey, Sl};
 
 attribute! {
     /// SIDR_REQ: asks which queue pair serves a datagram service.
-    pub struct ServiceIdRequest[232], id = 0x0017 in CmMessage {
+    pub struct ServiceIdRequest[232] as "SIDR_REQ", id = 0x0017 in CmMessage {
         request_id,   set_request_id:   u32       =   0,   32, "RequestID", hex;
         p_key,        set_p_key:        PKey      =  32,   16, "PartitionKey";
         service_id,   set_service_id:   u64       =  64,   64, "ServiceID", hex;
@@ -16,7 +16,7 @@ attribute! {
 
 attribute! {
     /// SIDR_REP: names the queue pair of a datagram service.
-    pub struct ServiceIdReply[232], id = 0x0018 in CmMessage {
+    pub struct ServiceIdReply[232] as "SIDR_REP", id = 0x0018 in CmMessage {
         request_id,     set_request_id:     u32       =   0,   32, "RequestID", hex;
         status,         set_status:         u8        =  32,    8, "Status";
         info_len,       set_info_len:       u8        =  40,    8, "AdditionalInformationLength";
@@ -32,7 +32,7 @@ attribute! {
 
 attribute! {
     /// LAP: proposes a path for a connection to fall back on.
-    pub struct LoadAlternatePath[232], id = 0x0019 in CmMessage {
+    pub struct LoadAlternatePath[232] as "LAP", id = 0x0019 in CmMessage {
         local_id,        set_local_id:       u32       =   0,   32, "LocalCommID", hex;
         remote_id,       set_remote_id:      u32       =  32,   32, "RemoteCommID", hex;
         remote_qp,       set_remote_qp:      u32       =  96,   24, "RemoteQPN", hex;
@@ -54,7 +54,7 @@ attribute! {
 
 attribute! {
     /// APR: accepts or refuses an alternate path.
-    pub struct AlternatePathResponse[232], id = 0x001a in CmMessage {
+    pub struct AlternatePathResponse[232] as "APR", id = 0x001a in CmMessage {
         local_id,     set_local_id:     u32       =   0,   32, "LocalCommID", hex;
         remote_id,    set_remote_id:    u32       =  32,   32, "RemoteCommID", hex;
         info_len,     set_info_len:     u8        =  64,    8, "AdditionalInformationLength";

@@ -1,4 +1,5 @@
-//! The messages by which connection managers open and close connections between queue pairs.
+//! The messages by which the connection manager (CM) opens and closes connections between queue
+//! pairs.
 //!
 //! ```
 //! use ibfab_wire::cm::{CmMad, ReadyToUse};
@@ -11,17 +12,14 @@
 mod connect;
 mod lookup;
 
-pub use self::connect::{
-    ConnectReject, ConnectReply, ConnectRequest, ConnectionPath, DisconnectReply,
-    DisconnectRequest, MessageReceipt, ReadyToUse,
-};
-pub use self::lookup::{
-    AlternatePathResponse, LoadAlternatePath, ServiceIdReply, ServiceIdRequest,
-};
-use crate::mad::{Class, MadHeader, Method};
+pub use self::connect::*;
+pub use self::lookup::*;
+use crate::mad::{Class, ClassPortInfo, MadHeader, Method};
 
 /// A message of the connection manager.
 pub trait CmMessage: crate::Attribute {}
+
+impl CmMessage for ClassPortInfo {}
 
 layout! {
     /// A MAD of the connection manager. It has the accessors of its [`MadHeader`] too.

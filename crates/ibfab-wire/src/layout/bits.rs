@@ -4,6 +4,7 @@ use core::fmt;
 use core::ops::{Range, RangeInclusive};
 
 use super::{Field, Layout};
+use crate::text::Text;
 
 /// A type that a field can have: an integer, one of this crate's values, a layout, or an array of them.
 ///
@@ -28,13 +29,13 @@ pub trait Bits: Copy {
 }
 
 /// Where a run of bits lies in the eight or fewer bytes that hold it.
-struct Place {
+struct BitSpan {
     bytes: Range<usize>,
     shift: usize,
     mask: u64,
 }
 
-impl Place {
+impl BitSpan {
     #[inline(always)]
     fn of(bit: usize, width: usize) -> Self {
         let bytes = bit / 8..(bit + width).div_ceil(8);
@@ -55,15 +56,15 @@ impl Bits for u64 {
 
     #[inline]
     fn read(bytes: &[u8], bit: usize, width: usize) -> Self {
-        let place = Place::of(bit, width);
-        load(&bytes[place.bytes]) >> place.shift & place.mask
+        let span = BitSpan::of(bit, width);
+        load(&bytes[span.bytes]) >> span.shift & span.mask
     }
 
     #[inline]
     fn write(self, bytes: &mut [u8], bit: usize, width: usize) {
-        let place = Place::of(bit, width);
-        let bytes = &mut bytes[place.bytes];
-        let word = load(bytes) & !(place.mask << place.shift) | (self & place.mask) << place.shift;
+        let span = BitSpan::of(bit, width);
+        let bytes = &mut bytes[span.bytes];
+        let word = load(bytes) & !(span.mask << span.shift) | (self & span.mask) << span.shift;
         bytes.copy_from_slice(&word.to_be_bytes()[8 - bytes.len()..]);
     }
 
@@ -119,6 +120,22 @@ impl<T: Bits, const N: usize> Bits for [T; N] {
             f.write_str(if index == 0 { "" } else { " " })?;
             element.show(f)
         })
+    }
+}
+
+impl<const N: usize> Bits for Text<N> {
+    const WIDTHS: RangeInclusive<usize> = 8 * N..=8 * N;
+
+    fn read(bytes: &[u8], bit: usize, width: usize) -> Self {
+        Self(Bits::read(bytes, bit, width))
+    }
+
+    fn write(self, bytes: &mut [u8], bit: usize, width: usize) {
+        self.0.write(bytes, bit, width);
+    }
+
+    fn show(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }
 

@@ -122,10 +122,13 @@ pub trait Layout:
     }
 }
 
-/// A layout that a MAD can carry.
+/// A management attribute: a layout that a MAD can carry.
 pub trait Attribute: Layout {
-    /// What the MAD header calls it. Each management class has its own numbering.
+    /// The AttributeID in the MAD header. Each management class has its own numbering.
     const ID: u16;
+    /// The attribute's names in the specification and in infiniband-diags, where they differ from
+    /// the [name of its type](Layout::NAME).
+    const ALIASES: &'static [&'static str] = &[];
 }
 
 #[inline]

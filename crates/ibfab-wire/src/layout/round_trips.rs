@@ -1,10 +1,7 @@
 //! Properties that every layout of this crate has.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::string::{String, ToString};
-use std::vec::Vec;
-use std::{format, fs};
+use std::format;
+use std::string::ToString;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -18,7 +15,7 @@ pub(crate) trait Accessors: Layout {
     const COPIERS: &[fn(&Self, &mut Self)];
 }
 
-fn check<L: Accessors>() {
+pub(crate) fn check<L: Accessors>() {
     let config = Config {
         cases: 32,
         rng_seed: RngSeed::Fixed(1),
@@ -48,71 +45,4 @@ fn check<L: Accessors>() {
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{}: {failure}", L::NAME));
-}
-
-macro_rules! round_trips {
-    ($($module:ident: $($layout:ident),+;)+) => {
-        const CHECKED: &[&str] = &[$($(stringify!($layout)),+),+];
-
-        $(#[test]
-        fn $module() {
-            $(check::<crate::$module::$layout>();)+
-        })+
-    };
-}
-
-round_trips! {
-    cc:
-        SwitchCongestionEvent, SwitchCongestionLog, CaCongestionEvent, CaCongestionLog, CcMad,
-        CongestionInfo, CongestionKeyInfo, SwitchCongestionSetting, PortCongestionEntry,
-        SwitchPortCongestionSetting, CaCongestionEntry, CaCongestionSetting, CongestionControlEntry,
-        CongestionControlTable, TimeStamp;
-    cm:
-        ConnectRequest, ConnectionPath, MessageReceipt, ConnectReject, ConnectReply, ReadyToUse,
-        DisconnectRequest, DisconnectReply, ServiceIdRequest, ServiceIdReply, LoadAlternatePath,
-        AlternatePathResponse, CmMad;
-    mad:
-        ClassPortInfo, MadHeader, RmppHeader, VendorMad;
-    packet:
-        Rdeth, Deth, XrcEth, Feth, Reth, AtomicEth, Aeth, AtomicAckEth, ImmDt, Ieth, CnpPadding,
-        FlowControlPacket, Lrh, Grh, Bth;
-    perf:
-        PortRcvErrorDetails, PortXmitDiscardDetails, PortOpRcvCounters, PortFlowCtlCounters,
-        PortVlOpPackets, PortVlOpData, PortVlXmitFlowCtlUpdateErrors, PortVlXmitWaitCounters,
-        SwPortVlCongestion, PortRcvConCtrl, PortSlRcvFecn, PortSlRcvBecn, PortXmitConCtrl,
-        PortVlXmitTimeCong, PortXmitDataSl, PortRcvDataSl, PortExtendedSpeedsCounters,
-        PortRsFecCounters, PerfMad, PortCounters, PortCountersExtended, PortSamplesControl,
-        PortSamplesResult;
-    roce:
-        Ethernet, VlanTag, Ipv4, Udp;
-    sa:
-        InformInfo, InformInfoRecord, NoticeReport, McMemberRecord, SaHeader, SaMad, NodeRecord,
-        PortInfoRecord, SwitchInfoRecord, LinkRecord, SmInfoRecord, PathRecord, MultiPathRecord,
-        ServiceRecord, LftRecord, MftRecord, GuidInfoRecord, PKeyTableRecord, SlToVlRecord,
-        VlArbitrationRecord;
-    smp:
-        LinearForwardingTable, MulticastForwardingTable, RandomForwardingEntry,
-        RandomForwardingTable, NodeInfo, NodeDescription, LedInfo, VendorDiag, Notice, Smp,
-        PortInfo, PortInfoExtended, ExtendedPortInfo, GuidInfo, PKeyTable, SlToVlTable,
-        AdaptiveRoutingInfo, VirtualizationInfo,
-        VlArbitrationEntry, VlArbitrationTable, SmInfo, SwitchInfo, GidEvent, PathEvent,
-        SwitchEvent, PortEvent, LocalChanges, SystemImageChange, BadMKey, BadKey, BadSwitchPKey;
-}
-
-fn layouts_in(path: &Path) -> Vec<String> {
-    if path.is_dir() {
-        return path.read_dir().unwrap().flat_map(|it| layouts_in(&it.unwrap().path())).collect();
-    }
-    let name = |line: &str| {
-        let (name, _) = line.trim_start().strip_prefix("pub struct ")?.split_once('[')?;
-        name.chars().all(char::is_alphanumeric).then(|| name.to_string())
-    };
-    fs::read_to_string(path).unwrap().lines().filter_map(name).collect()
-}
-
-#[test]
-fn no_layout_is_left_out() {
-    let declared = layouts_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
-    let declared: BTreeSet<_> = declared.iter().map(String::as_str).collect();
-    assert_eq!(declared, CHECKED.iter().copied().collect());
 }

@@ -155,6 +155,10 @@ macro_rules! layout {
 /// clients, agents and captures take as they take this crate's own. Port counters need both:
 /// `id = 0x90, class = 0x04 in PerfAttribute`.
 ///
+/// If the specification or a tool spells the attribute's name in another way, give those names after
+/// the size: `SlToVlTable[8] as "SLtoVLMappingTable" | "SL2VL", id = 0x0017`. They become the
+/// attribute's [`ALIASES`](crate::Attribute::ALIASES), and rustdoc's search finds the type by them.
+///
 /// ```
 /// use ibfab_wire::mad::{ClassAttribute, Method};
 /// use ibfab_wire::smp::{Smp, SmpAttribute};
@@ -193,18 +197,20 @@ macro_rules! layout {
 macro_rules! attribute {
     (
         $(#[$meta:meta])*
-        $vis:vis struct $name:ident[$len:literal], id = $id:literal
+        $vis:vis struct $name:ident[$len:literal] $(as $($alias:literal)|+)?, id = $id:literal
         $(, class = $class:literal $(, oui = $oui:literal)?)?
         $(in $($marker:path),+)? { $($rows:tt)* }
         $(reserved $gaps:tt)?
     ) => {
         $crate::layout! {
             $(#[$meta])*
+            $($(#[doc(alias = $alias)])+)?
             $vis struct $name[$len] { $($rows)* } $(reserved $gaps)?
         }
 
         impl $crate::Attribute for $name {
             const ID: u16 = $id;
+            $(const ALIASES: &'static [&'static str] = &[$($alias),+];)?
         }
 
         $(

@@ -1,4 +1,4 @@
-//! What the MADs of every class can do.
+//! Macros that give the MAD type of each class its constructors and accessors.
 
 /// Makes a layout offer the accessors of the MAD header that it starts with.
 macro_rules! starts_with_mad_header {

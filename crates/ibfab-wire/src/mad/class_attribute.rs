@@ -1,12 +1,12 @@
 //! Attributes that know their management class.
 
-use super::{Class, MAD_LEN, MadHeader, Method, VendorMad};
-use crate::smp::{Smp, SmpAttribute};
+use super::{Class, MAD_LEN, MadHeader, Method, SMP_DATA_LEN, VendorMad};
 use crate::{Attribute, DecodeError, Layout};
 
 /// An attribute of just one management class, so that its type says all that a request needs.
 ///
-/// Every [`SmpAttribute`] is one, as are those of performance management and congestion control.
+/// Every [`SmpAttribute`](crate::smp::SmpAttribute) is one, as are the attributes of performance
+/// management and congestion control.
 /// [`attribute!`](crate::attribute!) makes one of any class.
 pub trait ClassAttribute: Attribute {
     /// The class. For SMPs it is the LID-routed one.
@@ -37,10 +37,6 @@ pub trait ClassAttribute: Attribute {
     }
 }
 
-impl<A: SmpAttribute> ClassAttribute for A {
-    const CLASS: Class = Class::SubnetLidRouted;
-}
-
 /// What decides the meaning of a MAD's attribute ID. Both forms of SMP count as LID-routed.
 pub(crate) fn class_and_oui(mad: &[u8]) -> Option<(Class, u32)> {
     Some(match MadHeader::view(mad).ok()?.class() {
@@ -56,7 +52,7 @@ pub(crate) fn class_and_oui(mad: &[u8]) -> Option<(Class, u32)> {
 /// Fails the build unless a MAD of its class can carry `A`.
 pub const fn assert_sendable<A: ClassAttribute>() {
     let room = match A::CLASS {
-        Class::SubnetLidRouted => Smp::DATA_LEN,
+        Class::SubnetLidRouted => SMP_DATA_LEN,
         Class::SubnetDirected => panic!("the class of an SMP is 0x01, however it is routed"),
         class => MAD_LEN - class.header_len(),
     };

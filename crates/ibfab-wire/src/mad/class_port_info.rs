@@ -1,14 +1,11 @@
-//! The attribute by which the agent of any general class describes itself.
+//! ClassPortInfo, by which the agent of any GMP class describes itself.
 
-use crate::cc::CcAttribute;
-use crate::cm::CmMessage;
-use crate::perf::PerfAttribute;
-use crate::sa::SaAttribute;
 use crate::{Gid, Lid, PKey, Sl};
 
 attribute! {
-    /// What an agent can do, where to ask instead, and where it sends its traps.
-    pub struct ClassPortInfo[72], id = 0x0001 in SaAttribute, PerfAttribute, CcAttribute, CmMessage {
+    /// What the agent of a GMP class can do, where it redirects requests, and where it sends its
+    /// traps.
+    pub struct ClassPortInfo[72], id = 0x0001 {
         base_version,     set_base_version:     u8   =   0,   8, "BaseVersion";
         class_version,    set_class_version:    u8   =   8,   8, "ClassVersion";
         /// Each class has its own flags, such as [`SaCapabilities`](crate::sa::SaCapabilities).

@@ -1,79 +1,8 @@
 //! The 24 bytes that start every MAD.
 
 use super::Status;
+use crate::class::{COMMON_HEADER_LEN, Class};
 use crate::{Attribute, DecodeError};
-
-codes! {
-    /// A management class: which agent a MAD is for.
-    pub enum Class, "a management class such as SubnAdm or Perf" {
-        /// Subnet management, routed by LID.
-        SubnetLidRouted = 0x01, "Subn";
-        /// Subnet administration.
-        SubnetAdministration = 0x03, "SubnAdm";
-        /// Performance management: port counters.
-        Performance = 0x04, "Perf";
-        /// Baseboard management.
-        Baseboard = 0x05, "BM";
-        /// Device management, for I/O units.
-        DeviceManagement = 0x06, "DevMgt";
-        /// The connection manager.
-        Communication = 0x07, "ComMgt";
-        /// SNMP tunnelling.
-        Snmp = 0x08, "SNMP";
-        /// Device administration.
-        DeviceAdministration = 0x10, "DevAdm";
-        /// The boot information service.
-        BootInformation = 0x12, "BIS";
-        /// Congestion control.
-        CongestionControl = 0x21, "CC";
-        /// Subnet management, routed by a list of ports.
-        SubnetDirected = 0x81, "SubnDirected";
-    }
-}
-
-impl Class {
-    /// Whether MADs of this class are SMPs, which travel on VL15 between queue pairs 0.
-    pub const fn is_subnet_management(self) -> bool {
-        matches!(self, Self::SubnetLidRouted | Self::SubnetDirected)
-    }
-
-    /// Whether this is in the second vendor range, whose MADs name their vendor.
-    pub const fn has_oui(self) -> bool {
-        matches!(self.code(), 0x30..=0x4f)
-    }
-
-    /// Whether MADs of this class have an [`RmppHeader`](super::RmppHeader) after the common one.
-    pub const fn has_rmpp(self) -> bool {
-        use Class::*;
-        matches!(
-            self,
-            SubnetAdministration | DeviceManagement | DeviceAdministration | BootInformation
-        ) || self.has_oui()
-    }
-
-    /// How many bytes of headers come before the attribute.
-    pub const fn header_len(self) -> usize {
-        match self {
-            Self::SubnetAdministration => 56,
-            Self::Unknown(_) if self.has_oui() => 40,
-            Self::Communication | Self::Unknown(_) => MadHeader::LEN,
-            _ => 64,
-        }
-    }
-
-    /// The queue pair that serves this class.
-    pub const fn queue_pair(self) -> u32 {
-        if self.is_subnet_management() { 0 } else { 1 }
-    }
-
-    /// The class version in use today.
-    pub const fn version(self) -> u8 {
-        match self {
-            Self::SubnetAdministration | Self::Communication | Self::CongestionControl => 2,
-            _ => 1,
-        }
-    }
-}
 
 codes! {
     /// What a MAD asks for, or answers.
@@ -133,7 +62,8 @@ impl Method {
 }
 
 layout! {
-    /// The header that starts every MAD.
+    /// The common header that starts every management datagram (MAD).
+    #[doc(alias("MAD", "TID"))]
     pub struct MadHeader[24] {
         base_version,   set_base_version:   u8     =   0,  8, "BaseVersion";
         class,          set_class:          Class  =   8,  8, "MgmtClass";
@@ -149,6 +79,8 @@ layout! {
         modifier,       set_modifier:       u32    = 160, 32, "AttributeModifier", hex;
     } reserved { 144, 16; }
 }
+
+const _: () = assert!(MadHeader::LEN == COMMON_HEADER_LEN);
 
 impl MadHeader {
     /// The only base version that InfiniBand defines.
@@ -169,7 +101,7 @@ impl MadHeader {
             .set_modifier(modifier)
     }
 
-    /// How the request fared.
+    /// The response's status, without a directed route's direction bit.
     #[inline]
     pub fn status(&self) -> Status {
         Status::new(self.raw_status() & !self.direction_mask())

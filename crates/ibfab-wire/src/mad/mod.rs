@@ -1,4 +1,8 @@
-//! What all management datagrams (MADs) share, whatever their class.
+//! What the management datagrams (MADs) of all classes share: the header, the status and
+//! ClassPortInfo.
+//!
+//! A MAD of subnet management is an [SMP](crate::smp), and travels on QP0. A MAD of any other class
+//! is a general management packet (GMP), and travels on QP1.
 
 use core::time::Duration;
 
@@ -11,15 +15,21 @@ mod vendor;
 
 pub use self::class_attribute::ClassAttribute;
 pub use self::class_port_info::ClassPortInfo;
-pub use self::header::{Class, MadHeader, Method};
+pub use self::header::{MadHeader, Method};
 pub use self::rmpp::{RmppHeader, RmppStatus, RmppType};
 pub use self::status::Status;
 pub use self::vendor::VendorMad;
+pub use crate::class::Class;
 
 /// The size of every MAD, in bytes.
 pub const MAD_LEN: usize = 256;
 
-/// The Q_Key of queue pair 1, which serves every class but subnet management.
+/// The size of an SMP's attribute area, in bytes.
+pub(crate) const SMP_DATA_LEN: usize = 64;
+
+/// The Q_Key of QP1, the general services interface (GSI), which carries every class but subnet
+/// management.
+#[doc(alias("QP1", "GSI", "Q_Key"))]
 pub const GSI_Q_KEY: u32 = 0x8001_0000;
 
 /// The time that a timeout or lifetime field stands for: 4.096 µs × 2^`exponent`.

@@ -2,7 +2,8 @@
 
 use core::fmt;
 
-/// How a request fared. The low byte means the same in every class, the high byte does not.
+/// The status of a MAD response. The low byte means the same in every class, and each class defines
+/// its own high byte.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Status(u16);
 

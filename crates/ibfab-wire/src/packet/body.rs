@@ -73,7 +73,7 @@ impl<'a> Body<'a> {
         self.payload
     }
 
-    /// The payload if it is a MAD: a datagram to or from queue pair 0 or 1.
+    /// The payload if it is a MAD: a datagram to or from QP0 or QP1.
     pub fn mad(&self) -> Option<&'a [u8]> {
         let source_qp =
             self.header::<Deth>().filter(|_| self.opcode() == Opcode::UD_SEND_ONLY)?.source_qp();

@@ -56,7 +56,7 @@ impl<'a> Builder<'a> {
         Self { bth, extensions: [0; _], payload: &[], unexpected: None }
     }
 
-    /// Starts the datagram that carries a MAD. SMPs go between queue pairs 0, and on VL15.
+    /// Starts the datagram that carries a MAD. SMPs go from QP0 to QP0, on VL15.
     pub fn mad(mad: &'a [u8; MAD_LEN], p_key: PKey, source_qp: u32, destination_qp: u32) -> Self {
         let q_key = if destination_qp == 0 { 0 } else { GSI_Q_KEY };
         Self::new(Bth::new(Opcode::UD_SEND_ONLY, p_key, destination_qp, 0))

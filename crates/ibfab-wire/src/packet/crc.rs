@@ -1,4 +1,4 @@
-//! The three CRCs. Each is sent low byte first.
+//! The ICRC, the VCRC and the LPCRC. Each is sent low byte first.
 
 use crc::{Algorithm, Crc, Table};
 

@@ -82,14 +82,17 @@ impl Extensions {
 }
 
 layout! {
-    /// The header of a reliable datagram.
+    /// The reliable datagram extended transport header (RDETH).
+    #[doc(alias = "RDETH")]
     pub struct Rdeth[4] {
         ee_context, set_ee_context: u32 = 8, 24, "EECnxt", hex;
     } reserved { 0, 8; }
 }
 
 layout! {
-    /// The header of a datagram, which says who sent it.
+    /// The datagram extended transport header (DETH), which gives the Q_Key and the sender's queue
+    /// pair.
+    #[doc(alias = "DETH")]
     pub struct Deth[8] {
         q_key,     set_q_key:     u32 =  0, 32, "Q_Key", hex;
         source_qp, set_source_qp: u32 = 40, 24, "SrcQP", hex;
@@ -97,14 +100,16 @@ layout! {
 }
 
 layout! {
-    /// The header of an XRC request, which picks the shared receive queue.
+    /// The XRC extended transport header (XRCETH), which picks the shared receive queue.
+    #[doc(alias = "XRCETH")]
     pub struct XrcEth[4] {
         srq, set_srq: u32 = 8, 24, "XRCSRQ", hex;
     } reserved { 0, 8; }
 }
 
 layout! {
-    /// The header of a flush.
+    /// The flush extended transport header (FETH).
+    #[doc(alias = "FETH")]
     pub struct Feth[4] {
         selectivity, set_selectivity: u8 = 26, 2, "SEL";
         placement,   set_placement:   u8 = 28, 4, "PLT", hex;
@@ -112,7 +117,8 @@ layout! {
 }
 
 layout! {
-    /// The header that names remote memory to read or write.
+    /// The RDMA extended transport header (RETH), which names the remote memory to read or write.
+    #[doc(alias = "RETH")]
     pub struct Reth[16] {
         address, set_address: u64 =  0, 64, "VA", hex;
         r_key,   set_r_key:   u32 = 64, 32, "R_Key", hex;
@@ -122,7 +128,8 @@ layout! {
 }
 
 layout! {
-    /// The header of an atomic request.
+    /// The extended transport header of an atomic request (AtomicETH).
+    #[doc(alias = "AtomicETH")]
     pub struct AtomicEth[28] {
         address,     set_address:     u64 =   0, 64, "VA", hex;
         r_key,       set_r_key:       u32 =  64, 32, "R_Key", hex;
@@ -132,7 +139,8 @@ layout! {
 }
 
 layout! {
-    /// The header of an acknowledgement.
+    /// The acknowledge extended transport header (AETH).
+    #[doc(alias = "AETH")]
     pub struct Aeth[4] {
         syndrome, set_syndrome: Syndrome = 0,  8, "Syndrome";
         /// It counts the messages that the responder has completed.
@@ -141,7 +149,8 @@ layout! {
 }
 
 layout! {
-    /// The header that answers an atomic request.
+    /// The extended transport header that answers an atomic request (AtomicAckETH).
+    #[doc(alias = "AtomicAckETH")]
     pub struct AtomicAckEth[8] {
         original, set_original: u64 = 0, 64, "OrigRemDt", hex;
     }
@@ -155,14 +164,16 @@ layout! {
 }
 
 layout! {
-    /// The header that names the R_Key to revoke.
+    /// The invalidate extended transport header (IETH), which names the R_Key to revoke.
+    #[doc(alias = "IETH")]
     pub struct Ieth[4] {
         r_key, set_r_key: u32 = 0, 32, "R_Key", hex;
     }
 }
 
 layout! {
-    /// The sixteen bytes that fill a congestion notification.
+    /// The sixteen bytes that fill a congestion notification packet (CNP).
+    #[doc(alias = "CNP")]
     pub struct CnpPadding[16] {} reserved { 0, 128; }
 }
 

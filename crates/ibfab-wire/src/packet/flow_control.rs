@@ -1,10 +1,12 @@
-//! The link packet by which the two ends of a cable exchange credit.
+//! The packet by which the two ends of a link exchange flow control credits.
 
 use super::crc::link_crc;
 use crate::Vl;
 
 layout! {
-    /// One VL's counts, in blocks of 64 bytes modulo 4096.
+    /// A link's flow control packet: one VL's count of blocks sent (FCTBS) and its credit limit
+    /// (FCCL), in blocks of 64 bytes modulo 4096.
+    #[doc(alias("FCCL", "FCTBS", "LPCRC"))]
     pub struct FlowControlPacket[6] {
         operand,      set_operand:      u8      =  0,  4, "Op";
         /// It counts the blocks that this end has sent.

@@ -1,10 +1,12 @@
-//! The headers by which packets are switched, routed and delivered.
+//! The LRH, GRH and BTH: the headers by which packets are switched, routed and delivered.
 
 use super::Opcode;
 use crate::{Gid, Lid, PKey, Sl, Vl};
 
 layout! {
-    /// The local route header, which starts every packet. Switches read nothing else.
+    /// The local route header (LRH), which starts every packet. Switches forward by this header
+    /// alone.
+    #[doc(alias = "LRH")]
     pub struct Lrh[8] {
         vl,           set_vl:           Vl         =  0,  4, "VL";
         link_version, set_link_version: u8         =  4,  4, "LVer";
@@ -45,7 +47,9 @@ codes! {
 }
 
 layout! {
-    /// The global route header, of packets between subnets and to groups. It is IPv6's header.
+    /// The global route header (GRH), which packets between subnets and to multicast groups have.
+    /// Its layout is that of IPv6's header.
+    #[doc(alias = "GRH")]
     pub struct Grh[40] {
         version,     set_version:     u8  =   0,   4, "IPVer";
         tclass,      set_tclass:      u8  =   4,   8, "TClass";
@@ -76,7 +80,9 @@ impl Grh {
 }
 
 layout! {
-    /// The base transport header: what to do, and at which queue pair.
+    /// The base transport header (BTH), which names the operation, the partition and the
+    /// destination queue pair.
+    #[doc(alias("BTH", "PSN", "QPN"))]
     pub struct Bth[12] {
         opcode,         set_opcode:         Opcode =  0,  8, "OpCode";
         is_solicited,   set_solicited:      bool   =  8,  1, "SE";

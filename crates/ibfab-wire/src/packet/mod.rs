@@ -13,7 +13,7 @@
 //!     .payload(b"hello")
 //!     .write(&Lrh::new(Lid::new(4), Lid::new(9), Sl::ZERO), None, &mut buffer)?;
 //!
-//! // A switch moves it to another lane.
+//! // A switch moves the packet to another VL.
 //! packet::switch(bytes, Vl::MAX)?;
 //!
 //! let packet = Packet::parse(bytes)?;

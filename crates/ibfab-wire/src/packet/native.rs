@@ -4,9 +4,10 @@ use super::crc::{ICRC_LEN, Icrc, VCRC_LEN, link_crc};
 use super::{Body, Grh, Lrh, NextHeader};
 use crate::{DecodeError, Layout};
 
-/// A whole packet, from the local route header to the VCRC.
+/// A whole packet, from the LRH to the two CRCs that end it, the ICRC and the VCRC.
 ///
 /// Parsing checks the lengths once, and leaves the CRCs to those who ask.
+#[doc(alias("ICRC", "VCRC"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
     bytes: &'a [u8],

@@ -1,7 +1,8 @@
-//! The optional features of a performance agent.
+//! The optional features of a PMA.
 
 flags! {
-    /// What a performance agent's ClassPortInfo claims. The second mask starts at bit 16.
+    /// The optional features that a PMA claims in its ClassPortInfo. CapabilityMask2 starts at bit
+    /// 16.
     pub struct PerfCapabilities: u64 {
         /// It can sum the counters of [all ports](super::ALL_PORTS).
         ALL_PORTS = 1 << 8;
@@ -28,7 +29,7 @@ flags! {
 class_capabilities!(PerfCapabilities);
 
 impl PerfCapabilities {
-    /// Whether the agent answers [`PortCountersExtended`](super::PortCountersExtended).
+    /// Whether the PMA answers [`PortCountersExtended`](super::PortCountersExtended).
     pub const fn has_extended(self) -> bool {
         self.intersects(Self::EXTENDED_WIDTH.union(Self::EXTENDED_WIDTH_NO_IETF))
     }

@@ -20,7 +20,7 @@ macro_rules! counters {
             /// Every counter, in the order of [`Self::index`].
             pub const ALL: &[Self] = &[$(Self::$variant),+];
 
-            const PLACES: &[Places] = &[$(Places::new($name, $basic, $extended)),+];
+            const FIELDS: &[CounterFields] = &[$(CounterFields::new($name, $basic, $extended)),+];
         }
     };
 }
@@ -72,14 +72,14 @@ counters! {
     MulticastRcvPackets = "PortMulticastRcvPkts", None, 7;
 }
 
-/// Where one attribute keeps a counter.
+/// The field that holds a counter in one attribute, and the CounterSelect bit that picks it.
 #[derive(Clone, Copy)]
-struct Place {
+struct CounterField {
     field: Field,
     select_bit: u32,
 }
 
-impl Place {
+impl CounterField {
     const fn new<L: Layout>(name: &str, select_bit: u32) -> Self {
         Self { field: Field::find(L::FIELDS, name).expect("no such counter"), select_bit }
     }
@@ -97,18 +97,19 @@ impl Place {
     }
 }
 
-struct Places {
-    basic: Option<Place>,
-    extended: Place,
+/// A counter's fields in PortCounters, if it is there, and in PortCountersExtended.
+struct CounterFields {
+    basic: Option<CounterField>,
+    extended: CounterField,
 }
 
-impl Places {
+impl CounterFields {
     const fn new(name: &str, basic_bit: Option<u32>, extended_bit: u32) -> Self {
         let basic = match basic_bit {
-            Some(bit) => Some(Place::new::<PortCounters>(name, bit)),
+            Some(bit) => Some(CounterField::new::<PortCounters>(name, bit)),
             None => None,
         };
-        Self { basic, extended: Place::new::<PortCountersExtended>(name, extended_bit) }
+        Self { basic, extended: CounterField::new::<PortCountersExtended>(name, extended_bit) }
     }
 }
 
@@ -116,14 +117,14 @@ impl Counter {
     /// How many counters there are.
     pub const COUNT: usize = Self::ALL.len();
 
-    /// The counter's place in [`Self::ALL`], for indexing a table.
+    /// The counter's position in [`Self::ALL`], for indexing a table.
     pub const fn index(self) -> usize {
         self as usize
     }
 
     /// The counter's usual name.
     pub const fn name(self) -> &'static str {
-        self.places().extended.field.name()
+        self.fields().extended.field.name()
     }
 
     /// Whether it counts something going wrong, rather than traffic.
@@ -133,31 +134,31 @@ impl Counter {
 
     /// The value at which it stops in [`PortCounters`], if it is there.
     pub fn basic_max(self) -> Option<u64> {
-        self.places().basic.as_ref().map(Place::max)
+        self.fields().basic.as_ref().map(CounterField::max)
     }
 
-    /// Whether it counts in the [`PortCounters`] of an agent with these capabilities.
+    /// Whether it counts in the [`PortCounters`] of a PMA with these capabilities.
     pub const fn is_in_basic(self, agent: PerfCapabilities) -> bool {
         match self {
             Self::XmitWait => agent.contains(PerfCapabilities::XMIT_WAIT),
             Self::Qp1Dropped => agent.contains(PerfCapabilities::QP1_DROPPED),
-            _ => self.places().basic.is_some(),
+            _ => self.fields().basic.is_some(),
         }
     }
 
-    /// Whether it counts in the [`PortCountersExtended`] of an agent with these capabilities.
+    /// Whether it counts in the [`PortCountersExtended`] of a PMA with these capabilities.
     pub const fn is_in_extended(self, agent: PerfCapabilities) -> bool {
         match self {
             Self::XmitData | Self::RcvData | Self::XmitPackets | Self::RcvPackets => {
                 agent.has_extended()
             }
-            _ if self.places().basic.is_none() => agent.contains(PerfCapabilities::EXTENDED_WIDTH),
+            _ if self.fields().basic.is_none() => agent.contains(PerfCapabilities::EXTENDED_WIDTH),
             _ => agent.contains(PerfCapabilities::EXTENDED_ERRORS) && self.is_in_basic(agent),
         }
     }
 
-    const fn places(self) -> &'static Places {
-        &Self::PLACES[self.index()]
+    const fn fields(self) -> &'static CounterFields {
+        &Self::FIELDS[self.index()]
     }
 }
 
@@ -181,12 +182,12 @@ serde_as_text!(Counter);
 impl PortCounters {
     /// The value of `counter`, if this attribute has it.
     pub fn counter(&self, counter: Counter) -> Option<u64> {
-        counter.places().basic.map(|place| place.read(self.as_bytes()))
+        counter.fields().basic.map(|place| place.read(self.as_bytes()))
     }
 
     /// Writes `counter` if this attribute has it, stopping at its highest value.
     pub fn set_counter(&mut self, counter: Counter, value: u64) -> &mut Self {
-        if let Some(place) = counter.places().basic {
+        if let Some(place) = counter.fields().basic {
             place.write(self.as_mut_bytes(), value);
         }
         self
@@ -194,12 +195,12 @@ impl PortCounters {
 
     /// Whether a Set of this attribute writes `counter`.
     pub fn selects(&self, counter: Counter) -> bool {
-        counter.places().basic.is_some_and(|place| self.selection() >> place.select_bit & 1 != 0)
+        counter.fields().basic.is_some_and(|place| self.selection() >> place.select_bit & 1 != 0)
     }
 
     /// Makes a Set of this attribute write `counter` too.
     pub fn select(&mut self, counter: Counter) -> &mut Self {
-        let bit = counter.places().basic.map_or(0, |place| 1 << place.select_bit);
+        let bit = counter.fields().basic.map_or(0, |place| 1 << place.select_bit);
         let [_, second, first @ ..] = (self.selection() | bit).to_be_bytes();
         self.set_counter_select(u16::from_be_bytes(first)).set_counter_select2(second)
     }
@@ -212,18 +213,18 @@ impl PortCounters {
 impl PortCountersExtended {
     /// The value of `counter`.
     pub fn counter(&self, counter: Counter) -> u64 {
-        counter.places().extended.read(self.as_bytes())
+        counter.fields().extended.read(self.as_bytes())
     }
 
     /// Writes `counter`.
     pub fn set_counter(&mut self, counter: Counter, value: u64) -> &mut Self {
-        counter.places().extended.write(self.as_mut_bytes(), value);
+        counter.fields().extended.write(self.as_mut_bytes(), value);
         self
     }
 
     /// Whether a Set of this attribute writes `counter`.
     pub fn selects(&self, counter: Counter) -> bool {
-        match counter.places().extended.select_bit {
+        match counter.fields().extended.select_bit {
             bit @ ..16 => self.counter_select() >> bit & 1 != 0,
             bit => self.counter_select2() >> (bit - 16) & 1 != 0,
         }
@@ -231,7 +232,7 @@ impl PortCountersExtended {
 
     /// Makes a Set of this attribute write `counter` too.
     pub fn select(&mut self, counter: Counter) -> &mut Self {
-        match counter.places().extended.select_bit {
+        match counter.fields().extended.select_bit {
             bit @ ..16 => self.set_counter_select(self.counter_select() | 1 << bit),
             bit => self.set_counter_select2(self.counter_select2() | 1 << (bit - 16)),
         }

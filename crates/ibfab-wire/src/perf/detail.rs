@@ -1,4 +1,4 @@
-//! Counters that break errors down by cause, and traffic by lane or service level.
+//! Counters that break errors down by cause, and traffic by VL or SL.
 
 use crate::PortNum;
 
@@ -50,7 +50,7 @@ port_counters! {
 
 port_counters! {
     /// Packets received on each VL with the chosen opcodes.
-    pub struct PortVlOpPackets[36], id = 0x0019 {
+    pub struct PortVlOpPackets[36] as "PortVLOpPackets", id = 0x0019 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_vl,          set_by_vl:          [u16; 16] = 32, 256, "PortVLOpPackets";
@@ -59,7 +59,7 @@ port_counters! {
 
 port_counters! {
     /// Data received on each VL with the chosen opcodes, in units of four bytes.
-    pub struct PortVlOpData[68], id = 0x001a {
+    pub struct PortVlOpData[68] as "PortVLOpData", id = 0x001a {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_vl,          set_by_vl:          [u32; 16] = 32, 512, "PortVLOpData";
@@ -68,7 +68,7 @@ port_counters! {
 
 port_counters! {
     /// How often each VL waited too long for a flow-control update.
-    pub struct PortVlXmitFlowCtlUpdateErrors[8], id = 0x001b {
+    pub struct PortVlXmitFlowCtlUpdateErrors[8] as "PortVLXmitFlowCtlUpdateErrors", id = 0x001b {
         port,           set_port:           PortNum  =  8,  8, "PortSelect";
         counter_select, set_counter_select: u16      = 16, 16, "CounterSelect", hex;
         by_vl,          set_by_vl:          [u8; 16] = 32, 32, "PortVLXmitFlowCtlUpdateErrors";
@@ -77,7 +77,7 @@ port_counters! {
 
 port_counters! {
     /// For how many ticks each VL had data but no credit.
-    pub struct PortVlXmitWaitCounters[36], id = 0x001c {
+    pub struct PortVlXmitWaitCounters[36] as "PortVLXmitWaitCounters", id = 0x001c {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_vl,          set_by_vl:          [u16; 16] = 32, 256, "PortVLXmitWait";
@@ -86,7 +86,7 @@ port_counters! {
 
 port_counters! {
     /// Packets that a switch dropped on each VL because of congestion.
-    pub struct SwPortVlCongestion[36], id = 0x0030 {
+    pub struct SwPortVlCongestion[36] as "SwPortVLCongestion", id = 0x0030 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_vl,          set_by_vl:          [u16; 16] = 32, 256, "SWPortVLCongestion";
@@ -104,8 +104,8 @@ port_counters! {
 }
 
 port_counters! {
-    /// Packets received on each SL with a forward congestion mark.
-    pub struct PortSlRcvFecn[68], id = 0x0032 {
+    /// Packets received on each SL with a forward congestion mark (FECN).
+    pub struct PortSlRcvFecn[68] as "PortSLRcvFECN", id = 0x0032 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_sl,          set_by_sl:          [u32; 16] = 32, 512, "PortSLRcvFECN";
@@ -113,8 +113,8 @@ port_counters! {
 }
 
 port_counters! {
-    /// Packets received on each SL with a backward congestion mark.
-    pub struct PortSlRcvBecn[68], id = 0x0033 {
+    /// Packets received on each SL with a backward congestion mark (BECN).
+    pub struct PortSlRcvBecn[68] as "PortSLRcvBECN", id = 0x0033 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_sl,          set_by_sl:          [u32; 16] = 32, 512, "PortSLRcvBECN";
@@ -132,7 +132,7 @@ port_counters! {
 
 port_counters! {
     /// For how long each data VL was congested.
-    pub struct PortVlXmitTimeCong[64], id = 0x0035 {
+    pub struct PortVlXmitTimeCong[64] as "PortVLXmitTimeCong", id = 0x0035 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_vl,          set_by_vl:          [u32; 15] = 32, 480, "PortVLXmitTimeCong";
@@ -141,7 +141,7 @@ port_counters! {
 
 port_counters! {
     /// Data sent on each SL, in units of four bytes.
-    pub struct PortXmitDataSl[68], id = 0x0036 {
+    pub struct PortXmitDataSl[68] as "PortXmitDataSL", id = 0x0036 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_sl,          set_by_sl:          [u32; 16] = 32, 512, "PortXmitDataSL";
@@ -150,7 +150,7 @@ port_counters! {
 
 port_counters! {
     /// Data received on each SL, in units of four bytes.
-    pub struct PortRcvDataSl[68], id = 0x0037 {
+    pub struct PortRcvDataSl[68] as "PortRcvDataSL", id = 0x0037 {
         port,           set_port:           PortNum   =  8,   8, "PortSelect";
         counter_select, set_counter_select: u16       = 16,  16, "CounterSelect", hex;
         by_sl,          set_by_sl:          [u32; 16] = 32, 512, "PortRcvDataSL";

@@ -1,4 +1,5 @@
-//! Performance management: the counters of each port.
+//! Performance management: the port counters that each node's performance management agent (PMA)
+//! keeps.
 //!
 //! ```
 //! use ibfab_wire::PortNum;
@@ -6,7 +7,7 @@
 //!
 //! let request = PerfMad::read::<PortCounters>(PortNum::new(7));
 //!
-//! // The agent answers. Its counters stop at their highest value.
+//! // The PMA answers. Its counters stop at their highest value.
 //! let mut counters = request.attribute::<PortCounters>()?;
 //! counters.set_counter(Counter::LinkDowned, 300);
 //!
@@ -17,10 +18,15 @@
 
 /// An [`attribute!`] of this class that names its port and can be cleared.
 macro_rules! port_counters {
-    ($(#[$meta:meta])* pub struct $name:ident[$len:literal], id = $id:literal $($table:tt)*) => {
+    (
+        $(#[$meta:meta])*
+        pub struct $name:ident[$len:literal] $(as $($alias:literal)|+)?, id = $id:literal
+        $($table:tt)*
+    ) => {
         attribute! {
             $(#[$meta])*
-            pub struct $name[$len], id = $id, class = 0x04 in $crate::perf::PerfAttribute $($table)*
+            pub struct $name[$len] $(as $($alias)|+)?,
+            id = $id, class = 0x04 in $crate::perf::PerfAttribute $($table)*
         }
 
         impl $crate::perf::PerPort for $name {
@@ -34,30 +40,27 @@ macro_rules! port_counters {
 mod capability;
 mod counter;
 mod detail;
-mod lanes;
+mod physical;
 mod port;
 mod samples;
 
-pub use self::capability::PerfCapabilities;
-pub use self::counter::Counter;
-pub use self::detail::{
-    PortFlowCtlCounters, PortOpRcvCounters, PortRcvConCtrl, PortRcvDataSl, PortRcvErrorDetails,
-    PortSlRcvBecn, PortSlRcvFecn, PortVlOpData, PortVlOpPackets, PortVlXmitFlowCtlUpdateErrors,
-    PortVlXmitTimeCong, PortVlXmitWaitCounters, PortXmitConCtrl, PortXmitDataSl,
-    PortXmitDiscardDetails, SwPortVlCongestion,
-};
-pub use self::lanes::{PortExtendedSpeedsCounters, PortRsFecCounters};
-pub use self::port::{PortCounters, PortCountersExtended};
-pub use self::samples::{PortSamplesControl, PortSamplesResult};
+pub use self::capability::*;
+pub use self::counter::*;
+pub use self::detail::*;
+pub use self::physical::*;
+pub use self::port::*;
+pub use self::samples::*;
 use crate::PortNum;
-use crate::mad::{Class, MadHeader};
+use crate::mad::{Class, ClassPortInfo, MadHeader};
 
-/// The port number that asks for the sum over all ports, of an agent that
+/// The port number that asks for the sum over all ports, of a PMA that
 /// [can](PerfCapabilities::ALL_PORTS).
 pub const ALL_PORTS: PortNum = PortNum::new(255);
 
-/// An attribute of performance management.
+/// An attribute of the performance management agent (PMA).
 pub trait PerfAttribute: crate::Attribute {}
+
+impl PerfAttribute for ClassPortInfo {}
 
 /// Counters of the one port that the request names. A Set writes those that `CounterSelect` picks.
 pub trait PerPort: PerfAttribute {
@@ -66,7 +69,9 @@ pub trait PerPort: PerfAttribute {
 }
 
 layout! {
-    /// A MAD of performance management. It has the accessors of its [`MadHeader`] too.
+    /// A MAD to or from a performance management agent (PMA). It has the accessors of its
+    /// [`MadHeader`] too.
+    #[doc(alias = "PMA")]
     pub struct PerfMad[256] {
         header, set_header: MadHeader =   0,  192, "Header";
         data,   set_data:   [u8; 192] = 512, 1536, "Data", opaque;

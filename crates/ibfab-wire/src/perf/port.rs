@@ -1,4 +1,4 @@
-//! The two attributes that hold a port's main counters.
+//! PortCounters and PortCountersExtended, which hold a port's main counters.
 
 use crate::PortNum;
 
@@ -34,7 +34,7 @@ port_counters! {
 port_counters! {
     /// A port's counters in 64 bits.
     ///
-    /// [`Counter::is_in_extended`](super::Counter::is_in_extended) tells which of them an agent has.
+    /// [`Counter::is_in_extended`](super::Counter::is_in_extended) tells which of them a PMA has.
     pub struct PortCountersExtended[184], id = 0x001d {
         port,                       set_port:                       PortNum =    8,  8, "PortSelect";
         counter_select,             set_counter_select:             u16     =   16, 16, "CounterSelect", hex;

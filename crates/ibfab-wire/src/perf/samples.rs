@@ -4,7 +4,7 @@ use super::PerfAttribute;
 use crate::PortNum;
 
 attribute! {
-    /// Starts a sample, and says what the agent can sample.
+    /// Starts a sample, and says what the PMA can sample.
     pub struct PortSamplesControl[80], id = 0x0010, class = 0x04 in PerfAttribute {
         opcode,               set_opcode:               u8        =   0,   8, "OpCode", hex;
         port,                 set_port:                 PortNum   =   8,   8, "PortSelect";

@@ -1,7 +1,8 @@
 //! The optional features of subnet administration.
 
 flags! {
-    /// What a subnet administrator's ClassPortInfo claims. The second mask starts at bit 16.
+    /// The optional features that the SA claims in its ClassPortInfo. CapabilityMask2 starts at bit
+    /// 16.
     pub struct SaCapabilities: u64 {
         /// It sends traps.
         TRAPS = 1 << 0;

@@ -1,11 +1,13 @@
-//! Subscribing to events, and being told of them.
+//! InformInfo, which subscribes to traps, and the Notice that a Report brings.
 
 use super::SaAttribute;
 use crate::smp::Notice;
 use crate::{Gid, Lid};
 
 attribute! {
-    /// A subscription to events. A Set makes or ends it.
+    /// A subscription to traps, which the SA then forwards as Reports. A Set makes or ends the
+    /// subscription.
+    #[doc(alias = "subscription")]
     pub struct InformInfo[36], id = 0x0003 in SaAttribute {
         /// It names whose events are wanted. If it is zero, the LID range does.
         gid,             set_gid:             Gid  =   0, 128, "GID";
@@ -62,7 +64,7 @@ impl InformInfo {
 }
 
 attribute! {
-    /// A subscription that the administrator holds.
+    /// A subscription that the SA holds.
     pub struct InformInfoRecord[60], id = 0x00f3 in SaAttribute {
         subscriber_gid, set_subscriber_gid: Gid        =   0, 128, "SubscriberGID";
         /// It tells one subscriber's subscriptions apart.
@@ -89,7 +91,7 @@ components! {
 }
 
 attribute! {
-    /// An event as a Report carries it: a notice and, unlike in a trap, its issuer's GID.
+    /// A trap as the SA forwards it in a Report: the Notice, followed by its issuer's GID.
     pub struct NoticeReport[80], id = 0x0002 in SaAttribute {
         notice,     set_notice:     Notice =   0, 512, "Notice";
         issuer_gid, set_issuer_gid: Gid    = 512, 128, "IssuerGID";

@@ -4,8 +4,9 @@ use super::{Rate, SaAttribute, Selector};
 use crate::{Gid, Lid, Mtu, PKey, Scope, Sl};
 
 attribute! {
-    /// A multicast group and one port's part in it. A Set joins and a Delete leaves.
-    pub struct McMemberRecord[52], id = 0x0038 in SaAttribute {
+    /// MCMemberRecord: a multicast group and one port's membership of it. A Set joins the group,
+    /// and a Delete leaves it.
+    pub struct McMemberRecord[52] as "MCMemberRecord", id = 0x0038 in SaAttribute {
         mgid,              set_mgid:              Gid       =   0, 128, "MGID";
         port_gid,          set_port_gid:          Gid       = 128, 128, "PortGID";
         q_key,             set_q_key:             u32       = 256,  32, "Q_Key", hex;

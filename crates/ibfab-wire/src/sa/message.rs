@@ -148,7 +148,7 @@ impl<'a> SaMessage<'a> {
 
     /// The records of a successful response: all of a table, or the one of a single MAD.
     ///
-    /// An older administrator may send shorter records. The fields that they lack read as zero.
+    /// An older SA may send shorter records. The fields that they lack read as zero.
     ///
     /// # Errors
     /// If the header names another attribute.
@@ -187,9 +187,9 @@ fn zero_extended<L: Layout>(bytes: &[u8]) -> L {
 }
 
 codes! {
-    /// Why subnet administration refused a request: the high byte of the MAD's status.
+    /// Why the SA refused a request: the high byte of the MAD's status.
     pub enum SaStatus, "an SA status" {
-        /// The administrator has no room.
+        /// The SA has run out of resources.
         NoResources = 1, "no resources";
         /// The request makes no sense, or cannot be met.
         InvalidRequest = 2, "invalid request";

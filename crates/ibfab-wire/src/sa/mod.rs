@@ -12,7 +12,7 @@
 //!     .with(PathRecord::DLID, Lid::new(9))
 //!     .request(Method::Get);
 //!
-//! // The administrator reads it.
+//! // The SA reads the query.
 //! let query = SaMessage::parse(request.as_bytes())?.query::<PathRecord>()?;
 //! assert_eq!(query.get(PathRecord::DLID), Some(Lid::new(9)));
 //! assert_eq!(query.get(PathRecord::SL), None);
@@ -33,25 +33,25 @@ mod rate;
 mod service;
 mod table;
 
-pub use self::capability::SaCapabilities;
-pub use self::component::{Component, ComponentMask, Rule};
-pub use self::event::{InformInfo, InformInfoRecord, NoticeReport};
-pub use self::member::{JoinState, McMemberRecord};
-pub use self::message::{SaHeader, SaMad, SaMessage, SaStatus};
-pub use self::node::{LinkRecord, NodeRecord, PortInfoRecord, SmInfoRecord, SwitchInfoRecord};
-pub use self::path::{MultiPathRecord, PathRecord};
-pub use self::query::{Limit, Query, Selector};
-pub use self::rate::Rate;
-pub use self::service::{ServiceKey, ServiceRecord};
-pub use self::table::{
-    GuidInfoRecord, LftRecord, MftRecord, PKeyTableRecord, SlToVlRecord, VlArbitrationRecord,
-};
+pub use self::capability::*;
+pub use self::component::*;
+pub use self::event::*;
+pub use self::member::*;
+pub use self::message::*;
+pub use self::node::*;
+pub use self::path::*;
+pub use self::query::*;
+pub use self::rate::*;
+pub use self::service::*;
+pub use self::table::*;
 
-/// An attribute that subnet administration can carry.
+/// An attribute that a MAD of subnet administration (SA) can carry.
 pub trait SaAttribute: crate::Attribute {
     /// How many bytes each one takes in a table, where they are padded to multiples of eight.
     const STRIDE: usize = size_of::<Self>().next_multiple_of(8);
 }
+
+impl SaAttribute for crate::mad::ClassPortInfo {}
 
 /// An attribute that can be searched for with a [`Query`].
 pub trait Record: SaAttribute {

@@ -1,4 +1,4 @@
-//! Records of nodes, ports, cables and subnet managers.
+//! The SA's records of nodes, ports, links and SMs.
 
 use super::SaAttribute;
 use crate::smp::{
@@ -127,7 +127,7 @@ components! {
 }
 
 attribute! {
-    /// One direction of a cable.
+    /// One direction of a link: the LID and port number at each end.
     pub struct LinkRecord[8], id = 0x0020 in SaAttribute {
         source_lid,       set_source_lid:       Lid     =  0, 16, "FromLID";
         source_port,      set_source_port:      PortNum = 16,  8, "FromPort";
@@ -146,8 +146,8 @@ components! {
 }
 
 attribute! {
-    /// A subnet manager's SMInfo.
-    pub struct SmInfoRecord[28], id = 0x0018 in SaAttribute {
+    /// SMInfoRecord: the SMInfo of one subnet manager (SM).
+    pub struct SmInfoRecord[28] as "SMInfoRecord", id = 0x0018 in SaAttribute {
         lid,     set_lid:     Lid    =  0,  16, "LID";
         sm_info, set_sm_info: SmInfo = 32, 192, "SMInfo";
     } reserved { 16, 16; }

@@ -1,4 +1,4 @@
-//! Paths between ports: what a host must know before it can send.
+//! PathRecord and MultiPathRecord: what a host must know before it can send to another.
 
 use super::{Rate, SaAttribute, Selector};
 use crate::{Gid, Lid, Mtu, PKey, Sl};

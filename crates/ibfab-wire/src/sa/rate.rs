@@ -1,4 +1,4 @@
-//! The codes by which subnet administration names rates.
+//! The codes by which the SA names rates.
 
 use core::cmp::Ordering;
 use core::fmt;

@@ -1,4 +1,4 @@
-//! Records of the tables that the subnet manager has written, a block each.
+//! The SA's records of LFTs, MFTs and the tables of each port. Each record holds one block.
 
 use super::SaAttribute;
 use crate::smp::{
@@ -8,8 +8,10 @@ use crate::smp::{
 use crate::{Guid, Lid, PortNum};
 
 attribute! {
-    /// A block of a switch's unicast routes.
-    pub struct LftRecord[72], id = 0x0015 in SaAttribute {
+    /// LinearForwardingTableRecord: one block of a switch's LFT.
+    pub struct LftRecord[72] as "LinearForwardingTableRecord" | "LFTRecord",
+        id = 0x0015 in SaAttribute
+    {
         lid,   set_lid:   Lid                   =  0,  16, "LID";
         block, set_block: u16                   = 16,  16, "BlockNum";
         table, set_table: LinearForwardingTable = 64, 512, "Table";
@@ -24,8 +26,10 @@ components! {
 }
 
 attribute! {
-    /// A block of a switch's multicast routes.
-    pub struct MftRecord[72], id = 0x0017 in SaAttribute {
+    /// MulticastForwardingTableRecord: one block of a switch's MFT.
+    pub struct MftRecord[72] as "MulticastForwardingTableRecord" | "MFTRecord",
+        id = 0x0017 in SaAttribute
+    {
         lid,      set_lid:      Lid                      =  0,  16, "LID";
         position, set_position: u8                       = 16,   4, "Position";
         block,    set_block:    u16                      = 23,   9, "BlockNum";
@@ -42,8 +46,9 @@ components! {
 }
 
 attribute! {
-    /// A block of a port's GUIDs. A Set asks for aliases, and a Delete gives them up.
-    pub struct GuidInfoRecord[72], id = 0x0030 in SaAttribute {
+    /// GUIDInfoRecord: one block of a port's GUIDs. A Set asks for alias GUIDs, and a Delete gives
+    /// them up.
+    pub struct GuidInfoRecord[72] as "GUIDInfoRecord", id = 0x0030 in SaAttribute {
         lid,   set_lid:   Lid      =  0,  16, "LID";
         block, set_block: u8       = 16,   8, "BlockNum";
         table, set_table: GuidInfo = 64, 512, "Table";
@@ -59,8 +64,8 @@ components! {
 }
 
 attribute! {
-    /// A block of a port's partition table.
-    pub struct PKeyTableRecord[72], id = 0x0033 in SaAttribute {
+    /// P_KeyTableRecord: one block of a port's partition table.
+    pub struct PKeyTableRecord[72] as "P_KeyTableRecord", id = 0x0033 in SaAttribute {
         lid,   set_lid:   Lid       =  0,  16, "LID";
         block, set_block: u16       = 16,  16, "BlockNum";
         port,  set_port:  PortNum   = 32,   8, "PortNum";
@@ -77,8 +82,10 @@ components! {
 }
 
 attribute! {
-    /// The SL-to-VL table of a pair of ports.
-    pub struct SlToVlRecord[16], id = 0x0013 in SaAttribute {
+    /// SLtoVLMappingTableRecord: the SL2VL table of one pair of input and output ports.
+    pub struct SlToVlRecord[16] as "SLtoVLMappingTableRecord" | "SL2VLTableRecord",
+        id = 0x0013 in SaAttribute
+    {
         lid,         set_lid:         Lid         =  0, 16, "LID";
         input_port,  set_input_port:  PortNum     = 16,  8, "InputPortNum";
         output_port, set_output_port: PortNum     = 24,  8, "OutputPortNum";
@@ -95,8 +102,8 @@ components! {
 }
 
 attribute! {
-    /// A block of a port's arbitration tables.
-    pub struct VlArbitrationRecord[72], id = 0x0036 in SaAttribute {
+    /// VLArbitrationTableRecord: one block of a port's VLArb tables.
+    pub struct VlArbitrationRecord[72] as "VLArbitrationTableRecord", id = 0x0036 in SaAttribute {
         lid,   set_lid:   Lid                =  0,  16, "LID";
         port,  set_port:  PortNum            = 16,   8, "OutputPortNum";
         block, set_block: VlArbitrationBlock = 24,   8, "BlockNum";

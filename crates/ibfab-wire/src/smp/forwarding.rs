@@ -1,11 +1,12 @@
-//! A switch's forwarding tables, a block at a time.
+//! A switch's forwarding tables (LFT, MFT and RFT), a block at a time.
 
 use super::SmpAttribute;
 use crate::{Lid, Lmc, PortNum};
 
 attribute! {
-    /// The output ports of 64 consecutive LIDs, a byte each. The modifier is the block's number.
-    pub struct LinearForwardingTable[64], id = 0x0019 in SmpAttribute {
+    /// One block of a switch's linear forwarding table (LFT): the output port for each of 64
+    /// consecutive LIDs. The modifier is the block's number.
+    pub struct LinearForwardingTable[64] as "LFT", id = 0x0019 in SmpAttribute {
         ports, set_ports: [PortNum; 64] = 0, 512, "Ports";
     }
 }
@@ -43,10 +44,11 @@ impl LinearForwardingTable {
 }
 
 attribute! {
-    /// For 32 consecutive multicast LIDs, which of 16 consecutive ports get a copy.
+    /// One block of a switch's multicast forwarding table (MFT): for each of 32 consecutive
+    /// multicast LIDs (MLIDs), which of 16 consecutive ports get a copy.
     ///
     /// The *block* picks the LIDs and the *position* picks the ports.
-    pub struct MulticastForwardingTable[64], id = 0x001b in SmpAttribute {
+    pub struct MulticastForwardingTable[64] as "MFT", id = 0x001b in SmpAttribute {
         /// Bit *n* of a mask stands for port 16 × position + *n*.
         port_masks, set_port_masks: [u16; 32] = 0, 512, "PortMasks";
     }
@@ -110,8 +112,9 @@ layout! {
 }
 
 attribute! {
-    /// Sixteen routes of a switch that has no linear table. The modifier is the block's number.
-    pub struct RandomForwardingTable[64], id = 0x001a in SmpAttribute {
+    /// One block of the random forwarding table (RFT) of a switch that has no LFT: sixteen routes.
+    /// The modifier is the block's number.
+    pub struct RandomForwardingTable[64] as "RFT", id = 0x001a in SmpAttribute {
         entries, set_entries: [RandomForwardingEntry; 16] = 0, 512, "Entries";
     }
 }

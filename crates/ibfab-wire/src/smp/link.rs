@@ -1,9 +1,10 @@
-//! How PortInfo encodes a link's states, widths, speeds and lanes.
+//! How PortInfo encodes a link's states, widths, speeds and VLs.
 
 use crate::{LinkSpeed, LinkWidth};
 
 codes! {
-    /// How far a port is from carrying data. A manager moves it from Init to Armed to Active.
+    /// A port's logical state, which says whether it may carry data. The SM moves a port from Init
+    /// to Armed to Active.
     pub enum PortState, "a port state: Down, Init, Armed or Active" {
         /// In a Set: stay as you are.
         NoChange = 0, "NoChange";
@@ -29,6 +30,7 @@ impl PortState {
 
 codes! {
     /// What a port's physical layer is doing.
+    #[doc(alias = "PortPhysicalState")]
     pub enum PhysicalState, "a physical state such as Polling, Disabled or LinkUp" {
         /// In a Set: stay as you are.
         NoChange = 0, "NoChange";
@@ -50,7 +52,8 @@ codes! {
 }
 
 codes! {
-    /// How many data VLs a port has or uses, counting from VL0.
+    /// How many data VLs a port supports (VLCap) or uses (OperationalVLs), counting from VL0.
+    #[doc(alias("VLCap", "OperationalVLs"))]
     pub enum DataVls, "a range of VLs: VL0, VL0-1, VL0-3, VL0-7 or VL0-14" {
         /// In a Set: stay as you are.
         NoChange = 0, "NoChange";

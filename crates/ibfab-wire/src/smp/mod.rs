@@ -1,4 +1,5 @@
-//! Subnet management packets (SMPs) and their attributes.
+//! Subnet management packets (SMPs), and the attributes that the subnet manager (SM) reads from and
+//! writes to each node's subnet management agent (SMA).
 //!
 //! ```
 //! use ibfab_wire::smp::{NodeInfo, Smp};
@@ -33,30 +34,27 @@ mod switch_info;
 mod trap;
 mod vendor;
 
-pub use self::capability::{Capabilities, CapabilityMask, CapabilityMask2};
-pub use self::forwarding::{
-    LinearForwardingTable, MulticastForwardingTable, RandomForwardingEntry, RandomForwardingTable,
-};
-pub use self::link::{
-    BaseSpeeds, DataVls, Ext2Speeds, ExtSpeeds, LinkWidths, PhysicalState, PortState,
-};
-pub use self::node::{LedInfo, NodeDescription, NodeInfo, VendorDiag};
-pub use self::notice::{Notice, NoticeType, Producer};
-pub use self::packet::Smp;
-pub use self::port_info::PortInfo;
-pub use self::port_info_extended::{ExtendedPortInfo, PortInfoExtended, VendorSpeeds};
-pub use self::port_tables::{
-    GuidInfo, PKeyTable, Ports, SlToVlTable, VlArbitrationBlock, VlArbitrationEntry,
-    VlArbitrationTable,
-};
-pub use self::route::DirectedRoute;
-pub use self::sm_info::{Priority, SmControl, SmInfo, SmState};
-pub use self::switch_info::SwitchInfo;
-pub use self::trap::{
-    BadKey, BadMKey, BadSwitchPKey, ChangeFlags, GidEvent, LocalChanges, PathEvent, PortEvent,
-    SwitchEvent, SystemImageChange, Trap,
-};
-pub use self::vendor::{AdaptiveRoutingInfo, VirtualizationInfo};
+pub use self::capability::*;
+pub use self::forwarding::*;
+pub use self::link::*;
+pub use self::node::*;
+pub use self::notice::*;
+pub use self::packet::*;
+pub use self::port_info::*;
+pub use self::port_info_extended::*;
+pub use self::port_tables::*;
+pub use self::route::*;
+pub use self::sm_info::*;
+pub use self::switch_info::*;
+pub use self::trap::*;
+pub use self::vendor::*;
+use crate::mad::{Class, ClassAttribute, SMP_DATA_LEN};
 
-/// An attribute that an SMP can carry.
+/// An attribute that an SMP can carry to a subnet management agent (SMA) or an SM.
 pub trait SmpAttribute: crate::Attribute {}
+
+impl<A: SmpAttribute> ClassAttribute for A {
+    const CLASS: Class = Class::SubnetLidRouted;
+}
+
+const _: () = assert!(Smp::DATA_LEN == SMP_DATA_LEN);

@@ -6,7 +6,7 @@ use super::SmpAttribute;
 use crate::{Guid, NodeType, PortNum, Text};
 
 attribute! {
-    /// What a node is, and which of its ports the request came in by.
+    /// A node's type, GUIDs and number of ports, and the port at which the request arrived.
     pub struct NodeInfo[40], id = 0x0011 in SmpAttribute {
         base_version,      set_base_version:      u8       =   0,  8, "BaseVersion";
         class_version,     set_class_version:     u8       =   8,  8, "ClassVersion";
@@ -30,7 +30,7 @@ attribute! {
 
 attribute! {
     /// The name that a node gives itself. It prints escaped, since the node's owner chooses it.
-    pub struct NodeDescription[64], id = 0x0010 in SmpAttribute {
+    pub struct NodeDescription[64] as "NodeDesc", id = 0x0010 in SmpAttribute {
         text, set_text: Text<64> = 0, 512, "NodeString";
     }
 }

@@ -1,4 +1,4 @@
-//! The attribute that carries an event.
+//! Notice, the attribute that a trap carries.
 
 use super::{SmpAttribute, Trap};
 use crate::Lid;

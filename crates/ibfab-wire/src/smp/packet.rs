@@ -5,10 +5,12 @@ use crate::mad::{Class, MadHeader, Method, Status};
 use crate::{Lid, MKey, PortNum};
 
 layout! {
-    /// A subnet management packet. It has the accessors of its [`MadHeader`] too.
+    /// A subnet management packet (SMP): a MAD between an SM and a node's SMA, on QP0 and VL15. It
+    /// has the accessors of its [`MadHeader`] too.
     ///
     /// A new one is LID-routed, and [`Self::via`] gives it a directed route. The fields of a
     /// directed route are reserved in the LID-routed form.
+    #[doc(alias("SMP", "QP0", "SMA"))]
     pub struct Smp[256] {
         header,       set_header:       MadHeader     =    0, 192, "Header";
         m_key,        set_m_key:        MKey          =  192,  64, "M_Key";

@@ -1,4 +1,4 @@
-//! A port's addresses, link and limits, and the rules for reading and writing them.
+//! PortInfo: a port's addresses, link and limits, and the rules for reading and writing them.
 
 use super::{
     BaseSpeeds, Capabilities, CapabilityMask, CapabilityMask2, DataVls, Ext2Speeds, ExtSpeeds,

@@ -1,11 +1,12 @@
-//! What did not fit in PortInfo: error correction, and one vendor's own speed.
+//! The attributes that extend PortInfo with forward error correction and with Mellanox's FDR10.
 
 use super::link::link_set;
 use super::{NodeInfo, SmpAttribute};
 use crate::{LinkRate, LinkSpeed};
 
 attribute! {
-    /// A port's forward error correction. The modifier is the port's number.
+    /// A port's forward error correction (FEC). The modifier is the port's number.
+    #[doc(alias = "FEC")]
     pub struct PortInfoExtended[64], id = 0x0033 in SmpAttribute {
         /// If bit 0 is set, the other fields count.
         capability_mask,   set_capability_mask:   u32 =   0, 32, "CapabilityMask", hex;
@@ -30,8 +31,9 @@ link_set! {
 }
 
 attribute! {
-    /// Mellanox's attribute for FDR10, as far as it is public. The modifier is the port's number.
-    pub struct ExtendedPortInfo[64], id = 0xff90 in SmpAttribute {
+    /// MlnxExtPortInfo: Mellanox's attribute for FDR10, as far as it is public. The modifier is the
+    /// port's number.
+    pub struct ExtendedPortInfo[64] as "MlnxExtPortInfo", id = 0xff90 in SmpAttribute {
         state_change_enable,  set_state_change_enable:  u8           =  24, 8, "StateChangeEnable", hex;
         link_speed_supported, set_link_speed_supported: VendorSpeeds =  56, 8, "LinkSpeedSupported";
         link_speed_enabled,   set_link_speed_enabled:   VendorSpeeds =  88, 8, "LinkSpeedEnabled";

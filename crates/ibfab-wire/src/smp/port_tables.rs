@@ -1,12 +1,12 @@
-//! The tables that each port has: GUIDs, partitions, and the use of its lanes.
+//! The tables that each port has: GUIDInfo, P_KeyTable, SL2VL and VLArb.
 
 use super::SmpAttribute;
 use crate::layout::Bits;
 use crate::{Guid, PKey, PortNum, Sl, Vl};
 
 attribute! {
-    /// Eight of an end port's GUIDs. The modifier is the block's number.
-    pub struct GuidInfo[64], id = 0x0014 in SmpAttribute {
+    /// GUIDInfo: one block of eight of an end port's GUIDs. The modifier is the block's number.
+    pub struct GuidInfo[64] as "GUIDInfo" | "guids", id = 0x0014 in SmpAttribute {
         /// The first of block 0 is the port's own and cannot be changed. The rest are aliases.
         guids, set_guids: [Guid; 8] = 0, 512, "GUIDs";
     }
@@ -18,8 +18,10 @@ impl GuidInfo {
 }
 
 attribute! {
-    /// Thirty-two entries of a port's partition table.
-    pub struct PKeyTable[64], id = 0x0016 in SmpAttribute {
+    /// P_KeyTable: one block of 32 P_Keys of a port's partition table.
+    pub struct PKeyTable[64] as "P_KeyTable" | "PartitionTable" | "pkeys",
+        id = 0x0016 in SmpAttribute
+    {
         p_keys, set_p_keys: [PKey; 32] = 0, 512, "P_Keys";
     }
 }
@@ -41,8 +43,11 @@ impl PKeyTable {
 }
 
 attribute! {
-    /// The VL that each SL takes, from one input port to one output port. VL15 means "drop".
-    pub struct SlToVlTable[8], id = 0x0017 in SmpAttribute {
+    /// SLtoVLMappingTable (SL2VL): the VL that each SL takes from one input port to one output
+    /// port. An SL that is mapped to VL15 is dropped.
+    pub struct SlToVlTable[8] as "SLtoVLMappingTable" | "SL2VLTable" | "SL2VL",
+        id = 0x0017 in SmpAttribute
+    {
         vls, set_vls: [Vl; 16] = 0, 64, "SLtoVL";
     }
 }
@@ -100,7 +105,7 @@ impl SlToVlTable {
 }
 
 layout! {
-    /// One turn in a [`VlArbitrationTable`].
+    /// One entry of a [`VlArbitrationTable`]: a VL and its weight.
     pub struct VlArbitrationEntry[2] {
         vl,     set_vl:     Vl = 4, 4, "VL";
         /// The VL may send this many 64-byte units. An entry of weight 0 is skipped.
@@ -116,14 +121,18 @@ impl VlArbitrationEntry {
 }
 
 attribute! {
-    /// Thirty-two of the turns in which a port's VLs send.
-    pub struct VlArbitrationTable[64], id = 0x0018 in SmpAttribute {
+    /// VLArbitrationTable (VLArb): one block of 32 entries that say in which order, and with what
+    /// weight, a port's VLs send.
+    pub struct VlArbitrationTable[64] as "VLArbitrationTable" | "VLArb",
+        id = 0x0018 in SmpAttribute
+    {
         entries, set_entries: [VlArbitrationEntry; 32] = 0, 512, "Entries";
     }
 }
 
 codes! {
-    /// Which half of which of a port's two arbitration tables is meant.
+    /// One block of a port's VLArb tables: the lower or upper half of the low-priority or
+    /// high-priority table.
     pub enum VlArbitrationBlock, "an arbitration block: Low, LowUpper, High or HighUpper" {
         /// Low priority, entries 0 to 31.
         Low = 1, "Low";

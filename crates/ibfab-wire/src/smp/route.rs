@@ -1,4 +1,4 @@
-//! Directed routes: the way to a node, as the ports to leave by.
+//! Directed routes (DR), which name a node by the ports that lead to it.
 
 use core::fmt;
 use core::str::FromStr;
@@ -6,10 +6,12 @@ use core::str::FromStr;
 use crate::PortNum;
 use crate::text::{ParseError, pad, parse_number};
 
-/// The ports by which an SMP leaves each node on its way, at most 63.
+/// A directed route (DR): the port by which an SMP leaves each node on its way, for at most 63
+/// hops.
 ///
 /// It is written as the stock tools write it: `0` is the local node, and `0,1,5` leaves by our
 /// port 1 and then by the next node's port 5. Shorter routes sort first.
+#[doc(alias("DR", "DRPath", "InitialPath"))]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DirectedRoute {
     hop_count: u8,
@@ -45,7 +47,7 @@ impl DirectedRoute {
         Some(longer)
     }
 
-    /// How many cables the route crosses.
+    /// How many links the route crosses.
     #[inline]
     pub const fn hop_count(&self) -> u8 {
         self.hop_count

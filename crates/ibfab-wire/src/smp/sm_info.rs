@@ -1,14 +1,15 @@
-//! How subnet managers find and rank each other.
+//! SMInfo, by which subnet managers find and rank each other.
 
 use super::SmpAttribute;
 use crate::{Guid, SmKey};
 
 attribute! {
-    /// A subnet manager's identity and election state. A Set's modifier is an [`SmControl`].
-    pub struct SmInfo[24], id = 0x0020 in SmpAttribute {
+    /// SMInfo: the identity and election state of a subnet manager (SM). A Set's modifier is an
+    /// [`SmControl`].
+    pub struct SmInfo[24] as "SMInfo", id = 0x0020 in SmpAttribute {
         guid,      set_guid:      Guid     =   0, 64, "GUID";
         sm_key,    set_sm_key:    SmKey    =  64, 64, "SM_Key";
-        /// It rises while the manager works, so a standby can tell that the master lives.
+        /// This count rises while the SM works, so a standby can tell that the master is alive.
         act_count, set_act_count: u32      = 128, 32, "ActCount";
         priority,  set_priority:  Priority = 160,  4, "Priority";
         state,     set_state:     SmState  = 164,  4, "SMState";
@@ -21,11 +22,12 @@ small_number! {
 }
 
 codes! {
-    /// A subnet manager's role.
+    /// The state of a subnet manager (SM) in the election of a master.
+    #[doc(alias = "SMState")]
     pub enum SmState, "an SM state: NotActive, Discovering, Standby or Master" {
         /// Takes no part until told to.
         NotActive = 0, "NotActive";
-        /// Is looking for other managers.
+        /// The SM is looking for other SMs.
         Discovering = 1, "Discovering";
         /// Polls the master, ready to take over.
         Standby = 2, "Standby";

@@ -1,4 +1,4 @@
-//! A switch's table sizes and settings.
+//! SwitchInfo: a switch's table sizes and settings.
 
 use super::SmpAttribute;
 use crate::{Lid, PortNum};

@@ -1,6 +1,6 @@
-//! The switch vendor's attributes, as far as they show what its subnet manager has turned on.
+//! Mellanox's attributes that show whether adaptive routing or virtual ports are turned on.
 //!
-//! The layouts are those of the vendor's published `iba/ib_types.h`. How to set them is not public.
+//! The layouts are those of Mellanox's published `iba/ib_types.h`. How to set them is not public.
 
 use super::{NodeInfo, SmpAttribute};
 

@@ -95,6 +95,26 @@ fn every_attribute_prints_from_any_bytes_and_stays_on_its_line() {
 }
 
 #[test]
+fn attributes_are_found_by_the_names_of_the_specification_and_of_infiniband_diags() {
+    for (alias, name) in [
+        ("P_KeyTable", "PKeyTable"),
+        ("SLtoVLMappingTable", "SlToVlTable"),
+        ("vlarb", "VlArbitrationTable"),
+        ("lft", "LinearForwardingTable"),
+        ("LinearForwardingTableRecord", "LftRecord"),
+        ("MlnxExtPortInfo", "ExtendedPortInfo"),
+    ] {
+        assert_eq!(catalog::by_name(alias).map(catalog::Entry::name), Some(name));
+    }
+    for entry in catalog::all() {
+        for alias in entry.aliases() {
+            let named = catalog::all().filter(|other| other.is_named(alias));
+            assert_eq!(named.count(), 1, "{alias} names more than {}", entry.name());
+        }
+    }
+}
+
+#[test]
 fn no_two_components_of_a_record_share_a_mask_bit() {
     for entry in catalog::all() {
         let masks = entry.components().iter().map(|rule| rule.mask().get());

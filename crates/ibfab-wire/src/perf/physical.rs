@@ -1,4 +1,4 @@
-//! The errors of each lane, and what error correction did about them.
+//! The errors of each physical lane, and what forward error correction (FEC) did about them.
 
 use crate::PortNum;
 

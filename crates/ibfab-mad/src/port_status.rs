@@ -1,4 +1,4 @@
-//! What a port knows of its place in the subnet.
+//! A local port's state and addresses, and the address of its SA.
 
 use ibfab_wire::smp::{PortInfo, PortState};
 use ibfab_wire::{Gid, Guid, Lid, PKey};
@@ -15,7 +15,7 @@ pub struct PortStatus {
     pub lid: Lid,
     /// The port's first GID.
     pub gid: Gid,
-    /// Where subnet administration is reached: the master's LID and SL, in the default partition.
+    /// The address of the SA: the master SM's LID and SL, in the default partition.
     pub administrator: Address,
     /// The port's key of the default partition, which tells a limited member from a full one. It is
     /// [`PKey::INVALID`] if the port has none.
@@ -38,8 +38,8 @@ impl PortStatus {
         Self { state: info.state(), lid: info.lid(), gid, administrator, p_key }
     }
 
-    /// The general services behind `lid`, in the default partition and on the SL that leads to the
-    /// master, which is the one SL that the port knows to be carried.
+    /// The address of QP1 at `lid`, in the default partition and on the SL that leads to the master
+    /// SM, which is the only SL that the port knows to work.
     pub fn general(&self, lid: Lid) -> Address {
         Address { lid, ..self.administrator }
     }
