@@ -4,10 +4,12 @@ use std::sync::atomic::Ordering;
 
 use ibfab_topo::Fabric;
 
+use crate::fat_tree::levels::Levels;
 use crate::format::SavedTables;
-use crate::{Destination, RepairRequest, RouteError, Router, Routes, SwitchGraph, Tables};
+use crate::options::Options;
+use crate::{Destination, PathSls, RepairRequest, RouteError, Routes, SwitchGraph, Tables};
 
-/// A routing algorithm. Implement it to run your own with a [`Router`].
+/// A routing algorithm. Implement it to run your own with a [`Router`](crate::Router).
 ///
 /// An engine that uses rayon runs on the router's thread pool. The router
 /// [aligns](Tables::aligned_to) the tables that it returns, and adds a [warning](Routes::warnings)
@@ -64,20 +66,20 @@ pub trait Engine: Send + Sync {
 #[derive(Debug)]
 pub struct Job<'a> {
     fabric: &'a Fabric,
-    router: &'a Router,
+    options: &'a Options,
     graph: SwitchGraph,
     /// How many lanes the routes had that are being repaired, or 1.
     pub(crate) earlier_vls: u8,
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(fabric: &'a Fabric, router: &'a Router) -> Result<Self, RouteError> {
-        let graph = SwitchGraph::new(fabric, &router.ordered_hosts(fabric))?;
-        Ok(Self::with_graph(fabric, router, graph))
+    pub(crate) fn new(fabric: &'a Fabric, options: &'a Options) -> Result<Self, RouteError> {
+        let graph = SwitchGraph::new(fabric, &options.ordered_hosts(fabric))?;
+        Ok(Self::with_graph(fabric, options, graph))
     }
 
-    pub(crate) fn with_graph(fabric: &'a Fabric, router: &'a Router, graph: SwitchGraph) -> Self {
-        Self { fabric, router, graph, earlier_vls: 1 }
+    pub(crate) fn with_graph(fabric: &'a Fabric, options: &'a Options, graph: SwitchGraph) -> Self {
+        Self { fabric, options, graph, earlier_vls: 1 }
     }
 
     /// The same job, as if the fabric had only some of its hosts.
@@ -109,27 +111,41 @@ impl<'a> Job<'a> {
 
     /// The same, with another default for when the caller has not said.
     pub(crate) fn vls_or(&self, default: u8) -> u8 {
-        self.router.vls.unwrap_or(default.max(self.earlier_vls))
+        self.options.vls.unwrap_or(default.max(self.earlier_vls))
     }
 
     /// The switches that the user listed as roots, ascending. A host stands for its switch.
     pub fn roots(&self) -> Vec<usize> {
-        self.router.roots.switches(self.fabric)
+        self.options.roots.switches(self.fabric)
     }
 
     /// The switches that have hosts which the user listed as compute nodes, ascending.
     pub fn compute_leaves(&self) -> Vec<usize> {
-        self.router.compute_nodes.switches(self.fabric)
+        self.options.compute_nodes.switches(self.fabric)
+    }
+
+    /// The fabric's switches ranked as a tree, with regard to the listed roots and compute nodes.
+    pub(crate) fn levels(&self) -> Levels<'_> {
+        Levels::find(&self.graph, &self.roots(), self.compute_leaves())
     }
 
     /// The tables that the user gave for the `file` engine.
     pub(crate) fn file_tables(&self) -> Option<&'a SavedTables> {
-        self.router.file_tables.as_deref()
+        self.options.file_tables.as_deref()
     }
 
     /// Tables in which each switch knows only itself and its own hosts.
     pub fn local_tables(&self) -> Tables {
         Tables::from_fn(self.fabric, |switch, row| self.graph.fill_local_entries(switch, row))
+    }
+
+    /// The SLs of all paths, where `sl` gives the SL for a path's first and last switch.
+    pub(crate) fn sls_by_switches(&self, sl: impl Fn(usize, usize) -> u8 + Sync) -> PathSls {
+        PathSls(Tables::from_fn(self.fabric, |switch, row| {
+            for to in self.graph.destinations() {
+                row[to.lids.clone()].fill(sl(switch, to.switch));
+            }
+        }))
     }
 
     /// Call this every few milliseconds, while there are no sound routes to settle for.
@@ -151,9 +167,9 @@ impl<'a> Job<'a> {
     /// # Errors
     /// [`RouteError::Cancelled`] if the caller wants no routes at all.
     pub fn should_stop(&self) -> Result<bool, RouteError> {
-        match &self.router.cancel {
+        match &self.options.cancel {
             Some(flag) if flag.load(Ordering::Relaxed) => Err(RouteError::Cancelled),
-            _ => Ok(self.router.stop.is_requested()),
+            _ => Ok(self.options.stop.is_requested()),
         }
     }
 }

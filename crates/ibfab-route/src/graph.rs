@@ -7,7 +7,7 @@ use fixedbitset::FixedBitSet;
 use ibfab_topo::{Fabric, Port, PortId};
 use ibfab_wire::Lid;
 
-use crate::{RouteError, paths};
+use crate::{RouteError, Tables, traversal};
 
 /// One direction of a cable between two switches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -47,13 +47,26 @@ impl Destination {
 }
 
 /// A link and the switch at its end, packed small for loops that follow table entries.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Hop {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct PackedLink {
     pub(crate) link: u32,
     pub(crate) to: u32,
 }
 
-const NO_HOP: Hop = Hop { link: u32::MAX, to: u32::MAX };
+impl PackedLink {
+    pub(crate) const NONE: Self = Self { link: u32::MAX, to: u32::MAX };
+
+    #[inline]
+    pub(crate) fn new(link: usize, to: usize) -> Self {
+        Self { link: narrow(link), to: narrow(to) }
+    }
+
+    /// The link and the switch at its end, unless this is [`NONE`](Self::NONE).
+    #[inline]
+    pub(crate) fn get(self) -> Option<(usize, usize)> {
+        (self.link != Self::NONE.link).then_some((self.link as usize, self.to as usize))
+    }
+}
 
 /// The switches of a fabric and the links between them, in flat arrays.
 ///
@@ -65,7 +78,7 @@ pub struct SwitchGraph {
     links: Vec<SwitchLink>,
     first_link: Vec<usize>,
     /// `ports_per_switch` entries for each switch, by port number.
-    hops: Vec<Hop>,
+    hops: Vec<PackedLink>,
     ports_per_switch: usize,
     /// Shared with the graphs that are left when cables go.
     addresses: Arc<Addresses>,
@@ -144,7 +157,7 @@ impl SwitchGraph {
         let mut graph = Self {
             links: Vec::new(),
             first_link: vec![0],
-            hops: vec![NO_HOP; switch_count * ports_per_switch],
+            hops: vec![PackedLink::NONE; switch_count * ports_per_switch],
             ports_per_switch,
             addresses: Arc::new(Addresses::new(fabric, hosts)?),
             hosts_at: Vec::new(),
@@ -164,7 +177,7 @@ impl SwitchGraph {
         let mut graph = Self {
             links: Vec::with_capacity(self.links.len()),
             first_link: vec![0],
-            hops: vec![NO_HOP; self.hops.len()],
+            hops: vec![PackedLink::NONE; self.hops.len()],
             addresses: Arc::clone(&self.addresses),
             hosts_at: self.hosts_at.clone(),
             island: Vec::new(),
@@ -192,7 +205,7 @@ impl SwitchGraph {
                     let mbps = near.rate().map(|rate| rate.data_mbps());
                     fastest = fastest.max(mbps.unwrap_or(0));
                     self.hops[from * self.ports_per_switch + usize::from(port)] =
-                        Hop { link: narrow(self.links.len()), to: narrow(to) };
+                        PackedLink::new(self.links.len(), to);
                     self.links.push(SwitchLink { from, to, reverse: 0, port, capacity: 1.0 });
                     far_ends.push((far.number(), mbps.unwrap_or(0)));
                 }
@@ -207,19 +220,7 @@ impl SwitchGraph {
     }
 
     fn find_islands(&mut self) {
-        let mut island = vec![usize::MAX; self.switch_count()];
-        let mut pending = Vec::new();
-        for first in self.switches() {
-            pending.push(first);
-            while let Some(switch) = pending.pop() {
-                if island[switch] == usize::MAX {
-                    island[switch] = first;
-                    let neighbours = self.links_from(switch).iter().map(|link| link.to);
-                    pending.extend(neighbours.filter(|&next| island[next] == usize::MAX));
-                }
-            }
-        }
-        self.island = island;
+        self.island = traversal::components(self.switch_count(), |at| self.neighbours(at));
     }
 
     /// How many switches there are.
@@ -283,19 +284,40 @@ impl SwitchGraph {
         if usize::from(port) >= self.ports_per_switch {
             return None;
         }
-        let hop = self.hops[switch * self.ports_per_switch + usize::from(port)];
-        (hop.link != NO_HOP.link).then_some((hop.link as usize, hop.to as usize))
+        self.hops[switch * self.ports_per_switch + usize::from(port)].get()
     }
 
-    /// What [`follow`](Self::follow) reads for a switch. A port without a link has numbers out of range.
+    /// What [`follow`](Self::follow) reads for a switch. A port without a link has numbers out of
+    /// range.
     #[inline]
-    pub(crate) fn hops_by_port(&self, switch: usize) -> &[Hop] {
+    pub(crate) fn hops_by_port(&self, switch: usize) -> &[PackedLink] {
         &self.hops[switch * self.ports_per_switch..][..self.ports_per_switch]
     }
 
     /// The fewest links between a switch and each other one, or `u32::MAX` on another island.
     pub fn hops_from(&self, switch: usize) -> Vec<u32> {
-        paths::hops_from(self, &[switch]).0
+        self.breadth_first(&[switch]).0
+    }
+
+    /// The fewest links from the nearest of `sources` to each switch, or `u32::MAX`, and the switches
+    /// that are reached, from near to far.
+    pub(crate) fn breadth_first(&self, sources: &[usize]) -> (Vec<u32>, Vec<usize>) {
+        traversal::breadth_first(self.switch_count(), sources, |at| self.neighbours(at))
+    }
+
+    /// Follows the LFT entries for `lid` from a switch. Yields each link with the switch at its end,
+    /// and never ends if the LFTs have a forwarding loop.
+    #[inline]
+    pub(crate) fn route(
+        &self,
+        tables: &Tables,
+        from: usize,
+        lid: usize,
+    ) -> impl Iterator<Item = (usize, usize)> + Clone {
+        let mut switch = from;
+        std::iter::from_fn(move || {
+            self.follow(switch, tables.row(switch)[lid]).inspect(|&(_, next)| switch = next)
+        })
     }
 
     /// The hosts, in the order in which jobs take them, and then the switches.

@@ -15,7 +15,8 @@ use crate::NodeList;
 /// nodes, which are parts of switches and run no jobs, come last.
 pub fn host_order(fabric: &Fabric) -> Vec<Port<'_>> {
     let mut hosts: Vec<_> = fabric.host_ports().filter_map(Host::new).collect();
-    // Names are slow to compare. LIDs mostly follow them, which leaves the second sort little to do.
+    // Names are slow to compare. LIDs mostly follow them, which leaves the second sort little to
+    // do.
     hosts.sort_by_cached_key(|host| host.port.lid());
     hosts.sort_by(Host::by_name);
     let (mut hosts, in_switches): (Vec<_>, Vec<_>) =

@@ -36,49 +36,51 @@ pub mod check;
 pub mod format;
 pub mod multicast;
 
-mod auto;
-mod census;
+mod algorithms;
 mod engine;
 mod engines;
 mod error;
+mod fat_tree;
 mod general;
 mod graph;
 mod host_order;
+mod lft;
+mod lft_update;
 mod live;
-mod named;
 mod node_list;
-mod paths;
+mod options;
+mod path_sls;
 mod repair;
+mod repair_request;
+mod repair_summary;
 mod router;
 mod routes;
 mod run;
-mod shifts;
-mod sl_to_vl;
-mod sls;
-mod stop;
 #[cfg(feature = "serde")]
-mod stored;
-mod tables;
+mod serde_forms;
+mod sl2vl;
+mod stop;
 #[cfg(test)]
 mod testing;
 mod tiers;
-mod tree;
+mod traversal;
 
 pub use engine::{Engine, Job};
 pub use error::{RouteError, UnknownEngine};
 pub use graph::{Destination, SwitchGraph, SwitchLink};
 pub use host_order::host_order;
+pub use lft::{BLOCK, NO_ROUTE, Tables};
+pub use lft_update::{BlockWrite, write_stages};
 pub use live::{LiveRouter, Update};
 pub use node_list::NodeList;
+pub use path_sls::PathSls;
 pub use rayon::{ThreadPool, ThreadPoolBuilder};
-pub use repair::{
-    Balance, BlockWrite, Flaw, Previous, Repair, RepairOutcome, RepairRequest, write_stages,
-};
+pub use repair::Previous;
+pub use repair_request::{Balance, RepairRequest};
+pub use repair_summary::{Flaw, Repair, RepairOutcome};
 pub use router::Router;
 pub use routes::Routes;
 pub use run::{Figures, RoutingReport, RoutingRun, RunError};
-pub use sl_to_vl::SlToVlTables;
-pub use sls::PathSls;
+pub use sl2vl::SlToVlTables;
 pub use stop::Stop;
-pub use tables::{BLOCK, NO_ROUTE, Tables};
 pub use tiers::Tiers;

@@ -4,8 +4,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use ibfab_topo::{Fabric, Node, NodeId, Port, PortId};
 
-use crate::repair::{changed_blocks, count_changes, stages_in_order};
-use crate::tree::{Entry, Mended, Standing};
+use crate::algorithms::{changed_blocks, count_changes};
+use crate::engines::ftree::{Mended, Standing};
+use crate::lft::Entry;
+use crate::lft_update::stages_in_order;
 use crate::{
     BLOCK, Balance, BlockWrite, Flaw, Job, Repair, RepairOutcome, RouteError, Router, Routes,
     SwitchGraph, Tables, write_stages,
@@ -130,8 +132,8 @@ impl LiveRouter {
         Self { router, fabric, routes, kept: Arc::default() }
     }
 
-    /// Takes the pass over the tables that the next change in place would otherwise begin with. Only
-    /// routes that were not made in place need one. Clones share the result.
+    /// Takes the pass over the tables that the next change in place would otherwise begin with.
+    /// Only routes that were not made in place need one. Clones share the result.
     pub fn prepare(&self) {
         self.kept();
     }
@@ -148,11 +150,12 @@ impl LiveRouter {
     fn kept(&self) -> Option<&Kept> {
         let Self { router, fabric, routes, .. } = self;
         let survey = || {
-            let job = Job::new(fabric, router).ok()?;
+            let job = router.job(fabric).ok()?;
             let standing = Standing::of(&job, routes.tables())?;
             Some(Kept { graph: job.into_graph(), standing, spare: Mutex::default() })
         };
-        // Not `get_or_init`: a thread that waits for its pool's work may take up a call like this one.
+        // Not `get_or_init`: a thread that waits for its pool's work may take up a call like this
+        // one.
         if self.kept.get().is_none() {
             let is_mendable = router.mends_in_place(routes) && routes.vls() == 1;
             _ = self.kept.set(is_mendable.then(|| router.on_pool(survey)).flatten());
@@ -239,7 +242,7 @@ impl LiveRouter {
         let kept = Arc::clone(&self.kept);
         let Some(Some(kept)) = kept.get() else { return Ok(None) };
         let Some(graph) = kept.graph.with_remaining_cables(fabric) else { return Ok(None) };
-        let job = Job::with_graph(fabric, &self.router, graph);
+        let job = Job::with_graph(fabric, &self.router.options, graph);
         job.should_stop()?;
         let Some(mender) = kept.standing.mender(&job, &kept.graph, self.routes.tables()) else {
             return Ok(None);

@@ -7,14 +7,13 @@ use std::sync::atomic::AtomicBool;
 use ibfab_topo::{Fabric, Port};
 use rayon::ThreadPool;
 
-use crate::auto::Auto;
+use crate::engines::{self, Auto, Checked, FatTree};
 use crate::format::SavedTables;
 use crate::multicast::Planner;
-use crate::named::Checked;
-use crate::tree::FatTree;
+use crate::options::Options;
 use crate::{
-    Balance, Engine, Job, NodeList, Previous, RouteError, Routes, Stop, UnknownEngine, engines,
-    general, host_order, repair,
+    Balance, Engine, Job, NodeList, Previous, RouteError, Routes, Stop, UnknownEngine, general,
+    repair,
 };
 
 /// Routes fabrics. It is cheap to clone, and with no options it does the right thing.
@@ -23,30 +22,13 @@ pub struct Router {
     engines: Vec<Arc<dyn Engine>>,
     falls_back: bool,
     pool: Option<Arc<ThreadPool>>,
-    pub(crate) vls: Option<u8>,
-    pub(crate) roots: Arc<NodeList>,
-    pub(crate) compute_nodes: Arc<NodeList>,
-    order: Arc<NodeList>,
-    pub(crate) file_tables: Option<Arc<SavedTables>>,
-    pub(crate) cancel: Option<Arc<AtomicBool>>,
-    pub(crate) stop: Stop,
+    pub(crate) options: Options,
 }
 
 impl Router {
     /// The `auto` engine on one virtual lane, on rayon's global thread pool.
     pub fn new() -> Self {
-        Self {
-            engines: Vec::new(),
-            falls_back: true,
-            pool: None,
-            vls: None,
-            roots: Arc::default(),
-            compute_nodes: Arc::default(),
-            order: Arc::default(),
-            file_tables: None,
-            cancel: None,
-            stop: Stop::new(),
-        }
+        Self { engines: Vec::new(), falls_back: true, pool: None, options: Options::default() }
     }
 
     /// The names of the built-in engines.
@@ -100,7 +82,7 @@ impl Router {
     /// # Errors
     /// If two ports share a LID.
     pub fn job<'a>(&'a self, fabric: &'a Fabric) -> Result<Job<'a>, RouteError> {
-        Job::new(fabric, self)
+        Job::new(fabric, &self.options)
     }
 
     /// Lets the routes use up to this many virtual lanes, from 1 to 15. Trees need only one.
@@ -109,25 +91,25 @@ impl Router {
     /// A repair may by default use as many as the earlier routes did.
     #[must_use]
     pub fn with_vls(mut self, vls: u8) -> Self {
-        self.vls = Some(vls.clamp(1, 15));
+        self.options.vls = Some(vls.clamp(1, 15));
         self
     }
 
     /// How many lanes the engine of this name may use if no limit is set: 8 for `dfsssp`, `lash`,
     /// `dateline` and `perhop`, which cannot do without, and 1 for any other.
     pub fn default_vls(engine: &str) -> u8 {
-        crate::named::default_vls(engine)
+        engines::default_vls(engine)
     }
 
     /// The limit that [`with_vls`](Self::with_vls) set, if any.
     pub fn vls(&self) -> Option<u8> {
-        self.vls
+        self.options.vls
     }
 
     /// Names the top switches, as OpenSM's root GUID file does. No engine needs this.
     #[must_use]
     pub fn with_roots(mut self, roots: NodeList) -> Self {
-        self.roots = Arc::new(roots);
+        self.options.roots = Arc::new(roots);
         self
     }
 
@@ -135,14 +117,14 @@ impl Router {
     /// the ways through a tree, and their switches are its leaves.
     #[must_use]
     pub fn with_compute_nodes(mut self, hosts: NodeList) -> Self {
-        self.compute_nodes = Arc::new(hosts);
+        self.options.compute_nodes = Arc::new(hosts);
         self
     }
 
     /// Overrides [`host_order`](crate::host_order()). Hosts that are not listed follow the others.
     #[must_use]
     pub fn with_host_order(mut self, hosts: NodeList) -> Self {
-        self.order = Arc::new(hosts);
+        self.options.order = Arc::new(hosts);
         self
     }
 
@@ -150,7 +132,7 @@ impl Router {
     /// changed their LIDs, or plain [`Tables`](crate::Tables).
     #[must_use]
     pub fn with_file_tables(mut self, tables: impl Into<SavedTables>) -> Self {
-        self.file_tables = Some(Arc::new(tables.into()));
+        self.options.file_tables = Some(Arc::new(tables.into()));
         self
     }
 
@@ -164,14 +146,14 @@ impl Router {
     /// Lets another thread end a call early, with the best routes so far.
     #[must_use]
     pub fn with_stop(mut self, stop: Stop) -> Self {
-        self.stop = stop;
+        self.options.stop = stop;
         self
     }
 
     /// Gives up soon after `flag` becomes true, with [`RouteError::Cancelled`] and no routes.
     #[must_use]
     pub fn with_cancel_flag(mut self, flag: Arc<AtomicBool>) -> Self {
-        self.cancel = Some(flag);
+        self.options.cancel = Some(flag);
         self
     }
 
@@ -201,7 +183,7 @@ impl Router {
     /// The hosts in the order that this router keeps free of contention: that of
     /// [`host_order`](crate::host_order()), but for the lists that it was given.
     pub fn ordered_hosts<'a>(&self, fabric: &'a Fabric) -> Vec<Port<'a>> {
-        host_order::with_lists(fabric, &self.order, &self.compute_nodes)
+        self.options.ordered_hosts(fabric)
     }
 
     /// Routes every LID that the fabric's ports have. Ports without a LID are left out, and a
@@ -214,10 +196,11 @@ impl Router {
         self.run(fabric, 1, |engine, job| engine.route(job))
     }
 
-    /// Like [`route`](Self::route), but `auto` makes sure that multicast [has room](Planner::has_room).
+    /// Like [`route`](Self::route), but `auto` makes sure that multicast [has
+    /// room](Planner::has_room).
     ///
-    /// Only the routes of a tree with listed roots or leaves may leave none. The general method then takes over,
-    /// which is slower.
+    /// Only the routes of a tree with listed roots or leaves may leave none. The general method
+    /// then takes over, which is slower.
     ///
     /// # Errors
     /// As for [`route`](Self::route).
@@ -233,8 +216,9 @@ impl Router {
 
     /// Routes a fabric that has changed, and changes as little as it can of the earlier routes.
     ///
-    /// `previous` is a [`&Routes`](Routes) or a [`&Tables`](crate::Tables), from any source: switches and
-    /// LIDs may since have come, gone or moved. [`Routes::repair`] tells what was done.
+    /// `previous` is a [`&Routes`](Routes) or a [`&Tables`](crate::Tables), from any source:
+    /// switches and LIDs may since have come, gone or moved. [`Routes::repair`] tells what was
+    /// done.
     ///
     /// # Errors
     /// As for [`route`](Self::route).
@@ -256,7 +240,7 @@ impl Router {
         attempt: impl Fn(&dyn Engine, &Job<'_>) -> Result<Routes, RouteError> + Sync,
     ) -> Result<Routes, RouteError> {
         self.on_pool(|| {
-            let mut job = Job::new(fabric, self)?;
+            let mut job = Job::new(fabric, &self.options)?;
             job.earlier_vls = earlier_vls;
             self.try_engines(&job, &attempt)
         })
@@ -297,12 +281,12 @@ impl Router {
 
     fn complaints(&self, fabric: &Fabric) -> Vec<String> {
         let lists = [
-            (&self.roots, "the list of roots"),
-            (&self.compute_nodes, "the list of compute nodes"),
-            (&self.order, "the host order"),
+            (&self.options.roots, "the list of roots"),
+            (&self.options.compute_nodes, "the list of compute nodes"),
+            (&self.options.order, "the host order"),
         ];
         let has_file_engine = self.engines.iter().any(|engine| engine.name() == "file");
-        let unused = (self.file_tables.is_some() && !has_file_engine).then(|| {
+        let unused = (self.options.file_tables.is_some() && !has_file_engine).then(|| {
             "the file of tables is not used, as no engine named file is listed".to_owned()
         });
         let has_no_lids =
@@ -325,7 +309,7 @@ impl fmt::Debug for Router {
         let engines: Vec<_> = self.engines.iter().map(|engine| engine.name()).collect();
         f.debug_struct("Router")
             .field("engines", &engines)
-            .field("vls", &self.vls)
+            .field("vls", &self.options.vls)
             .finish_non_exhaustive()
     }
 }

@@ -177,8 +177,8 @@ impl Routes {
         map
     }
 
-    /// The VL of each SL at every host. Without [tables](Self::sl_to_vl_tables), the same map serves
-    /// every pair of ports of every switch.
+    /// The VL of each SL at every host. Without [tables](Self::sl_to_vl_tables), the same map
+    /// serves every pair of ports of every switch.
     pub fn sl_to_vl(&self) -> [Vl; 16] {
         let mut lanes = (0..self.vls).cycle().map(Vl::from_low_bits);
         std::array::from_fn(|_| lanes.next().unwrap_or(Vl::ZERO))

@@ -7,8 +7,9 @@ use ibfab_topo::{Fabric, LidCache, LidConflict, LidPolicy, OutOfLids, Port};
 use ibfab_wire::Lmc;
 
 use crate::check::{Checker, Loads, PairKind, Safety};
+use crate::fat_tree::parts::Parts;
 use crate::format::SavedTables;
-use crate::{Balance, BlockWrite, Job, RouteError, Router, Routes, tree, write_stages};
+use crate::{Balance, BlockWrite, Job, RouteError, Router, Routes, write_stages};
 
 /// Gives a saved fabric its LIDs, routes or repairs it, and judges the result.
 ///
@@ -79,7 +80,8 @@ pub struct Figures {
     pub load_bound: f64,
     /// See [`Checker::bisection_bandwidth`].
     pub bisection_share: Option<f64>,
-    /// See [`Checker::shift_contention`]. The hosts are in the [router's order](Router::ordered_hosts).
+    /// See [`Checker::shift_contention`]. The hosts are in the [router's
+    /// order](Router::ordered_hosts).
     pub shift_contention: Option<f64>,
 }
 
@@ -92,13 +94,14 @@ impl Router {
                 || self.ordered_hosts(fabric).into_iter().map(Port::id).collect::<Vec<_>>();
             let (safety, order) = rayon::join(|| checker.safety(), ordered);
             let loads = checker.loads();
+            let bound = |job: &Job<'_>| Parts::of(&job.levels()).bound();
             let may_be_higher = loads.worst() as f64 > loads.floor();
-            let job = may_be_higher.then(|| Job::new(fabric, self).ok()).flatten();
+            let job = may_be_higher.then(|| self.job(fabric).ok()).flatten();
             Figures {
                 safety,
                 all_to_all_share: checker.all_to_all_share(),
                 path_diversity: checker.path_diversity(),
-                load_bound: job.map_or(0.0, |job| tree::bound(&job)).max(loads.floor()),
+                load_bound: job.as_ref().map_or(0.0, bound).max(loads.floor()),
                 loads,
                 bisection_share: checker.bisection_bandwidth(),
                 shift_contention: checker.shift_contention(&order),
@@ -120,8 +123,8 @@ impl RoutingRun {
 
     /// Repairs earlier tables. A port without a LID gets the one that it had in them.
     ///
-    /// If their `fabric` is known, [what has changed](Balance::after_change) decides whether working
-    /// routes may move.
+    /// If their `fabric` is known, [what has changed](Balance::after_change) decides whether
+    /// working routes may move.
     pub fn with_earlier(self, tables: SavedTables, fabric: Option<Fabric>) -> Self {
         Self { earlier: Some((tables, fabric)), ..self }
     }

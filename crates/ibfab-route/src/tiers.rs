@@ -1,11 +1,12 @@
 //! How high each switch stands, for those who draw or judge a fabric.
 
-use std::collections::VecDeque;
-
-use ibfab_topo::{Fabric, Node, Port};
+use ibfab_topo::{Fabric, Node, NodeId, Port};
 use ibfab_wire::{Lid, Lmc};
 
-use crate::{Job, Router, tree};
+use crate::fat_tree::levels::Levels;
+use crate::fat_tree::parts::Parts;
+use crate::fat_tree::shape::Survey;
+use crate::{SwitchGraph, host_order, traversal};
 
 /// The tier of each switch, as the tree engine sees it: from the cables and where the hosts are.
 ///
@@ -37,10 +38,13 @@ impl Tiers {
         for port in fabric.end_ports().map(Port::id) {
             numbered.set_lid(port, lids.next().unwrap_or(Lid::UNASSIGNED), Lmc::ZERO);
         }
-        let router = Router::new();
-        let job = Job::new(&numbered, &router).expect("no two ports have the same LID");
-        let (levels, is_tree) = tree::levels(&job);
-        Self { levels, is_tree }
+        let graph = SwitchGraph::new(&numbered, &host_order(&numbered))
+            .expect("no two ports have the same LID");
+        let levels = Levels::find(&graph, &[], Vec::new());
+        Self {
+            levels: levels.all().to_vec(),
+            is_tree: Survey::of(&levels, &Parts::of(&levels)).is_ok(),
+        }
     }
 
     /// The tier of a switch: 0 for a leaf, 1 for those above it, and below 0 for one that hangs
@@ -58,7 +62,7 @@ impl Tiers {
 /// Ranking takes memory for each pair of switches, so a large mesh is known by cheaper signs: a
 /// path longer than any tree has, or hosts on every one of thousands of switches.
 fn is_too_wide(fabric: &Fabric) -> bool {
-    const MOST_HOPS: usize = 32;
+    const MOST_HOPS: u32 = 32;
     const MOST_LEAVES: usize = 2048;
     let has_hosts = |switch: Node<'_>| {
         switch.links().any(|(_, far)| !far.node().is_switch() && !far.node().is_built_in())
@@ -66,16 +70,15 @@ fn is_too_wide(fabric: &Fabric) -> bool {
     if fabric.switch_count() > MOST_LEAVES && fabric.switches().all(has_hosts) {
         return true;
     }
-    let mut hops = vec![None; fabric.switch_count()];
-    for first in fabric.switches() {
-        let mut queue = VecDeque::from([(first, 0)]);
-        while let Some((switch, distance)) = queue.pop_front() {
-            if hops[switch.id().index()].is_none() {
-                hops[switch.id().index()] = Some(distance);
-                let next = switch.links().map(|(_, far)| far.node()).filter(|it| it.is_switch());
-                queue.extend(next.map(|next| (next, distance + 1)));
-            }
-        }
-    }
-    hops.into_iter().flatten().any(|hops| hops > MOST_HOPS)
+    let count = fabric.switch_count();
+    let neighbours = |switch| {
+        let far_ends = fabric.node(NodeId::from_index(switch)).links().map(|(_, far)| far.node());
+        far_ends.filter(|node| node.is_switch()).map(|node| node.id().index())
+    };
+    let islands = traversal::components(count, neighbours);
+    let first_switches: Vec<_> = (0..count).filter(|&switch| islands[switch] == switch).collect();
+    traversal::breadth_first(count, &first_switches, neighbours)
+        .0
+        .into_iter()
+        .any(|hops| hops > MOST_HOPS)
 }

@@ -15,7 +15,8 @@ pub struct Crossing {
     pub lid: Lid,
     /// The port that has it.
     pub target: PortId,
-    /// The ports that they start from, in order: hosts, and port 0 of switches. There is at least one.
+    /// The ports that they start from, in order: hosts, and port 0 of switches. There is at least
+    /// one.
     pub sources: Vec<PortId>,
 }
 

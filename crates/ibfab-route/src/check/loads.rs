@@ -4,8 +4,7 @@ use ibfab_topo::PortId;
 use rayon::prelude::*;
 
 use super::Checker;
-use super::distances::fewest_hops;
-use super::forest::{Fate, Forest, TARGETS_PER_TASK};
+use super::lid_routes::{Fate, Forest, TARGETS_PER_TASK};
 use super::wiring::{Target, Wiring};
 
 /// The number of routes on each cable between two switches, one direction at a time.
@@ -61,7 +60,7 @@ impl Checker<'_> {
     /// Counts the routes on every cable.
     pub fn loads(&self) -> Loads {
         let wiring = &self.wiring;
-        let fewest_hops = fewest_hops(wiring);
+        let fewest_hops = wiring.fewest_hops();
         let tally = if self.proof().is_flawless {
             let hosts = wiring.targets.iter().filter(|target| target.is_host && target.is_base_lid);
             let lids: Vec<_> = hosts.map(|target| target.lid.index()).collect();
@@ -182,7 +181,7 @@ mod tests {
                     checker.loads().iter().all(|(port, load)| tally.by_port[port.index()] == load)
                 );
                 if safety.is_flawless() {
-                    assert_eq!(fewest_hops(&checker.wiring), tally.fewest_hops);
+                    assert_eq!(checker.wiring.fewest_hops(), tally.fewest_hops);
                 }
                 *(if safety.is_flawless() { &mut proved } else { &mut refused }) += 1;
             }

@@ -14,17 +14,17 @@
 //! | Who uses this cable? | [`Checker::crossings`] | the routes that do |
 
 mod all_to_all;
-mod credit;
+mod credit_loops;
 mod crossing;
-mod distances;
 mod diversity;
-mod forest;
-mod lanes;
+mod fault;
+mod lid_routes;
 mod loads;
 mod permutation;
 mod proof;
 mod rates;
 mod safety;
+mod sl2vl;
 mod trace;
 mod wiring;
 
@@ -34,16 +34,17 @@ use ibfab_topo::{Fabric, PortId};
 use ibfab_wire::{Sl, Vl};
 
 use crate::{PathSls, Routes, Tables};
-use lanes::HopLanes;
 use proof::Proof;
 use rates::Rates;
+use sl2vl::HopLanes;
 use wiring::Wiring;
 
-pub use credit::CreditLoop;
+pub use credit_loops::CreditLoop;
 pub use crossing::Crossing;
+pub use fault::Fault;
 pub use loads::Loads;
 pub use safety::{LostRoute, Reach, Safety};
-pub use trace::{Fault, Trace};
+pub use trace::Trace;
 
 /// Which kinds of port a route joins. They are ordered from the most used to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::Checker;
 use super::wiring::{Step, Target, Wiring, targets_of};
-use crate::census::Forwarding;
+use crate::algorithms::link_loads::Forwarding;
 use crate::graph::narrow;
 
 /// Random pairings are drawn until about this many flows have been seen, within `PAIRINGS`.

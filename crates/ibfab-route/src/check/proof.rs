@@ -1,15 +1,15 @@
 //! Proves tables flawless without following a single route, which is many times quicker.
 //!
-//! If every entry either leads to a switch or hands the packet to the LID's owner, a packet can only
-//! arrive or circle for ever. If besides the turns from each entry to the next form no ring, it
-//! cannot circle, and there is no credit loop either. Both are seen by looking one hop ahead.
+//! If every entry either leads to a switch or hands the packet to the LID's owner, a packet can
+//! only arrive or circle for ever. If besides the turns from each entry to the next form no ring,
+//! it cannot circle, and there is no credit loop either. Both are seen by looking one hop ahead.
 
 use rayon::prelude::*;
 
-use super::credit::{Turns, User};
+use super::credit_loops::{Turns, User};
 use super::wiring::{Step, Target, Wiring};
 use super::{Checker, PairKind};
-use crate::census::Forwarding;
+use crate::algorithms::link_loads::Forwarding;
 
 /// How many LIDs are looked at together. Their entries on all switches should fit the cache.
 const STRIPE: usize = 128;
@@ -57,7 +57,8 @@ impl Checker<'_> {
             }
             proof
         };
-        // Not within `get_or_init`: a thread that waits for its pool's work may take up a call like this one.
+        // Not within `get_or_init`: a thread that waits for its pool's work may take up a call like
+        // this one.
         if self.proof.get().is_none() {
             _ = self.proof.set(prove());
         }

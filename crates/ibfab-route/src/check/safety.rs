@@ -6,9 +6,9 @@ use ibfab_topo::{Fabric, NodeId, Port, PortId};
 use ibfab_wire::{Lid, PortNum, Sl, Vl};
 use rayon::prelude::*;
 
-use super::credit::{Turns, User};
-use super::forest::{Fate, Forest, TARGETS_PER_TASK};
-use super::lanes::HopLanes;
+use super::credit_loops::{Turns, User};
+use super::lid_routes::{Fate, Forest, TARGETS_PER_TASK};
+use super::sl2vl::HopLanes;
 use super::wiring::Target;
 use super::{Checker, CreditLoop, Fault, PairKind};
 
@@ -142,7 +142,8 @@ impl Checker<'_> {
         self.safety_route_by_route()
     }
 
-    /// A quick test, which tables on one lane pass if they are flawless and cables join all switches.
+    /// A quick test, which tables on one lane pass if they are flawless and cables join all
+    /// switches.
     pub(crate) fn is_plainly_flawless(&self) -> bool {
         let leaves_room_for_groups = || {
             let turns = self.proof().turns(&self.wiring);

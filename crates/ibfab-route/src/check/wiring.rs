@@ -7,9 +7,9 @@ use ibfab_topo::{Fabric, Port, PortId};
 use ibfab_wire::{Lid, PortNum};
 
 use super::Fault;
-use crate::census::{self, Forwarding};
+use crate::algorithms::link_loads::{self, Forwarding};
 use crate::graph::narrow;
-use crate::{PathSls, Tables};
+use crate::{PathSls, Tables, traversal};
 
 /// What a packet meets when it leaves a switch by some port.
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +99,7 @@ impl<'a> Wiring<'a> {
             targets,
             first_census: OnceLock::new(),
         };
-        wiring.island = wiring.find_islands();
+        wiring.island = traversal::components(wiring.switch_count(), |at| wiring.neighbours(at));
         wiring
     }
 
@@ -186,41 +186,23 @@ impl<'a> Wiring<'a> {
         if let Some((_, loads)) = self.first_census.get().filter(|known| known.0 == lids) {
             return loads.clone();
         }
-        let loads = census::link_loads(self, &lids);
+        let loads = link_loads::count(self, &lids);
         _ = self.first_census.set((lids, loads.clone()));
         loads
     }
 
-    /// The fewest cables from `source` to each switch, or `u16::MAX` where none lead.
+    /// The fewest links from `source` to each switch, or `u16::MAX` if there is no path. The
+    /// checker
+    /// keeps these for every leaf, so they are stored in 16 bits.
     pub(super) fn distances(&self, source: usize) -> Vec<u16> {
-        let mut distances = vec![u16::MAX; self.switch_count()];
-        distances[source] = 0;
-        let mut found = vec![source];
-        let mut visited = 0;
-        while let Some(&switch) = found.get(visited) {
-            visited += 1;
-            for neighbour in self.neighbours(switch) {
-                if distances[neighbour] == u16::MAX {
-                    distances[neighbour] = distances[switch].saturating_add(1);
-                    found.push(neighbour);
-                }
-            }
-        }
-        distances
+        let (hops, _) =
+            traversal::breadth_first(self.switch_count(), &[source], |at| self.neighbours(at));
+        hops.into_iter().map(|hops| u16::try_from(hops).unwrap_or(u16::MAX)).collect()
     }
 
-    fn find_islands(&self) -> Vec<usize> {
-        let mut island = vec![usize::MAX; self.switch_count()];
-        for first in 0..self.switch_count() {
-            let mut pending = vec![first];
-            while let Some(switch) = pending.pop() {
-                if island[switch] == usize::MAX {
-                    island[switch] = first;
-                    pending.extend(self.neighbours(switch));
-                }
-            }
-        }
-        island
+    /// The hops of all routes between hosts, if each route is a shortest one.
+    pub(super) fn fewest_hops(&self) -> u64 {
+        traversal::fewest_hops(&self.hosts, |at| self.neighbours(at))
     }
 }
 

@@ -46,7 +46,8 @@ impl SavedTables {
     ///
     /// Of a folder that has an `opensm-lfts.dump`, that file is read, and `psl` if it is there.
     /// With `psl` go the SL2VL tables of `slvl` or `opensm-sl2vl.dump`. Of a folder with an `.fdbs`
-    /// file, that is read. Of any other, every file is read, as when each holds one switch's `ibroute`.
+    /// file, that is read. Of any other, every file is read, as when each holds one switch's
+    /// `ibroute`.
     ///
     /// # Errors
     /// If a file cannot be read, a line is wrong, or there is no table at all.

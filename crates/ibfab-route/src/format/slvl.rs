@@ -16,8 +16,8 @@ use crate::{Routes, SlToVlTables};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct SavedLanes(BTreeMap<(Guid, PortNum, PortNum), [Vl; 16]>);
 
-/// Reads the SL2VL tables of a fabric's switches from `slvl` or `opensm-sl2vl.dump`. A pair of ports
-/// that the file lacks has VL 0.
+/// Reads the SL2VL tables of a fabric's switches from `slvl` or `opensm-sl2vl.dump`. A pair of
+/// ports that the file lacks has VL 0.
 ///
 /// # Errors
 /// If the file cannot be read, or a line is wrong.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use ibfab_topo::{Fabric, NodeId};
 
 use crate::SwitchGraph;
-use crate::named::torus::{Direction, find_axes};
+use crate::algorithms::torus::{Direction, find_axes};
 
 /// The `torus-2QoS.conf` of a fabric that is a torus or mesh of up to three axes.
 pub fn torus_2qos_conf(fabric: &Fabric) -> Option<String> {

@@ -6,7 +6,7 @@ use super::plan::{Bundle, Plan};
 use super::reroute::{Fine, Rerouter};
 use super::settle::settle;
 use crate::RouteError;
-use crate::shifts::Shifts;
+use crate::algorithms::Shifts;
 
 /// What a route pays for equalling a shift's busiest link. A hop costs it about 2. The second
 /// price is tried if the first costs random traffic too much.

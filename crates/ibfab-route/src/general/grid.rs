@@ -10,7 +10,7 @@ use super::Network;
 use super::lanes::Lanes;
 use super::negotiate::first_order;
 use super::plan::{Bundle, Plan};
-use crate::paths::RouteTree;
+use crate::algorithms::RouteTree;
 
 /// A grid is large if a round of negotiation takes more looks at a link than this.
 const LARGE: usize = 500_000;

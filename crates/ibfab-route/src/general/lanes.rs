@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Network;
 use super::order::LinkOrder;
 use super::plan::Bundle;
-use crate::paths::{RouteTree, TurnIndex};
+use crate::algorithms::{RouteTree, TurnIndex};
 
 /// A set of lanes, one bit each.
 pub(super) type LaneSet = u8;

@@ -14,7 +14,7 @@ use super::plan::{Bundle, Plan, in_batches};
 use super::reroute::{Fine, Rerouter};
 use super::{MAX_LANES, Network};
 use crate::RouteError;
-use crate::paths::{Backbone, RouteTree, hops_from};
+use crate::algorithms::{RouteTree, SpanningTree};
 
 /// The work that the rounds may take, in looks at a link. Large fabrics get fewer rounds.
 const BUDGET: usize = 1_000_000_000;
@@ -97,7 +97,7 @@ fn escalate(record: &mut f32) {
 /// Each lane starts from the order of a spanning tree with another root.
 pub(super) fn first_order(network: &Network<'_>, lane: usize) -> LinkOrder {
     let (graph, dimensions) = (network.graph, &network.dimensions);
-    let mut roots = Backbone::standard_roots(graph);
+    let mut roots = SpanningTree::standard_roots(graph);
     for root in &mut roots {
         *root = if network.is_grid() {
             // A ring's order forbids the turns opposite its root. With roots at both ends of each
@@ -105,11 +105,11 @@ pub(super) fn first_order(network: &Network<'_>, lane: usize) -> LinkOrder {
             let axes = (0..dimensions.count()).filter(|axis| lane >> (axis % 3) & 1 == 1);
             axes.fold(*root, |corner, axis| farthest_along(network, corner, axis))
         } else {
-            let (_, island) = hops_from(graph, &[*root]);
+            let (_, island) = graph.breadth_first(&[*root]);
             island[lane * island.len() / network.lane_count]
         };
     }
-    LinkOrder::new(&Backbone::new(graph, dimensions, &roots).link_order(graph, dimensions))
+    LinkOrder::new(&SpanningTree::new(graph, dimensions, &roots).link_order(graph, dimensions))
 }
 
 fn farthest_along(network: &Network<'_>, start: usize, axis: usize) -> usize {
@@ -129,7 +129,7 @@ fn farthest_along(network: &Network<'_>, start: usize, axis: usize) -> usize {
 /// Shortest routes that take the axes in order, and otherwise turn backwards on lane 0 least often.
 fn shortest_routes(network: &Network<'_>, lanes: &Lanes, root: usize) -> RouteTree {
     let graph = network.graph;
-    let (hops, outwards) = hops_from(graph, &[root]);
+    let (hops, outwards) = graph.breadth_first(&[root]);
     let (mut tree, mut rng) = (RouteTree::new(graph, root), Rng::with_seed(root as u64));
     let mut offences = vec![0_u32; graph.switch_count()];
     for switch in outwards {

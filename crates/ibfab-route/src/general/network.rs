@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::MAX_LANES;
-use crate::paths::{Backbone, Dimensions, TurnIndex, hops_from};
+use crate::algorithms::{Dimensions, SpanningTree, TurnIndex};
 use crate::{Job, RouteError, SwitchGraph};
 
 /// Memory grows with the square of this, to a few gigabytes.
@@ -17,7 +17,7 @@ pub(super) struct Network<'a> {
     pub(super) graph: &'a SwitchGraph,
     pub(super) turns: TurnIndex,
     pub(super) dimensions: Dimensions,
-    pub(super) backbone: Backbone,
+    pub(super) backbone: SpanningTree,
     pub(super) lane_count: usize,
     /// The routes between the hosts of two average switches.
     pub(super) routes_per_pair: f32,
@@ -41,7 +41,7 @@ impl<'a> Network<'a> {
             job,
             graph,
             turns: TurnIndex::new(graph),
-            backbone: Backbone::standard(graph, &dimensions),
+            backbone: SpanningTree::standard(graph, &dimensions),
             dimensions,
             lane_count: usize::from(job.vls()).min(MAX_LANES),
             routes_per_pair: (graph.hosts().len().max(1) as f32 / leaves.max(1) as f32).powi(2),
@@ -82,7 +82,7 @@ impl<'a> Network<'a> {
 fn fewest_hops(graph: &SwitchGraph) -> u64 {
     let hosts = |switch| u64::from(graph.hosts_at(switch));
     let from = |leaf| {
-        let (hops, reached) = hops_from(graph, &[leaf]);
+        let (hops, reached) = graph.breadth_first(&[leaf]);
         hosts(leaf) * reached.into_iter().map(|to| hosts(to) * u64::from(hops[to])).sum::<u64>()
     };
     graph.switches().into_par_iter().filter(|&switch| hosts(switch) > 0).map(from).sum()

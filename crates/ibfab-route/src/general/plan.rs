@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::lanes::{LaneSet, Lanes};
 use super::{MAX_LANES, Network};
-use crate::paths::RouteTree;
+use crate::algorithms::RouteTree;
 use crate::{Destination, PathSls, RouteError, Routes, Tables};
 
 /// Switches are reworked in this many batches. Those of one batch run in parallel and cannot see

@@ -9,7 +9,7 @@ use super::lanes::Lanes;
 use super::order::LinkOrder;
 use super::plan::{Bundle, Plan};
 use super::{Network, settle, spread};
-use crate::paths::{AcyclicTurns, RouteTree, Search, TurnIndex};
+use crate::algorithms::{AcyclicCdg, Dijkstra, RouteTree, TurnIndex};
 use crate::{Balance, PathSls, RepairRequest, RouteError, Tables};
 
 /// Returns `None` if fewer than half of the routes can stay, as the rest would then fit in badly.
@@ -84,7 +84,7 @@ fn recall_lanes(network: &Network<'_>, sls: &PathSls, lanes: &mut Lanes) {
 }
 
 /// Each lane's turns: the backbone's first, and then the most used.
-fn turns_in_use(network: &Network<'_>, plan: &Plan<'_>) -> Vec<AcyclicTurns> {
+fn turns_in_use(network: &Network<'_>, plan: &Plan<'_>) -> Vec<AcyclicCdg> {
     let (graph, mut users) = (network.graph, plan.turn_users(network));
     for (link, onward) in network.backbone.turns(graph) {
         users[0][network.turns.of(link, onward)] = u32::MAX;
@@ -93,7 +93,7 @@ fn turns_in_use(network: &Network<'_>, plan: &Plan<'_>) -> Vec<AcyclicTurns> {
         let users_of = |&(link, onward): &(usize, usize)| users[network.turns.of(link, onward)];
         let mut turns: Vec<_> = TurnIndex::all(graph).filter(|turn| users_of(turn) > 0).collect();
         turns.sort_by_key(|turn| Reverse(users_of(turn)));
-        AcyclicTurns::with_turns(graph, &turns)
+        AcyclicCdg::with_turns(graph, &turns)
     };
     users.into_par_iter().map(acyclic).collect()
 }
@@ -102,7 +102,7 @@ fn turns_in_use(network: &Network<'_>, plan: &Plan<'_>) -> Vec<AcyclicTurns> {
 fn admit(
     network: &Network<'_>,
     lanes: &Lanes,
-    turns: &mut [AcyclicTurns],
+    turns: &mut [AcyclicCdg],
     tree: &RouteTree,
     link: usize,
 ) -> bool {
@@ -114,9 +114,9 @@ fn admit(
 fn place_broken_routes(
     network: &Network<'_>,
     plan: &mut Plan<'_>,
-    turns: &mut [AcyclicTurns],
+    turns: &mut [AcyclicCdg],
 ) -> Result<(), RouteError> {
-    let (graph, mut search) = (network.graph, Search::new(network.graph));
+    let (graph, mut search) = (network.graph, Dijkstra::new(network.graph));
     for lid_offset in 0..lid_offsets(plan) {
         let mut loads = plan.loads(network, lid_offset);
         for bundle in plan.bundles.iter_mut().flatten().filter(|b| b.lid_offset == lid_offset) {

@@ -3,8 +3,8 @@
 use super::Network;
 use super::lanes::{LaneSet, Lanes};
 use super::plan::{Bundle, Stream};
-use crate::paths::RouteTree;
-use crate::shifts::Shifts;
+use crate::algorithms::RouteTree;
+use crate::algorithms::Shifts;
 
 /// The weight of routes that carry no traffic between hosts: enough to keep them short.
 const LEAST_WEIGHT: f32 = 0.01;

@@ -3,7 +3,7 @@
 use super::Network;
 use super::plan::Plan;
 use crate::RouteError;
-use crate::paths::RouteTree;
+use crate::algorithms::RouteTree;
 
 /// Afterwards every switch has a route to every bundle, and none turns backwards on its lane.
 ///

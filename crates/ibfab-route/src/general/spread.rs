@@ -5,7 +5,7 @@ use super::lanes::Lanes;
 use super::plan::{Bundle, Plan, in_batches};
 use super::reroute::{Fine, Rerouter};
 use crate::RouteError;
-use crate::paths::{RouteTree, Search};
+use crate::algorithms::{Dijkstra, RouteTree};
 
 /// The work of one pass over all hosts' bundles, in looks at a link. Where a bundle for each host
 /// would take more, hosts share; there are then so many bundles that each is a small part of a load.
@@ -92,7 +92,7 @@ fn has_spines(network: &Network<'_>) -> bool {
 fn regrow(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), RouteError> {
     let mut loads = vec![0.0; network.graph.links().len()];
     in_batches(network, &mut plan.bundles, &mut loads, |bundles, loads| {
-        let mut search = Search::new(network.graph);
+        let mut search = Dijkstra::new(network.graph);
         for bundle in bundles.iter_mut().filter(|bundle| bundle.weight() > 0.0) {
             bundle.tree = cheapest_routes(network, &plan.lanes, loads, &bundle.tree, &mut search);
             bundle.tree.add_load(network.graph, bundle.weight(), loads);
@@ -106,7 +106,7 @@ fn cheapest_routes(
     lanes: &Lanes,
     loads: &[f32],
     fallback: &RouteTree,
-    search: &mut Search<'_>,
+    search: &mut Dijkstra<'_>,
 ) -> RouteTree {
     let graph = network.graph;
     let price = |link| network.price(link, loads[link], 0.0).into();

@@ -10,7 +10,7 @@ const RANDOM: Shape = Shape::Random { switches: 24, degree: 6, hosts_per_switch:
 #[test]
 fn settling_leaves_no_route_that_turns_backwards_on_its_lane() {
     let (fabric, router) = (fabric(RANDOM, 0.1, 1), Router::new().with_vls(2));
-    let job = Job::new(&fabric, &router).unwrap();
+    let job = router.job(&fabric).unwrap();
     let network = Network::new(&job).unwrap();
     let mut plan = negotiate::negotiate(&network).unwrap();
     settle::settle(&network, &mut plan).unwrap();
@@ -28,7 +28,7 @@ fn settling_leaves_no_route_that_turns_backwards_on_its_lane() {
 fn a_large_whole_grid_takes_its_axes_in_order_without_a_credit_loop() {
     let shape = Shape::Torus { dimensions: vec![7, 7, 6], hosts_per_switch: 1 };
     let (fabric, router) = (fabric(shape, 0.0, 1), Router::new());
-    let job = Job::new(&fabric, &router).unwrap();
+    let job = router.job(&fabric).unwrap();
     let network = Network::new(&job).unwrap();
     let routes = grid::in_axis_order(&network).unwrap().into_routes(&network);
     let checker = Checker::new(&fabric, &routes);
@@ -40,7 +40,7 @@ fn a_large_whole_grid_takes_its_axes_in_order_without_a_credit_loop() {
 fn easing_lowers_the_contention_of_shifts_and_hardly_raises_the_worst_load() {
     let shape = Shape::Random { switches: 32, degree: 6, hosts_per_switch: 5 };
     let (fabric, router) = (fabric(shape, 0.0, 1), Router::new());
-    let job = Job::new(&fabric, &router).unwrap();
+    let job = router.job(&fabric).unwrap();
     let network = Network::new(&job).unwrap();
     let order: Vec<_> = job.graph().hosts().iter().map(|host| host.id).collect();
     let figures = |eases: bool| {
@@ -61,7 +61,7 @@ fn easing_lowers_the_contention_of_shifts_and_hardly_raises_the_worst_load() {
 fn spare_lanes_let_a_dragonfly_ease_its_shifts() {
     let shape = Shape::Dragonfly { switches_per_group: 4, global_cables: 2, hosts_per_switch: 3 };
     let (fabric, router) = (fabric(shape, 0.0, 1), Router::new().with_vls(8));
-    let job = Job::new(&fabric, &router).unwrap();
+    let job = router.job(&fabric).unwrap();
     let network = Network::new(&job).unwrap();
     let order: Vec<_> = job.graph().hosts().iter().map(|host| host.id).collect();
     let mut plan = negotiate::negotiate(&network).unwrap();

@@ -1,9 +1,43 @@
 //! Grows a tree from its root to the switches of a group, one branch at a time.
 
 use fixedbitset::FixedBitSet;
+use ibfab_wire::Sl;
 
-use super::Request;
-use crate::paths::RouteTree;
+use super::channels::{Channels, taker};
+use super::mft_capacity::Span;
+use crate::SwitchGraph;
+use crate::algorithms::{AcyclicCdg, RouteTree};
+
+/// How many roots a group tries before it takes the reserve tree.
+const ROOTS_TO_TRY: usize = 3;
+
+/// The switches of one island that a tree must join.
+pub(super) struct Request<'a> {
+    pub(super) graph: &'a SwitchGraph,
+    pub(super) span: &'a Span,
+    pub(super) lanes: Option<(&'a Channels, Sl)>,
+    pub(super) switches: &'a [usize],
+    /// Decides between choices that are equally good.
+    pub(super) variant: usize,
+}
+
+impl Request<'_> {
+    /// A tree to the root of `guide` that uses its routes where it can. Failure takes no turns.
+    pub(super) fn fulfil(&self, guide: &RouteTree, turns: &mut AcyclicCdg) -> Option<RouteTree> {
+        let mut take = taker(self.lanes);
+        turns.attempt(|turns| Branches::new(self, guide).join_all(&mut |new| take(new, turns)))
+    }
+
+    pub(super) fn fulfil_from(
+        &self,
+        centres: &[usize],
+        turns: &mut AcyclicCdg,
+    ) -> Option<RouteTree> {
+        let roots = centres.iter().cycle().skip(self.variant % centres.len().max(1));
+        let mut roots = roots.take(ROOTS_TO_TRY.min(centres.len()));
+        roots.find_map(|&root| self.fulfil(&RouteTree::new(self.graph, root), turns))
+    }
+}
 
 /// Takes all of some turns, or says that it cannot.
 type TakeTurns<'a> = dyn FnMut(Vec<(usize, usize)>) -> bool + 'a;

@@ -10,7 +10,7 @@ use ibfab_wire::smp::SlToVlTable;
 use ibfab_wire::{PortNum, Sl};
 use rayon::prelude::*;
 
-use crate::paths::{AcyclicTurns, TurnIndex};
+use crate::algorithms::{AcyclicCdg, TurnIndex};
 use crate::{BLOCK, Routes, SwitchGraph};
 
 /// A set of lanes for each SL.
@@ -43,8 +43,9 @@ impl<'a> TreeLanes<'a> {
         Self { channels, sl, lanes: vec![0; links], onward: vec![Vec::new(); links] }
     }
 
-    /// Adds some turns between links to the tree, if `turns` takes all that they make between channels.
-    pub(super) fn take_all(&mut self, new: &[(usize, usize)], turns: &mut AcyclicTurns) -> bool {
+    /// Adds some turns between links to the tree, if `turns` takes all that they make between
+    /// channels.
+    pub(super) fn take_all(&mut self, new: &[(usize, usize)], turns: &mut AcyclicCdg) -> bool {
         let (channels, sl) = (self.channels, self.sl);
         let earlier: Vec<_> = new.iter().map(|&(_, onward)| (onward, self.lanes[onward])).collect();
         for &(link, onward) in new {
@@ -104,13 +105,13 @@ impl Channels {
     }
 
     /// The turns of the unicast routes. Those that start at hosts come first, as on one lane.
-    pub(super) fn unicast_turns(&self, graph: &SwitchGraph, routes: &Routes) -> AcyclicTurns {
+    pub(super) fn unicast_turns(&self, graph: &SwitchGraph, routes: &Routes) -> AcyclicCdg {
         let index = TurnIndex::of_channels(graph, self.lanes);
         let (leaves, others): (Vec<_>, _) =
             graph.switches().partition(|&at| graph.hosts_at(at) > 0);
         let made = |sources: Vec<usize>| self.turns_from(graph, routes, &index, &sources);
         let turns = [leaves, others].map(made).concat();
-        AcyclicTurns::with_turns_among(index, self.lanes * graph.links().len(), &turns)
+        AcyclicCdg::with_turns_among(index, self.lanes * graph.links().len(), &turns)
     }
 
     fn turns_from(
@@ -153,5 +154,16 @@ impl Channels {
         // Which thread found a turn must not show.
         turns.sort_unstable();
         turns
+    }
+}
+
+/// Takes all of some turns of one tree, or none. With channels, the tree's SL decides their lanes.
+pub(super) fn taker(
+    lanes: Option<(&Channels, Sl)>,
+) -> impl FnMut(Vec<(usize, usize)>, &mut AcyclicCdg) -> bool {
+    let mut tree = lanes.map(|(channels, sl)| TreeLanes::new(channels, sl));
+    move |new, turns| match &mut tree {
+        Some(tree) => tree.take_all(&new, turns),
+        None => turns.take_all(new),
     }
 }

@@ -24,29 +24,28 @@
 
 mod branches;
 mod channels;
-mod span;
+mod mft_capacity;
+mod reserve;
 mod tree;
-mod unicast;
+mod unicast_cdg;
 
 use std::collections::BTreeSet;
 
 use ibfab_topo::{Fabric, Node, Port, PortId};
 use ibfab_wire::{Lid, Sl, Vl};
 
-use self::branches::Branches;
-use self::channels::{Channels, TreeLanes};
-use self::span::Span;
+use self::branches::{Branches, Request};
+use self::channels::{Channels, taker};
+use self::mft_capacity::Span;
+use self::reserve::reserve;
 pub use self::tree::{GroupTree, PortMask};
-use crate::paths::{AcyclicTurns, Backbone, Dimensions, RouteTree, centres};
-use crate::tree::spanning_routes;
-use crate::{RouteError, Routes, SwitchGraph, Tables};
-
-/// How many roots a group tries before it takes the reserve tree.
-const ROOTS_TO_TRY: usize = 3;
+use crate::algorithms::{AcyclicCdg, Dimensions, RouteTree, SpanningTree, centres};
+use crate::{RouteError, Routes, SwitchGraph};
 
 /// Plans the trees of all groups on one routed fabric.
 ///
-/// Making one takes a pass over the unicast tables, so keep it until the fabric or its routes change.
+/// Making one takes a pass over the unicast tables, so keep it until the fabric or its routes
+/// change.
 #[derive(Clone, Debug)]
 pub struct Planner {
     fabric: Fabric,
@@ -65,7 +64,7 @@ pub struct Planner {
 /// What is in use on one virtual lane.
 #[derive(Clone, Debug)]
 struct Lane {
-    turns: AcyclicTurns,
+    turns: AcyclicCdg,
     /// By island, a tree to all hosts whose turns were taken before any group's, so that no mix of
     /// groups can leave a later one without a tree.
     reserves: Vec<Option<RouteTree>>,
@@ -79,7 +78,7 @@ impl Planner {
     pub fn new(fabric: &Fabric, routes: &Routes) -> Result<Self, RouteError> {
         let graph = SwitchGraph::new(fabric, &fabric.host_ports().collect::<Vec<_>>())?;
         let centres = centres(&graph);
-        let backbone = Backbone::standard(&graph, &Dimensions::find(&graph));
+        let backbone = SpanningTree::standard(&graph, &Dimensions::find(&graph));
         let all = Span::new(&graph, |_| true);
         let tables = routes.tables().aligned_to(fabric);
         let (channels, sl_to_vl, turns) = if routes.sl_to_vl_tables().is_some() {
@@ -88,7 +87,7 @@ impl Planner {
             let turns = channels.unicast_turns(&graph, &routes);
             (Some(channels), [Vl::ZERO; 16], vec![turns])
         } else {
-            (None, routes.sl_to_vl(), unicast::turns_by_lane(fabric, &graph, routes))
+            (None, routes.sl_to_vl(), unicast_cdg::turns_by_lane(fabric, &graph, routes))
         };
         let lanes = channels.as_ref().map(|channels| (channels, Sl::ZERO));
         let everyone = Request { graph: &graph, span: &all, lanes, switches: &[], variant: 0 };
@@ -122,9 +121,9 @@ impl Planner {
 
     /// A tree that joins `members`: ports of hosts, or port 0 of switches.
     ///
-    /// The MLID picks the root and the cables, which spreads groups over the spines. Pass the group's
-    /// `earlier` tree after a join, a leave or a change of the fabric, even one from another planner:
-    /// each of its branches that is still needed and still works stays.
+    /// The MLID picks the root and the cables, which spreads groups over the spines. Pass the
+    /// group's `earlier` tree after a join, a leave or a change of the fabric, even one from
+    /// another planner: each of its branches that is still needed and still works stays.
     pub fn plan(
         &mut self,
         mlid: Lid,
@@ -183,17 +182,6 @@ impl Planner {
     }
 }
 
-/// Takes all of some turns of one tree, or none. With channels, the tree's SL decides their lanes.
-fn taker(
-    lanes: Option<(&Channels, Sl)>,
-) -> impl FnMut(Vec<(usize, usize)>, &mut AcyclicTurns) -> bool {
-    let mut tree = lanes.map(|(channels, sl)| TreeLanes::new(channels, sl));
-    move |new, turns| match &mut tree {
-        Some(tree) => tree.take_all(&new, turns),
-        None => turns.take_all(new),
-    }
-}
-
 fn span_of(spans: &[(usize, Span)], mlid: Lid) -> &Span {
     let entry = mlid.index().saturating_sub(Lid::MIN_MULTICAST.index());
     &spans[spans.partition_point(|&(size, _)| size <= entry)].1
@@ -215,32 +203,9 @@ fn same_ports(earlier: &Fabric, now: &Fabric) -> Vec<Option<PortId>> {
     ids
 }
 
-/// The switches of one island that a tree must join.
-struct Request<'a> {
-    graph: &'a SwitchGraph,
-    span: &'a Span,
-    lanes: Option<(&'a Channels, Sl)>,
-    switches: &'a [usize],
-    /// Decides between choices that are equally good.
-    variant: usize,
-}
-
-impl Request<'_> {
-    /// A tree to the root of `guide` that uses its routes where it can. Failure takes no turns.
-    fn fulfil(&self, guide: &RouteTree, turns: &mut AcyclicTurns) -> Option<RouteTree> {
-        let mut take = taker(self.lanes);
-        turns.attempt(|turns| Branches::new(self, guide).join_all(&mut |new| take(new, turns)))
-    }
-
-    fn fulfil_from(&self, centres: &[usize], turns: &mut AcyclicTurns) -> Option<RouteTree> {
-        let roots = centres.iter().cycle().skip(self.variant % centres.len().max(1));
-        let mut roots = roots.take(ROOTS_TO_TRY.min(centres.len()));
-        roots.find_map(|&root| self.fulfil(&RouteTree::new(self.graph, root), turns))
-    }
-}
-
 impl Lane {
-    /// Returns a tree, and whether it is safe. A group that could deadlock beats one that is cut up.
+    /// Returns a tree, and whether it is safe. A group that could deadlock beats one that is cut
+    /// up.
     fn join(
         &mut self,
         request: &Request<'_>,
@@ -259,45 +224,6 @@ impl Lane {
             (any.unwrap_or_else(|| bare.clone()), false)
         })
     }
-}
-
-/// The general engine leaves room for the backbone, and the tree engine for its spanning routes.
-fn reserve(
-    everyone: &Request<'_>,
-    tables: &Tables,
-    backbone: &Backbone,
-    centres: &[usize],
-    turns: &mut AcyclicTurns,
-) -> Option<RouteTree> {
-    let graph = everyone.graph;
-    let island = graph.island(*centres.first()?);
-    let all: Vec<_> = graph.switches().filter(|&switch| graph.island(switch) == island).collect();
-    let leaves: Vec<_> = all.iter().copied().filter(|&switch| graph.hosts_at(switch) > 0).collect();
-    let request = |switches| Request { switches, ..*everyone };
-    let backbone = backbone.routes_to(graph, centres[0]);
-    request(&all)
-        .fulfil(&backbone, turns)
-        .or_else(|| request(&leaves).fulfil_from(centres, turns))
-        .or_else(|| request(&all).fulfil(&spanning_routes(graph, tables, island)?, turns))
-        .or_else(|| request(&leaves).fulfil_from(&leaves, turns))
-        .or_else(|| request(&all).fulfil(&routes_from(graph, tables, island)?, turns))
-}
-
-/// The unicast routes from `root`, turned round. Where they take a grid's axes in order, they are a
-/// tree that fits beside them.
-fn routes_from(graph: &SwitchGraph, tables: &Tables, root: usize) -> Option<RouteTree> {
-    let mut tree = RouteTree::new(graph, root);
-    for switch in graph.switches().filter(|&switch| graph.island(switch) == graph.island(root)) {
-        let lid = graph.destinations_at(switch).next()?.lids.start;
-        let exit = |switch: usize| graph.follow(switch, tables.row(switch)[lid]);
-        let route = std::iter::successors(exit(root), |&(_, next)| exit(next));
-        for (link, next) in route.take(graph.switch_count()) {
-            if !tree.contains(next) {
-                tree.set_exit(graph, graph.links()[link].reverse);
-            }
-        }
-    }
-    Some(tree)
 }
 
 /// The switch port by which packets reach a member.

@@ -6,7 +6,7 @@ use ibfab_topo::{Fabric, NodeId, Port, PortId};
 use ibfab_wire::{Guid, PortNum};
 
 use crate::SwitchGraph;
-use crate::paths::RouteTree;
+use crate::algorithms::RouteTree;
 
 /// The ports of one switch that forward a group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -90,7 +90,8 @@ impl GroupTree {
         tree
     }
 
-    /// The same tree in another fabric, if it is whole and safe, and each of its ports has a successor.
+    /// The same tree in another fabric, if it is whole and safe, and each of its ports has a
+    /// successor.
     pub(super) fn moved_to(&self, fabric: &Fabric, successors: &[Option<PortId>]) -> Option<Self> {
         if self.is_partial || self.may_deadlock || self.outlines.len() > 1 {
             return None;

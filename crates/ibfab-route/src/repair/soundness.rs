@@ -1,36 +1,11 @@
 //! Whether tables, whoever made them, can be left as they are.
 
-use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use super::{Fate, Tracer};
-use crate::{BLOCK, Destination, PathSls, SwitchGraph, Tables};
-
-/// What makes tables unfit for a fabric.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
-#[non_exhaustive]
-pub enum Flaw {
-    /// Some switch's packets for some LID do not arrive.
-    MissingRoute,
-    /// Some packets go round in a circle.
-    ForwardingLoop,
-    /// The routes that start or end at hosts can deadlock.
-    CreditLoop,
-}
-
-impl fmt::Display for Flaw {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::MissingRoute => "missing routes",
-            Self::ForwardingLoop => "a forwarding loop",
-            Self::CreditLoop => "a credit loop",
-        })
-    }
-}
+use crate::algorithms::{Fate, Tracer, TurnIndex};
+use crate::{BLOCK, Destination, Flaw, PathSls, SwitchGraph, Tables, traversal};
 
 /// The flaw of the lowest LID that has one, or else a credit loop, if there is one.
 pub(crate) fn find_flaw(
@@ -75,28 +50,21 @@ fn lost_packets(
 struct Turns<'a> {
     graph: &'a SwitchGraph,
     lanes: usize,
-    /// For each link, where its turns start: it has one for each link of the switch at its end.
-    first_turn: Vec<usize>,
+    index: TurnIndex,
     taken: Vec<AtomicBool>,
 }
 
 impl<'a> Turns<'a> {
     fn new(graph: &'a SwitchGraph, sls: Option<&PathSls>) -> Self {
         let lanes = usize::from(sls.map_or(1, PathSls::vls));
-        let mut first_turn = Vec::with_capacity(graph.links().len());
-        let mut count = 0;
-        for link in graph.links() {
-            first_turn.push(count);
-            count += graph.link_indices(link.to).len();
-        }
-        let taken = (0..count * lanes).map(|_| AtomicBool::new(false)).collect();
-        Self { graph, lanes, first_turn, taken }
+        let index = TurnIndex::new(graph);
+        let taken = (0..index.count() * lanes).map(|_| AtomicBool::new(false)).collect();
+        Self { graph, lanes, index, taken }
     }
 
-    /// The turn at switch `at` from one link into the next.
-    fn turn(&self, lane: usize, link: usize, at: usize, next: usize) -> &AtomicBool {
-        let turn = self.first_turn[link] + next - self.graph.link_indices(at).start;
-        &self.taken[turn * self.lanes + lane]
+    /// Whether some route on this VL turns from `link` into `next`.
+    fn turn(&self, lane: usize, link: usize, next: usize) -> &AtomicBool {
+        &self.taken[self.index.of(link, next) * self.lanes + lane]
     }
 
     fn add_routes_to(
@@ -115,7 +83,7 @@ impl<'a> Turns<'a> {
             let Some((mut link, mut at)) = hop_from(source) else { continue };
             while let Some((next_link, next)) = hop_from(at) {
                 // Reading first keeps threads from fighting over cache lines.
-                let turn = self.turn(lane, link, at, next_link);
+                let turn = self.turn(lane, link, next_link);
                 if !turn.load(Ordering::Relaxed) {
                     turn.store(true, Ordering::Relaxed);
                 }
@@ -132,26 +100,12 @@ impl<'a> Turns<'a> {
         (0..self.lanes).any(|lane| self.lane_has_a_cycle(lane))
     }
 
-    /// Takes away links that nothing waits for. Only a cycle leaves any behind.
     fn lane_has_a_cycle(&self, lane: usize) -> bool {
-        let links = 0..self.graph.links().len();
         let successors = |link: usize| {
             let at = self.graph.links()[link].to;
-            let taken =
-                move |&next: &usize| self.turn(lane, link, at, next).load(Ordering::Relaxed);
+            let taken = move |&next: &usize| self.turn(lane, link, next).load(Ordering::Relaxed);
             self.graph.link_indices(at).filter(taken)
         };
-        let mut waiting = vec![0_u32; links.len()];
-        links.clone().flat_map(successors).for_each(|next| waiting[next] += 1);
-        let mut free: Vec<_> = links.filter(|&link| waiting[link] == 0).collect();
-        while let Some(link) = free.pop() {
-            for next in successors(link) {
-                waiting[next] -= 1;
-                if waiting[next] == 0 {
-                    free.push(next);
-                }
-            }
-        }
-        waiting.iter().any(|&count| count > 0)
+        traversal::has_cycle(self.graph.links().len(), successors)
     }
 }

@@ -1,0 +1,224 @@
+//! A growing set of turns that refuses any turn that would close a cycle.
+
+use super::{RouteTree, TurnIndex};
+use crate::SwitchGraph;
+use crate::graph::narrow;
+use crate::traversal::positions_in;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Untried,
+    Taken,
+    Refused,
+}
+
+/// The turns in use on one virtual lane, with an order of the links that they all follow.
+///
+/// A turn that follows the order is taken at once. Any other needs a search, but only among the
+/// links that the order has between its two, which are then put back in a new order.
+#[derive(Clone, Debug)]
+pub(crate) struct AcyclicCdg {
+    index: TurnIndex,
+    states: Vec<State>,
+    /// For each link, those that it turns into.
+    onward: Vec<Vec<u32>>,
+    order: Vec<usize>,
+    /// Each link's place in `order`.
+    places: Vec<usize>,
+    reached: Vec<bool>,
+    /// How many [attempts](Self::attempt) are under way, and the turns first tried during them.
+    attempts: usize,
+    journal: Vec<(usize, usize)>,
+}
+
+impl AcyclicCdg {
+    /// No turns yet. `order` lists every link; the more turns follow it, the less must be searched.
+    pub(crate) fn new(graph: &SwitchGraph, order: Vec<usize>) -> Self {
+        Self::among(TurnIndex::new(graph), order)
+    }
+
+    fn among(index: TurnIndex, order: Vec<usize>) -> Self {
+        let places = positions_in(&order);
+        Self {
+            states: vec![State::Untried; index.count()],
+            onward: vec![Vec::new(); order.len()],
+            reached: vec![false; order.len()],
+            attempts: 0,
+            journal: Vec::new(),
+            index,
+            order,
+            places,
+        }
+    }
+
+    /// Takes as many of `turns` as it can, the first ones first. If they have no cycle, that is all
+    /// of them, and without a search.
+    pub(crate) fn with_turns(graph: &SwitchGraph, turns: &[(usize, usize)]) -> Self {
+        Self::with_turns_among(TurnIndex::new(graph), graph.links().len(), turns)
+    }
+
+    /// The same for so many links, or [channels](TurnIndex::of_channels), of an index.
+    pub(crate) fn with_turns_among(
+        index: TurnIndex,
+        links: usize,
+        turns: &[(usize, usize)],
+    ) -> Self {
+        let mut acyclic = Self::among(index, topological_order(links, turns));
+        for &(link, onward) in turns {
+            acyclic.take(link, onward);
+        }
+        acyclic
+    }
+
+    /// The links, in an order that every turn follows.
+    pub(crate) fn order(&self) -> &[usize] {
+        &self.order
+    }
+
+    /// Adds a turn, unless it would close a cycle. Says whether the turn is now in the set.
+    #[inline]
+    pub(crate) fn take(&mut self, link: usize, onward: usize) -> bool {
+        let turn = self.index.of(link, onward);
+        if self.states[turn] == State::Untried {
+            let fits = self.make_way(link, onward);
+            self.states[turn] = if fits { State::Taken } else { State::Refused };
+            self.onward[link].extend(fits.then(|| narrow(onward)));
+            self.journal.extend((self.attempts > 0).then_some((link, onward)));
+        }
+        self.states[turn] == State::Taken
+    }
+
+    /// Adds the turn that a switch would make if it joined `tree` by `link`.
+    #[inline]
+    pub(crate) fn take_first_turn(
+        &mut self,
+        graph: &SwitchGraph,
+        tree: &RouteTree,
+        link: usize,
+    ) -> bool {
+        tree.link(graph.links()[link].to).is_none_or(|onward| self.take(link, onward))
+    }
+
+    /// Adds all of these turns or none.
+    pub(crate) fn take_all(&mut self, turns: impl IntoIterator<Item = (usize, usize)>) -> bool {
+        let mut turns = turns.into_iter();
+        let take_each =
+            |all: &mut Self| turns.all(|(link, onward)| all.take(link, onward)).then_some(());
+        self.attempt(take_each).is_some()
+    }
+
+    /// Runs `work`, and gives back every turn that it took if it fails.
+    pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let start = self.journal.len();
+        self.attempts += 1;
+        let outcome = work(self);
+        self.attempts -= 1;
+        if outcome.is_none() {
+            // A refusal stays on record unless a turn that is given back may have caused it.
+            let was_taken =
+                |&(link, onward): &_| self.states[self.index.of(link, onward)] == State::Taken;
+            let refusals = self.journal[start..].iter().take_while(|turn| !was_taken(turn)).count();
+            for (link, onward) in self.journal.drain(start + refusals..) {
+                self.states[self.index.of(link, onward)] = State::Untried;
+                self.onward[link].retain(|&other| other as usize != onward);
+            }
+        }
+        if self.attempts == 0 {
+            self.journal.clear();
+        }
+        outcome
+    }
+
+    /// Moves `onward`, and the links that it leads to, behind `link`. That is impossible if `link`
+    /// is one of them.
+    fn make_way(&mut self, link: usize, onward: usize) -> bool {
+        let (first, last) = (self.places[onward], self.places[link]);
+        if last < first {
+            return true;
+        }
+        // Depth first, since a cycle is the usual outcome and that finds one soonest.
+        let (mut found, mut pending) = (vec![onward], vec![onward]);
+        self.reached[onward] = true;
+        while let Some(from) = pending.pop().filter(|_| !self.reached[link]) {
+            for next in self.onward[from].iter().map(|&next| next as usize) {
+                if self.places[next] <= last && !std::mem::replace(&mut self.reached[next], true) {
+                    found.push(next);
+                    pending.push(next);
+                }
+            }
+        }
+        let fits = !self.reached[link];
+        if fits {
+            found.sort_unstable_by_key(|&link| self.places[link]);
+            let staying = self.order[first..=last].iter().filter(|&&link| !self.reached[link]);
+            let rearranged: Vec<_> = staying.chain(&found).copied().collect();
+            for (place, link) in (first..).zip(rearranged) {
+                (self.order[place], self.places[link]) = (link, place);
+            }
+        }
+        found.into_iter().for_each(|link| self.reached[link] = false);
+        fits
+    }
+}
+
+/// An order of the links that most of `turns` follow, and whether all do: then they have no cycle.
+pub(crate) fn order_of_links(graph: &SwitchGraph, turns: &[(usize, usize)]) -> (Vec<usize>, bool) {
+    let order = topological_order(graph.links().len(), turns);
+    let places = positions_in(&order);
+    (order, turns.iter().all(|&(link, onward)| places[link] < places[onward]))
+}
+
+/// An order of the links that all of `turns` follow, or most of them if they have cycles.
+fn topological_order(link_count: usize, turns: &[(usize, usize)]) -> Vec<usize> {
+    let mut unvisited_before = vec![Vec::new(); link_count];
+    turns.iter().for_each(|&(link, onward)| unvisited_before[onward].push(narrow(link)));
+    let (mut order, mut seen) = (Vec::with_capacity(link_count), vec![false; link_count]);
+    for start in 0..link_count {
+        let mut path = if seen[start] { Vec::new() } else { vec![start] };
+        while let Some(&link) = path.last() {
+            seen[link] = true;
+            match unvisited_before[link].pop().map(|before| before as usize) {
+                Some(before) => path.extend((!seen[before]).then_some(before)),
+                None => order.extend(path.pop()),
+            }
+        }
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use ibfab_topo::{Generator, Shape};
+
+    use super::*;
+
+    fn reaches(turns: &[(usize, usize)], from: usize, to: usize) -> bool {
+        let (mut found, mut visited) = (vec![from], 0);
+        while let Some(&link) = found.get(visited) {
+            visited += 1;
+            let onward = turns.iter().filter(|turn| turn.0 == link && !found.contains(&turn.1));
+            found.extend(onward.map(|turn| turn.1).collect::<Vec<_>>());
+        }
+        found.contains(&to)
+    }
+
+    #[test]
+    fn turns_are_refused_exactly_when_they_would_close_a_cycle() {
+        let shape = Shape::Torus { dimensions: vec![3, 3], hosts_per_switch: 1 };
+        let graph = SwitchGraph::new(&Generator::new(shape).generate().unwrap(), &[]).unwrap();
+        let all: Vec<_> = TurnIndex::all(&graph).collect();
+        for seed in 0..10 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut acyclic, mut taken) = (AcyclicCdg::with_turns(&graph, &[]), Vec::new());
+            for _ in 0..80 {
+                let group = [(); 3].map(|()| all[rng.usize(..all.len())]);
+                let together = [&taken[..], &group].concat();
+                let fits = group.iter().all(|&(link, onward)| !reaches(&together, onward, link));
+                assert_eq!(acyclic.take_all(group), fits, "seed {seed}");
+                taken = if fits { together } else { taken };
+            }
+            let place = |link| acyclic.order().iter().position(|&other| other == link);
+            assert!(taken.iter().all(|&(link, onward)| place(link) < place(onward)));
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Turns the deal into table rows. Rows do not depend on each other, so all cores share the work.
+//!
+//! A row is painted in coats: a broad one that is right for nearly every LID, then the exceptions.
+
+use std::collections::BTreeMap;
+
+use super::detours::Detours;
+use super::down_paths::{Deal, Ticket, ordered_uplinks};
+use crate::fat_tree::levels::Levels;
+use crate::fat_tree::up_down_order::Order;
+use crate::graph::narrow;
+use crate::{NO_ROUTE, SwitchLink};
+
+pub(super) struct Painter<'a> {
+    levels: &'a Levels<'a>,
+    detours: Detours<'a>,
+    deal: Deal,
+    roots: Vec<usize>,
+    /// For each switch, the roots at or above it, by ascending place in `roots`.
+    roots_above: Vec<Vec<usize>>,
+    /// For each LID, the place of its root. For a LID that no port has, the place after the last.
+    root_of: Vec<u32>,
+    /// For each switch, its number among those of its plane.
+    serials: Vec<usize>,
+    /// For each switch, its LIDs and those of its hosts.
+    lids_at: Vec<Vec<usize>>,
+}
+
+impl<'a> Painter<'a> {
+    pub(super) fn new(levels: &'a Levels<'a>, order: &'a Order, deal: Deal) -> Self {
+        let graph = levels.graph;
+        let roots: Vec<_> = graph.switches().filter(|&at| levels.uplinks(at).is_empty()).collect();
+        let mut roots_above = vec![Vec::new(); graph.switch_count()];
+        let lids_in_use = graph.destinations_by_lid().last().map_or(0, |to| to.lids.end);
+        let mut root_of = vec![narrow(roots.len()); lids_in_use];
+        for (place, &root) in roots.iter().enumerate() {
+            let parents = levels.below(root).ones().filter(|&at| !levels.downlinks(at).is_empty());
+            parents.for_each(|switch| roots_above[switch].push(place));
+            deal.passing[root].iter().for_each(|it| root_of[it.lid as usize] = narrow(place));
+        }
+        let lids = |at| graph.destinations_at(at).flat_map(|to| to.lids.clone()).collect();
+        let mut counts = BTreeMap::<_, std::ops::RangeFrom<usize>>::new();
+        let serial =
+            |at: usize| counts.entry((levels.of(at), deal.planes[at].name)).or_insert(0..).next();
+        let serials = graph.switches().filter_map(serial).collect();
+        let lids_at = graph.switches().map(lids).collect();
+        Self {
+            levels,
+            detours: Detours::new(levels, order),
+            deal,
+            roots,
+            roots_above,
+            root_of,
+            serials,
+            lids_at,
+        }
+    }
+
+    pub(super) fn paint(&self, switch: usize, row: &mut [u8]) {
+        if let Some(uplinks) = Uplinks::of(self.levels, &self.deal, switch) {
+            let ways = self.head_for_the_roots(&uplinks, row);
+            if ways.iter().any(|&count| count > 1) {
+                self.join_ways_early(&uplinks, row);
+            }
+            if !self.has_hosts(switch) && ways.contains(&0) {
+                self.levels.uplinks(switch).iter().for_each(|&it| self.avoid_dead_end(it, row));
+            }
+            self.scatter(&uplinks, row);
+        }
+        self.go_down(switch, row);
+        self.take_detours(switch, row);
+        self.levels.graph.fill_local_entries(switch, row);
+    }
+
+    /// Sends every LID up towards its root. Returns how many uplinks lead to each root.
+    fn head_for_the_roots(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) -> Vec<u8> {
+        let all_ports: Vec<_> = uplinks.links.iter().map(|uplink| uplink.port).collect();
+        // For a root in another plane, its counterpart in this one will do.
+        let counterpart =
+            |&root: &usize| all_ports[self.deal.planes[root].number % all_ports.len()];
+        let mut port_to: Vec<_> = self.roots.iter().map(counterpart).chain([NO_ROUTE]).collect();
+        let mut ways = vec![0_u8; self.roots.len()];
+        for uplink in &uplinks.links {
+            for &place in &self.roots_above[uplink.to] {
+                port_to[place] = uplink.port;
+                ways[place] += 1;
+            }
+        }
+        for (entry, &place) in row.iter_mut().zip(&self.root_of) {
+            *entry = port_to[place as usize];
+        }
+
+        let has_hosts = self.has_hosts(uplinks.links[0].from);
+        let family = self.deal.planes[uplinks.links[0].to].family;
+        for (place, &count) in ways.iter().enumerate() {
+            let tickets = &self.deal.passing[self.roots[place]];
+            if count > 1 {
+                let leads_there =
+                    |up: &&&SwitchLink| self.roots_above[up.to].binary_search(&place).is_ok();
+                let ports: Vec<_> =
+                    uplinks.links.iter().filter(leads_there).map(|up| up.port).collect();
+                uplinks.spread(tickets, &ports, row);
+            } else if count == 0
+                && (has_hosts || self.deal.planes[self.roots[place]].family == family)
+            {
+                for ticket in tickets {
+                    row[ticket.lid as usize] =
+                        self.port_from(uplinks, uplinks.turn(ticket), ticket);
+                }
+            }
+        }
+        ways
+    }
+
+    fn has_hosts(&self, switch: usize) -> bool {
+        self.levels.graph.hosts_at(switch) > 0
+    }
+
+    /// The port of the uplink whose turn it is or, if that does not lead to the LID, of another.
+    #[inline]
+    fn port_from(&self, uplinks: &Uplinks<'_>, turn: usize, ticket: &Ticket) -> u8 {
+        let leads_there =
+            |link: &&&SwitchLink| self.levels.reach(link.to).contains(ticket.switch as usize);
+        let (links, count) = (&uplinks.links, uplinks.links.len());
+        let due = &links[turn % count];
+        if leads_there(&due) {
+            return due.port;
+        }
+        let others = links.iter().cycle().skip((turn / count + ticket.lid as usize) % count);
+        others.take(count).find(leads_there).unwrap_or(due).port
+    }
+
+    /// Sends each loose LID up by another link than the neighbours do, which adds a little to every
+    /// link in place of doubling the load of one.
+    fn scatter(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) {
+        let switch = uplinks.links[0].from;
+        let loose = self.deal.loose.iter().filter(|&&(_, level)| level <= self.levels.of(switch));
+        for ((ticket, _), nth) in loose.zip(0..) {
+            row[ticket.lid as usize] = self.port_from(uplinks, self.serials[switch] + nth, ticket);
+        }
+    }
+
+    /// Of several parents under a LID's root, one may already be on its way down.
+    fn join_ways_early(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) {
+        for cables in uplinks.links.chunk_by(|one, other| one.to == other.to) {
+            if !self.levels.uplinks(cables[0].to).is_empty() {
+                let ports: Vec<_> = cables.iter().map(|cable| cable.port).collect();
+                uplinks.spread(&self.deal.passing[cables[0].to], &ports, row);
+            }
+        }
+    }
+
+    /// Takes LIDs off an uplink that missing cables have cut off from them.
+    fn avoid_dead_end(&self, uplink: usize, row: &mut [u8]) {
+        let SwitchLink { from: switch, to, port, .. } = self.levels.graph.links()[uplink];
+        let mut cut_off = self.levels.reach(switch).clone();
+        cut_off.difference_with(self.levels.reach(to));
+        cut_off.difference_with(self.levels.below(switch));
+        for target in cut_off.ones() {
+            for &lid in &self.lids_at[target] {
+                if row[lid] == port {
+                    row[lid] = self.any_choice(switch, target, lid);
+                }
+            }
+        }
+    }
+
+    /// Sends the LIDs beneath the switch down: by their own ways, where those pass through it.
+    fn go_down(&self, switch: usize, row: &mut [u8]) {
+        let levels = self.levels;
+        let mut ways_seen = vec![0_u8; levels.graph.switch_count()];
+        for link in levels.downlinks(switch).iter().map(|&down| &levels.graph.links()[down]) {
+            for target in levels.below(link.to).ones() {
+                // The nth way to a target takes over one LID in n, which shares them about evenly.
+                ways_seen[target] += 1;
+                let (lids, nth) = (&self.lids_at[target], usize::from(ways_seen[target]));
+                if nth == 1 {
+                    lids.iter().for_each(|&lid| row[lid] = link.port);
+                } else {
+                    lids.iter()
+                        .skip(switch % nth)
+                        .step_by(nth)
+                        .for_each(|&lid| row[lid] = link.port);
+                }
+            }
+        }
+        for &(lid, port) in &self.deal.ways_down[switch] {
+            row[lid] = port;
+        }
+    }
+
+    fn take_detours(&self, switch: usize, row: &mut [u8]) {
+        let (mut heading, mut ports) = (None, Vec::new());
+        for (target, next) in self.detours.from(switch) {
+            if heading != next {
+                let links = self.levels.graph.links_from(switch).iter();
+                ports = links.filter(|link| Some(link.to) == next).map(|link| link.port).collect();
+                heading = next;
+            }
+            for &lid in &self.lids_at[target] {
+                row[lid] = match *ports {
+                    [] => NO_ROUTE,
+                    [port] => port,
+                    _ => ports[lid % ports.len()],
+                };
+            }
+        }
+    }
+
+    fn any_choice(&self, switch: usize, target: usize, lid: usize) -> u8 {
+        let count = self.ports_towards(switch, target).count();
+        self.ports_towards(switch, target).nth((lid + switch) % count).unwrap_or(NO_ROUTE)
+    }
+
+    fn ports_towards(&self, switch: usize, target: usize) -> impl Iterator<Item = u8> {
+        self.levels.ways(switch, target).map(|link| self.levels.graph.links()[link].port)
+    }
+}
+
+/// A switch's uplinks, and how it shares LIDs among those that are equally good.
+struct Uplinks<'a> {
+    links: Vec<&'a SwitchLink>,
+    stride: usize,
+    /// Switches under one parent start at different links, or they would all fill the same.
+    rotation: usize,
+}
+
+impl<'a> Uplinks<'a> {
+    fn of(levels: &Levels<'a>, deal: &Deal, switch: usize) -> Option<Self> {
+        let links = ordered_uplinks(levels, &deal.planes, switch);
+        let parent = links.first()?.to;
+        let siblings = levels.downlinks(parent).iter().map(|&link| levels.graph.links()[link].to);
+        let place = |at: usize| (deal.passing[at].first().map(|ticket| ticket.rank), at);
+        let rotation = siblings.filter(|&sibling| place(sibling) < place(switch)).count();
+        Some(Self { links, stride: deal.planes[parent].stride, rotation })
+    }
+
+    /// Shares LIDs among ports by the next digit of their ranks.
+    fn spread(&self, tickets: &[Ticket], ports: &[u8], row: &mut [u8]) {
+        if let [port] = *ports {
+            tickets.iter().for_each(|ticket| row[ticket.lid as usize] = port);
+        } else {
+            for ticket in tickets {
+                row[ticket.lid as usize] = ports[self.turn(ticket) % ports.len()];
+            }
+        }
+    }
+
+    /// The lower digits count too, or the LIDs of a leaf that must give way would all go one way.
+    #[inline]
+    fn turn(&self, ticket: &Ticket) -> usize {
+        let rank = ticket.rank as usize;
+        rank / self.stride + rank % self.stride + self.rotation
+    }
+}

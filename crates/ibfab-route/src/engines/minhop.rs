@@ -1,0 +1,47 @@
+//! `minhop` and `dor`: shortest routes, with no promise about credit loops.
+
+use super::port_balancing::{for_each_target, least_used_ports};
+use super::warnings::with_warnings;
+use crate::algorithms::Dimensions;
+use crate::{Job, RouteError, Routes, SwitchGraph};
+
+/// Each switch spreads the LIDs evenly over its ports that lie on a shortest path.
+pub(super) fn minhop(job: &Job<'_>) -> Result<Routes, RouteError> {
+    let graph = job.graph();
+    let hops = for_each_target(job, |target| graph.hops_from(target))?;
+    let tables = least_used_ports(job, |switch, target, links| {
+        links.extend(nearer(graph, &hops[target], switch));
+    })?;
+    Ok(with_warnings(
+        job,
+        Routes::new(tables).with_reason("shortest routes by the least used port"),
+    ))
+}
+
+/// Dimension order: each switch takes the shortest path along the lowest axis that has one.
+///
+/// On a graph that is no grid, lower ports stand for lower axes.
+pub(super) fn dor(job: &Job<'_>) -> Result<Routes, RouteError> {
+    let (graph, dimensions) = (job.graph(), Dimensions::find(job.graph()));
+    let hops = for_each_target(job, |target| graph.hops_from(target))?;
+    let tables = least_used_ports(job, |switch, target, links| {
+        let nearer = nearer(graph, &hops[target], switch);
+        let neighbour = |link: usize| graph.links()[link].to;
+        let chosen = nearer.clone().min_by_key(|&link| dimensions.axis(link)).map(neighbour);
+        links.extend(nearer.filter(|&link| Some(neighbour(link)) == chosen));
+    })?;
+    let reason = match dimensions.count() {
+        1 => "shortest routes by the lowest port".to_owned(),
+        axes => format!("shortest routes that take {axes} axes in order"),
+    };
+    Ok(with_warnings(job, Routes::new(tables).with_reason(reason)))
+}
+
+/// The links from `switch` to a switch that is fewer `hops` away.
+pub(super) fn nearer<'a>(
+    graph: &'a SwitchGraph,
+    hops: &'a [u32],
+    switch: usize,
+) -> impl Iterator<Item = usize> + Clone + 'a {
+    graph.link_indices(switch).filter(move |&link| hops[graph.links()[link].to] < hops[switch])
+}

@@ -1,0 +1,113 @@
+//! The engines that people ask for by name, each true to its published method.
+
+mod auto;
+mod dateline;
+mod dfsssp;
+mod file;
+pub(crate) mod ftree;
+mod lash;
+mod minhop;
+mod nue;
+mod perhop;
+mod port_balancing;
+mod sl2vl_scheme;
+mod sssp;
+mod updn;
+mod warnings;
+
+use std::sync::Arc;
+
+pub(crate) use self::auto::Auto;
+pub(crate) use self::ftree::FatTree;
+use self::perhop::PerHop;
+pub(crate) use self::warnings::Checked;
+use crate::{Engine, Job, RouteError, Routes, UnknownEngine};
+
+/// How many data lanes hardware has.
+const USUAL_LANES: u8 = 8;
+
+/// The names that a mistyped name is compared with. `auto` is suggested if none of them is close.
+const NAMES: [&str; 12] = [
+    "ftree", "minhop", "updn", "dnup", "dor", "sssp", "dfsssp", "lash", "nue", "dateline",
+    "perhop", "file",
+];
+
+type RouteFn = fn(&Job<'_>) -> Result<Routes, RouteError>;
+
+/// An engine that is one function.
+struct Named {
+    name: &'static str,
+    route: RouteFn,
+}
+
+impl Engine for Named {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn route(&self, job: &Job<'_>) -> Result<Routes, RouteError> {
+        (self.route)(job)
+    }
+}
+
+/// Every built-in engine, in the order in which they are listed to users.
+pub(crate) fn built_in() -> Vec<Arc<dyn Engine>> {
+    let named = |name, route: RouteFn| Arc::new(Named { name, route });
+    vec![
+        auto(),
+        Arc::new(FatTree),
+        named("minhop", minhop::minhop),
+        named("updn", updn::updn),
+        named("dnup", updn::dnup),
+        named("dor", minhop::dor),
+        named("sssp", sssp::sssp),
+        named("dfsssp", dfsssp::dfsssp),
+        named("lash", lash::lash),
+        named("nue", nue::nue),
+        named("dateline", dateline::dateline),
+        Arc::new(PerHop),
+        named("file", file::file),
+    ]
+}
+
+pub(crate) fn auto() -> Arc<dyn Engine> {
+    Arc::new(Auto)
+}
+
+pub(crate) fn by_name(name: &str) -> Result<Arc<dyn Engine>, UnknownEngine> {
+    let found = built_in().into_iter().find(|engine| engine.name().eq_ignore_ascii_case(name));
+    found.ok_or_else(|| UnknownEngine { name: name.to_owned(), nearest: nearest(name) })
+}
+
+/// Our counterpart of an engine that OpenSM or the vendor's subnet manager has, or the name that
+/// was mistyped.
+fn nearest(name: &str) -> &'static str {
+    let name = name.to_ascii_lowercase();
+    match name.trim_start_matches("ar_") {
+        "pqft" => "ftree",
+        "torus-2qos" => "dateline",
+        name => {
+            let known = NAMES.into_iter();
+            let slips = known.map(|known| (strsim::damerau_levenshtein(name, known), known));
+            let alike = slips.filter(|&(slips, _)| 3 * slips <= name.len());
+            alike.min().map_or("auto", |(_, known)| known)
+        }
+    }
+}
+
+/// The lanes that an engine takes unless it is told.
+pub(crate) fn default_vls(engine: &str) -> u8 {
+    if matches!(engine, "dfsssp" | "lash" | "dateline" | "perhop") { USUAL_LANES } else { 1 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mistyped_name_suggests_its_engine() {
+        for engine in built_in() {
+            assert_eq!(nearest(&format!("{}x", engine.name())), engine.name());
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! `updn` and `dnup`: routes that go up and then down, and so cannot close a credit loop.
+//!
+//! The two differ only in what is up: towards the roots, or away from the hosts.
+
+use std::cmp::Reverse;
+
+use ibfab_topo::NodeId;
+
+use super::port_balancing::{for_each_target, least_used_ports};
+use crate::algorithms::{AcyclicCdg, Dijkstra, RouteTree, TurnIndex, centres};
+use crate::fat_tree::parts::Parts;
+use crate::fat_tree::shape::Survey;
+use crate::traversal::positions_in;
+use crate::{Job, RouteError, Routes, SwitchGraph, Tables};
+
+/// The roots are those that the user listed, or else the top of a tree, or else one centre.
+pub(super) fn updn(job: &Job<'_>) -> Result<Routes, RouteError> {
+    let listed = job.roots();
+    if !listed.is_empty() {
+        return below_roots(job, listed, "listed");
+    }
+    match tree_tops(job).map(|tops| below_roots(job, tops, "found")) {
+        None | Some(Err(RouteError::Unsuitable { .. })) => below_roots(job, Vec::new(), "found"),
+        Some(outcome) => outcome,
+    }
+}
+
+fn below_roots(job: &Job<'_>, mut roots: Vec<usize>, how: &str) -> Result<Routes, RouteError> {
+    let graph = job.graph();
+    for (island, centres) in centres(graph).into_iter().enumerate() {
+        if !roots.iter().any(|&root| graph.island(root) == island) {
+            roots.extend(centres.first());
+        }
+    }
+    let (depths, _) = graph.breadth_first(&roots);
+    let routes = Ranking::by(graph, |switch| depths[switch]).route(job, "updn")?;
+    Ok(routes.with_reason(format!("up and down, with roots {how}: {}", roots.len())))
+}
+
+/// The bottom is the switches that have hosts, or those of the compute nodes if any are listed.
+pub(super) fn dnup(job: &Job<'_>) -> Result<Routes, RouteError> {
+    let (graph, mut leaves) = (job.graph(), job.compute_leaves());
+    if leaves.is_empty() {
+        leaves.extend(graph.switches().filter(|&switch| graph.hosts_at(switch) > 0));
+    }
+    let (heights, _) = graph.breadth_first(&leaves);
+    let routes = Ranking::by(graph, |switch| Reverse(heights[switch])).route(job, "dnup")?;
+    Ok(routes.with_reason("away from the hosts and back towards them"))
+}
+
+/// The switches from top to bottom. GUIDs decide between those of one level.
+struct Ranking<'a> {
+    graph: &'a SwitchGraph,
+    downwards: Vec<usize>,
+    places: Vec<usize>,
+}
+
+/// How a switch gets to some target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Way {
+    None,
+    Down { hops: u16 },
+    Up { hops: u16 },
+}
+
+impl<'a> Ranking<'a> {
+    fn by<L: Ord>(graph: &'a SwitchGraph, level: impl Fn(usize) -> L) -> Self {
+        let mut downwards: Vec<_> = graph.switches().collect();
+        downwards.sort_by_key(|&switch| level(switch));
+        let places = positions_in(&downwards);
+        Self { graph, downwards, places }
+    }
+
+    fn route(&self, job: &Job<'_>, engine: &str) -> Result<Routes, RouteError> {
+        let ways = for_each_target(job, |target| self.ways_to(target))?;
+        let mut tables = least_used_ports(job, |switch, target, links| {
+            let (ways, own) = (&ways[target], ways[target][switch]);
+            let is_best = |&link: &usize| own != Way::None && self.way_by(link, ways) == own;
+            links.extend(self.graph.link_indices(switch).filter(is_best));
+        })?;
+        let gaps = Detours::add(job, engine, self, &ways, &mut tables)?;
+        let warning = format!(
+            "{gaps} routes between switches are left out, as they would close a credit loop"
+        );
+        Ok((gaps > 0)
+            .then_some(warning)
+            .into_iter()
+            .fold(Routes::new(tables), Routes::with_warning))
+    }
+
+    fn leads_up(&self, link: usize) -> bool {
+        let ends = &self.graph.links()[link];
+        self.places[ends.to] < self.places[ends.from]
+    }
+
+    fn way_by(&self, link: usize, ways: &[Way]) -> Way {
+        match (ways[self.graph.links()[link].to], self.leads_up(link)) {
+            (Way::Down { hops }, false) => Way::Down { hops: hops + 1 },
+            (Way::Down { hops } | Way::Up { hops }, true) => Way::Up { hops: hops + 1 },
+            _ => Way::None,
+        }
+    }
+
+    /// A table cannot tell packets that are on their way down from others, so a switch that can
+    /// reach the target downwards always does.
+    fn ways_to(&self, target: usize) -> Vec<Way> {
+        let mut ways = vec![Way::None; self.graph.switch_count()];
+        ways[target] = Way::Down { hops: 0 };
+        // The first sweep, from the bottom, finds the ways down; the second, from the top, those
+        // up.
+        let sweeps = self.downwards.iter().rev().map(|&switch| (switch, false));
+        for (switch, up) in sweeps.chain(self.downwards.iter().map(|&switch| (switch, true))) {
+            if ways[switch] == Way::None {
+                let links =
+                    self.graph.link_indices(switch).filter(|&link| self.leads_up(link) == up);
+                let hops = |way: &Way| match *way {
+                    Way::Down { hops } | Way::Up { hops } => hops,
+                    Way::None => u16::MAX,
+                };
+                let best = links.map(|link| self.way_by(link, &ways)).min_by_key(hops);
+                ways[switch] = best.unwrap_or(Way::None);
+            }
+        }
+        ways
+    }
+
+    /// The links in an order that every up*/down* route follows, with the turns of such routes.
+    fn allowed_turns(&self) -> AcyclicCdg {
+        let links = self.graph.links();
+        let mut order: Vec<_> = (0..links.len()).collect();
+        order.sort_by_key(|&link| {
+            let place = self.places[links[link].from].cast_signed();
+            if self.leads_up(link) { -place } else { place }
+        });
+        let mut turns = AcyclicCdg::new(self.graph, order);
+        for (link, onward) in TurnIndex::all(self.graph) {
+            let goes_back = links[onward].to == links[link].from;
+            if !goes_back && !self.breaks_rule(link, onward) {
+                turns.take(link, onward);
+            }
+        }
+        turns
+    }
+
+    fn breaks_rule(&self, link: usize, onward: usize) -> bool {
+        !self.leads_up(link) && self.leads_up(onward)
+    }
+}
+
+/// From one root to another, the only way is down and up again. This adds such routes where they
+/// close no cycle with any turn that the rule allows.
+struct Detours<'a> {
+    ranking: &'a Ranking<'a>,
+    turns: AcyclicCdg,
+    search: Dijkstra<'a>,
+    /// The ways to the switch that the rule cuts off from the fewest others. Breaking the rule in
+    /// two places soon closes a cycle, so the first choice is to do it at or above this hub.
+    ways_to_hub: &'a [Way],
+}
+
+impl<'a> Detours<'a> {
+    /// Fails if a host is left without a route, and otherwise counts the routes between switches
+    /// that are.
+    fn add(
+        job: &Job<'_>,
+        engine: &str,
+        ranking: &'a Ranking<'a>,
+        ways: &'a [Vec<Way>],
+        tables: &mut Tables,
+    ) -> Result<usize, RouteError> {
+        let graph = ranking.graph;
+        let count_cut_off = |target: usize| {
+            let island = graph.switches().filter(|&at| graph.island(at) == graph.island(target));
+            island.filter(|&switch| ways[target][switch] == Way::None).count()
+        };
+        let cut_off: Vec<_> = graph.switches().map(count_cut_off).collect();
+        let hub = ranking.downwards.iter().copied().min_by_key(|&switch| cut_off[switch]);
+        let Some(hub) = hub.filter(|_| cut_off.iter().any(|&count| count > 0)) else {
+            return Ok(0);
+        };
+        let (turns, search) = (ranking.allowed_turns(), Dijkstra::new(graph));
+        let mut detours = Self { ranking, turns, search, ways_to_hub: &ways[hub] };
+
+        let mut gaps = 0;
+        for destination in graph.destinations().iter().filter(|to| cut_off[to.switch] > 0) {
+            job.check_cancelled()?;
+            for lid in destination.lids.clone() {
+                let mut tree = RouteTree::from_tables(graph, tables, lid, destination.switch);
+                detours.complete(&mut tree);
+                let matters = |&from: &usize| destination.is_host() || graph.hosts_at(from) > 0;
+                if let Some(from) = tree.stranded(graph).find(matters) {
+                    let from = job.fabric().node(NodeId::from_index(from));
+                    let to = job.fabric().port(destination.id).node();
+                    let reason =
+                        format!("it finds no route from {from} to {to} without a credit loop");
+                    return Err(RouteError::unsuitable(engine, reason));
+                }
+                gaps += tree.stranded(graph).count();
+                tree.write_column(graph, tables, lid);
+            }
+        }
+        Ok(gaps)
+    }
+
+    fn complete(&mut self, tree: &mut RouteTree) {
+        let graph = self.ranking.graph;
+        let keeps_to_hub = |tree: &RouteTree, link: usize| {
+            let next = graph.links()[link].to;
+            matches!(self.ways_to_hub[next], Way::Down { .. })
+                || !tree.link(next).is_some_and(|onward| self.ranking.breaks_rule(link, onward))
+        };
+        for anywhere in [false, true] {
+            if tree.stranded(graph).next().is_some() {
+                let admit = |tree: &RouteTree, link| {
+                    (anywhere || keeps_to_hub(tree, link))
+                        && self.turns.take_first_turn(graph, tree, link)
+                };
+                self.search.grow(tree, |_| 1.0, admit);
+            }
+        }
+    }
+}
+
+/// The switches with nothing above them, if the fabric is one tree.
+fn tree_tops(job: &Job<'_>) -> Option<Vec<usize>> {
+    let (graph, levels) = (job.graph(), job.levels());
+    let survey = Survey::of(&levels, &Parts::of(&levels)).ok()?;
+    let tops = graph.switches().filter(|&switch| levels.is_top(switch));
+    (!survey.is_off_tree(10, graph.hosts().len())).then(|| tops.collect())
+}
