@@ -80,6 +80,8 @@ pub use lid::{Lid, LidRange, Lmc};
 pub use multicast::Scope;
 pub use port::{Mtu, NodeType, PortNum, Sl, Vl};
 pub use rate::{LinkRate, LinkSpeed, LinkWidth};
+#[doc(hidden)]
+pub use text::parse_number;
 pub use text::{Escaped, EscapedJson, ParseError, Text};
 
 /// What the exported macros expand to.

@@ -185,8 +185,8 @@ pub(crate) fn parse_digits<T: TryFrom<u64>>(digits: &str, radix: u32) -> Option<
     u64::from_str_radix(digits, radix).ok()?.try_into().ok()
 }
 
-/// Reads a decimal number, or a hex one after `0x`.
-pub(crate) fn parse_number<T: TryFrom<u64>>(text: &str) -> Option<T> {
+/// Reads a decimal number, or a hex one after `0x`. Neither may have a sign.
+pub fn parse_number<T: TryFrom<u64>>(text: &str) -> Option<T> {
     match strip_0x(text) {
         Some(digits) => parse_digits(digits, 16),
         None => parse_digits(text, 10),
