@@ -86,7 +86,7 @@ pub fn detection_time(config: &Config) -> String {
         election.dead_after,
         election.poll_interval,
         election.stalled_after,
-        election.patience_with_others()
+        election.dead_after_for_others()
     )
 }
 

@@ -151,7 +151,7 @@ pub fn what_if(
     let idle = if fresh.is_none() { idle_cables(&left, routes) } else { Vec::new() };
     let (needed, spared) = split_by_need(&left, &idle);
     let left = left.without_cables(spared);
-    let mended = router.repair(&left, routes, Balance::Keep)?;
+    let repaired = router.repair(&left, routes, Balance::Keep)?;
     let name = |loss: &Loss| match *loss {
         Loss::Node(node) => fabric.node(node).to_string(),
         Loss::Cable(port) => fabric.port(port).to_string(),
@@ -160,15 +160,15 @@ pub fn what_if(
         lost: losses.iter().map(name).collect(),
         idle_cables: idle.len(),
         idle_cables_needed: needed.into_iter().map(|port| left.port(port).label()).collect(),
-        engine: mended.engine().to_owned(),
-        changes_sls: changes_sls(&left, routes, &mended),
+        engine: repaired.engine().to_owned(),
+        changes_sls: changes_sls(&left, routes, &repaired),
         stranded_hosts,
         stranded_ports,
         cables_lost: fabric.cables().count() - cut.cables().count(),
-        broken_routes: mended.repair().map_or(0, |repair| repair.broken),
-        moved_routes: mended.repair().map_or(0, |repair| repair.moved),
+        broken_routes: repaired.repair().map_or(0, |repair| repair.broken),
+        moved_routes: repaired.repair().map_or(0, |repair| repair.moved),
         before: Capacity::of(&fabric, routes),
-        after: Capacity::of(&left, &mended),
+        after: Capacity::of(&left, &repaired),
     })
 }
 

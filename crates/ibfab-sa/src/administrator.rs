@@ -1,6 +1,6 @@
 //! The state machine that answers hosts.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
 
@@ -13,12 +13,12 @@ use ibfab_wire::smp::{GuidInfo, Notice, SmInfo};
 use ibfab_wire::{Gid, Guid, Lid};
 
 use crate::answer::Answer;
-use crate::backlog::{Backlog, Task, Waiting};
+use crate::backlog::{Backlog, RunningSearch, WaitingSearch};
 use crate::event::Events;
-use crate::registry::Registry;
+use crate::registry::{REPORT_STREAM, Registry};
 use crate::request::{Refusal, Request};
 use crate::view::View;
-use crate::{Config, Event, MulticastMembers, dispatch};
+use crate::{Changes, Config, Event, MulticastMembers, dispatch};
 
 /// The longest request is a MultiPathRecord with 255 sources and as many destinations.
 const LONGEST_SEARCH: usize = SaMad::LEN + 2 * 255 * 16;
@@ -45,16 +45,6 @@ pub struct Administrator {
     expects_update: bool,
 }
 
-/// What requests have changed that the subnet manager must write to the fabric.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Changes {
-    /// The multicast LIDs whose [members](Administrator::multicast_members) have changed.
-    pub multicast_lids: BTreeSet<Lid>,
-    /// Whether any of the [alias GUIDs](Administrator::alias_blocks) has.
-    pub has_aliases: bool,
-}
-
 /// Running totals of an [`Administrator`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -67,7 +57,7 @@ pub struct Totals {
 
 impl Administrator {
     /// The stream of transaction IDs that Reports use. Other windows on the port need another.
-    pub const STREAM: u8 = 15;
+    pub const STREAM: u8 = REPORT_STREAM;
 
     /// An administrator that knows no subnet yet.
     pub fn new(config: Config) -> Self {
@@ -138,7 +128,7 @@ impl Administrator {
         self.expects_update = false;
         let earlier = mem::replace(&mut self.view, Arc::new(view));
         if earlier.subnet().shape_revision() != self.view.subnet().shape_revision() {
-            self.events.forget_told();
+            self.events.forget_reported();
         }
         self.registry.follow(&earlier, &self.view, &self.config, &mut self.events);
     }
@@ -226,12 +216,14 @@ impl Administrator {
             (Err(Refusal::Sa(status)), _) => answer.refuse(status.into(), message.data()),
             (Err(Refusal::Silence), _) => return false,
             (Ok(Some(search)), Some(port)) => {
-                self.backlog.start(port, Task { from, search, answer, view: Arc::clone(view) });
+                self.backlog
+                    .start(port, RunningSearch { from, search, answer, view: Arc::clone(view) });
                 return true;
             }
             (Ok(Some(_)), None) => {
                 self.last_search = now;
-                let search = Waiting { from, request: mad[..mad.len().min(LONGEST_SEARCH)].into() };
+                let search =
+                    WaitingSearch { from, request: mad[..mad.len().min(LONGEST_SEARCH)].into() };
                 let is_queued = self.backlog.push(requester.lid, search, &config.quotas);
                 if !is_queued {
                     events.push(Event::OverQuota { port: view.name(requester), what: "searches" });
@@ -259,7 +251,7 @@ impl Protocol for Administrator {
         self.registry.services.expire(now);
         self.registry.subscriptions.reports.handle_timeout(now);
         self.last_search = now;
-        while let Some((port, Waiting { from, request })) =
+        while let Some((port, WaitingSearch { from, request })) =
             self.backlog.take_waiting(now, &self.view, &self.config.quotas)
         {
             self.totals.ignored += u64::from(!self.serve(now, from, &request, Some(port)));

@@ -1,18 +1,15 @@
 //! Searches of the whole subnet, which ports take turns at, a slice at a time.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ibfab_mad::{Address, Instant};
-use ibfab_wire::Layout;
-use ibfab_wire::Lid;
 use ibfab_wire::mad::MadHeader;
+use ibfab_wire::{Layout, Lid};
 
 use crate::answer::Answer;
-use crate::dispatch::Context;
+use crate::query::{Context, Search};
 use crate::registry::Registry;
 use crate::view::View;
 use crate::{Config, Quotas};
@@ -33,37 +30,14 @@ const UNACKNOWLEDGED: Duration = Duration::from_secs(8);
 /// How many candidates one slice looks at, unless a single step has more: about a millisecond's worth.
 const SLICE: usize = 8192;
 
-type Step = dyn Fn(Context<'_>, usize, &mut Answer) + Send + Sync;
-
-/// A search that is too long to do at once, as numbered steps.
-pub(crate) struct Search {
-    steps: Range<usize>,
-    step: Box<Step>,
-}
-
-impl Search {
-    pub(crate) fn new(
-        steps: Range<usize>,
-        step: impl Fn(Context<'_>, usize, &mut Answer) + Send + Sync + 'static,
-    ) -> Self {
-        Self { steps, step: Box::new(step) }
-    }
-}
-
-impl fmt::Debug for Search {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Search").field("steps", &self.steps).finish_non_exhaustive()
-    }
-}
-
 /// A search that has not begun.
 #[derive(Debug)]
-pub(crate) struct Waiting {
+pub(crate) struct WaitingSearch {
     pub(crate) from: Address,
     pub(crate) request: Box<[u8]>,
 }
 
-impl Waiting {
+impl WaitingSearch {
     fn identity(&self) -> (Address, u64) {
         (self.from, MadHeader::view(&self.request).map_or(0, MadHeader::tid))
     }
@@ -71,7 +45,7 @@ impl Waiting {
 
 /// A search and what it has found so far.
 #[derive(Debug)]
-pub(crate) struct Task {
+pub(crate) struct RunningSearch {
     pub(crate) from: Address,
     pub(crate) search: Search,
     pub(crate) answer: Answer,
@@ -79,7 +53,7 @@ pub(crate) struct Task {
     pub(crate) view: Arc<View>,
 }
 
-impl Task {
+impl RunningSearch {
     /// Does one slice, and tells whether that ended the search.
     fn advance(&mut self, config: &Config, registry: &Registry) -> bool {
         let context = Context { view: &self.view, config, registry };
@@ -95,8 +69,8 @@ impl Task {
 
 /// The searches of one port, which it gets one at a time.
 #[derive(Debug, Default)]
-struct Account {
-    waiting: VecDeque<Waiting>,
+struct PortQueue {
+    waiting: VecDeque<WaitingSearch>,
     /// The bytes of its tables that the transport may still hold.
     sent_bytes: usize,
 }
@@ -104,12 +78,12 @@ struct Account {
 /// The searches that wait or run, by the base LID of their requester.
 #[derive(Debug, Default)]
 pub(crate) struct Backlog {
-    accounts: BTreeMap<Lid, Account>,
+    queues: BTreeMap<Lid, PortQueue>,
     /// Each port that has a search waiting, once.
     turns: VecDeque<Lid>,
     waiting: usize,
     /// The oldest first.
-    running: Vec<(Lid, Task)>,
+    running: Vec<(Lid, RunningSearch)>,
     /// Which of those had the last slice.
     cursor: usize,
     /// Each large table that the transport may still hold: until when, for whom, and its size.
@@ -119,11 +93,11 @@ pub(crate) struct Backlog {
 
 impl Backlog {
     /// Queues a search, and tells whether there was room. A retry of one that is known takes none.
-    pub(crate) fn push(&mut self, port: Lid, search: Waiting, quotas: &Quotas) -> bool {
+    pub(crate) fn push(&mut self, port: Lid, search: WaitingSearch, quotas: &Quotas) -> bool {
         let running = self.running.iter().filter(|(owner, _)| *owner == port);
         let running = running.map(|(_, task)| (task.from, task.answer.tid()));
-        let waiting = self.accounts.get(&port).into_iter().flat_map(|account| &account.waiting);
-        let mut known = running.chain(waiting.map(Waiting::identity));
+        let waiting = self.queues.get(&port).into_iter().flat_map(|queue| &queue.waiting);
+        let mut known = running.chain(waiting.map(WaitingSearch::identity));
         let ahead = known.clone().count();
         if known.any(|other| other == search.identity()) {
             return true;
@@ -131,11 +105,11 @@ impl Backlog {
         if ahead >= quotas.searches_per_port || self.waiting >= quotas.searches {
             return false;
         }
-        let account = self.accounts.entry(port).or_default();
-        if account.waiting.is_empty() {
+        let queue = self.queues.entry(port).or_default();
+        if queue.waiting.is_empty() {
             self.turns.push_back(port);
         }
-        account.waiting.push_back(search);
+        queue.waiting.push_back(search);
         self.waiting += 1;
         true
     }
@@ -154,7 +128,7 @@ impl Backlog {
             false => 0,
         };
         let may_begin = |port: &Lid| {
-            self.accounts[port].sent_bytes < allowed
+            self.queues[port].sent_bytes < allowed
                 && self.running.iter().all(|(owner, _)| owner != port)
         };
         has_room.then(|| self.turns.iter().position(may_begin)).flatten()
@@ -166,23 +140,23 @@ impl Backlog {
         now: Instant,
         view: &Arc<View>,
         quotas: &Quotas,
-    ) -> Option<(Lid, Waiting)> {
+    ) -> Option<(Lid, WaitingSearch)> {
         while let Some((_, port, size)) = self.sent.pop_front_if(|(until, ..)| *until <= now) {
             self.sent_bytes -= size;
-            self.accounts.entry(port).or_default().sent_bytes -= size;
+            self.queues.entry(port).or_default().sent_bytes -= size;
         }
         let port = self.turns.remove(self.next_turn(view, quotas)?)?;
-        let account = self.accounts.get_mut(&port)?;
-        let search = account.waiting.pop_front()?;
+        let queue = self.queues.get_mut(&port)?;
+        let search = queue.waiting.pop_front()?;
         self.waiting -= 1;
-        match account.waiting.is_empty() {
-            true => account.waiting = VecDeque::new(),
+        match queue.waiting.is_empty() {
+            true => queue.waiting = VecDeque::new(),
             false => self.turns.push_back(port),
         }
         Some((port, search))
     }
 
-    pub(crate) fn start(&mut self, port: Lid, task: Task) {
+    pub(crate) fn start(&mut self, port: Lid, task: RunningSearch) {
         self.running.push((port, task));
     }
 
@@ -203,12 +177,12 @@ impl Backlog {
         if !self.running.get_mut(self.cursor)?.1.advance(config, registry) {
             return None;
         }
-        let (port, Task { from, answer, .. }) = self.running.remove(self.cursor);
+        let (port, RunningSearch { from, answer, .. }) = self.running.remove(self.cursor);
         let message = answer.finish();
         if message.len() >= SMALL {
             self.sent.push_back((now + UNACKNOWLEDGED, port, message.len()));
             self.sent_bytes += message.len();
-            self.accounts.entry(port).or_default().sent_bytes += message.len();
+            self.queues.entry(port).or_default().sent_bytes += message.len();
         }
         Some((from, message))
     }

@@ -4,26 +4,15 @@ use ibfab_wire::Attribute;
 use ibfab_wire::mad::{Class, ClassPortInfo, MadHeader, Method, Status};
 use ibfab_wire::sa::*;
 
-use crate::Config;
 use crate::answer::Answer;
-use crate::backlog::Search;
 use crate::event::Events;
-use crate::records::{self, nodes, tables};
-use crate::registry::{self, Change, Registry};
+use crate::paths::multi;
+use crate::query::{Context, QueryOutcome};
+use crate::records::{self, nodes, registrations, tables};
+use crate::registry::{ChangeRequest, Registry};
 use crate::request::{INVALID, Outcome, Refusal, Request, require};
 use crate::view::View;
-use crate::{paths, paths::multi};
-
-/// Everything that an answer is made from.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Context<'a> {
-    pub(crate) view: &'a View,
-    pub(crate) config: &'a Config,
-    pub(crate) registry: &'a Registry,
-}
-
-/// What is left to do after a query has been looked at: nothing, if the answer is complete.
-pub(crate) type Remainder = Outcome<Option<Search>>;
+use crate::{Config, paths};
 
 const UNSUPPORTED: Refusal = Refusal::Common(Status::UNSUPPORTED_ATTRIBUTE);
 
@@ -33,7 +22,7 @@ pub(crate) fn serve(
     (registry, events): (&mut Registry, &mut Events),
     request: &Request<'_>,
     answer: &mut Answer,
-) -> Remainder {
+) -> QueryOutcome {
     let header = request.message.header();
     let versions = (MadHeader::BASE_VERSION, Class::SubnetAdministration.version());
     let is_known = (header.base_version(), header.class_version()) == versions;
@@ -46,14 +35,15 @@ pub(crate) fn serve(
         }
         Method::GetMulti => Err(UNSUPPORTED),
         Method::Set | Method::Delete => {
-            change(registry, &mut Change { view, config, request, events }, answer).map(|()| None)
+            change(registry, &mut ChangeRequest { view, config, request, events }, answer)
+                .map(|()| None)
         }
         _ => Err(Refusal::Common(Status::UNSUPPORTED_METHOD)),
     }
 }
 
 #[inline]
-fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Answer) -> Remainder {
+fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Answer) -> QueryOutcome {
     use records::of_ports;
     match request.message.header().attribute_id() {
         PathRecord::ID => paths::find(context, request, answer),
@@ -64,8 +54,8 @@ fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Answer) -> Rem
             of_ports(context, request, answer, SwitchInfoRecord::LID, nodes::switch)
         }
         SmInfoRecord::ID => nodes::find_managers(context, request, answer),
-        LftRecord::ID => of_ports(context, request, answer, LftRecord::LID, tables::unicast),
-        MftRecord::ID => of_ports(context, request, answer, MftRecord::LID, tables::multicast),
+        LftRecord::ID => of_ports(context, request, answer, LftRecord::LID, tables::lft),
+        MftRecord::ID => of_ports(context, request, answer, MftRecord::LID, tables::mft),
         GuidInfoRecord::ID => {
             of_ports(context, request, answer, GuidInfoRecord::LID, tables::guids)
         }
@@ -73,13 +63,13 @@ fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Answer) -> Rem
             require(request.is_trusted, INVALID)?;
             of_ports(context, request, answer, PKeyTableRecord::LID, tables::p_keys)
         }
-        SlToVlRecord::ID => of_ports(context, request, answer, SlToVlRecord::LID, tables::sl_to_vl),
+        SlToVlRecord::ID => of_ports(context, request, answer, SlToVlRecord::LID, tables::sl2vl),
         VlArbitrationRecord::ID => {
-            of_ports(context, request, answer, VlArbitrationRecord::LID, tables::arbitration)
+            of_ports(context, request, answer, VlArbitrationRecord::LID, tables::vlarb)
         }
-        McMemberRecord::ID => registry::find_groups(context, request, answer),
-        ServiceRecord::ID => registry::find_services(request),
-        InformInfoRecord::ID => registry::find_subscriptions(request),
+        McMemberRecord::ID => registrations::find_groups(context, request, answer),
+        ServiceRecord::ID => registrations::find_services(request),
+        InformInfoRecord::ID => registrations::find_subscriptions(request),
         ClassPortInfo::ID if request.method() == Method::Get => {
             answer.push(&class_port_info(context.config));
             Ok(None)
@@ -88,7 +78,7 @@ fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Answer) -> Rem
     }
 }
 
-fn change(registry: &mut Registry, change: &mut Change<'_>, answer: &mut Answer) -> Outcome {
+fn change(registry: &mut Registry, change: &mut ChangeRequest<'_>, answer: &mut Answer) -> Outcome {
     let request = change.request;
     match (request.message.header().attribute_id(), request.method()) {
         (McMemberRecord::ID, Method::Set) => answer.push(&registry.join(change)?),

@@ -101,15 +101,15 @@ impl fmt::Display for Event {
 #[derive(Debug, Default)]
 pub(crate) struct Events {
     waiting: VecDeque<Event>,
-    told: HashSet<Event>,
+    reported: HashSet<Event>,
 }
 
 impl Events {
     const MOST_BETWEEN_UPDATES: usize = 1024;
 
     pub(crate) fn push(&mut self, event: Event) {
-        let has_room = self.told.len().max(self.waiting.len()) < Self::MOST_BETWEEN_UPDATES;
-        if has_room && self.told.insert(event.clone()) {
+        let has_room = self.reported.len().max(self.waiting.len()) < Self::MOST_BETWEEN_UPDATES;
+        if has_room && self.reported.insert(event.clone()) {
             self.waiting.push_back(event);
         }
     }
@@ -119,7 +119,7 @@ impl Events {
     }
 
     /// The subnet has changed, so what still goes wrong is news again.
-    pub(crate) fn forget_told(&mut self) {
-        self.told.clear();
+    pub(crate) fn forget_reported(&mut self) {
+        self.reported.clear();
     }
 }

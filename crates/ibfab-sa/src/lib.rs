@@ -43,13 +43,17 @@ mod backlog;
 mod config;
 mod dispatch;
 mod event;
+#[doc(hidden)]
+pub mod mgid;
 mod paths;
+mod query;
 mod records;
 mod registry;
 mod request;
+mod selectors;
 mod view;
 
-pub use administrator::{Administrator, Changes, Totals};
+pub use administrator::{Administrator, Totals};
 pub use config::{Config, MulticastConfig, Quotas};
 pub use event::Event;
 pub use ibfab_client::{Client, ClientError, Search, SearchError};
@@ -57,4 +61,4 @@ pub use ibfab_policy::{
     Enforcement, FileError, LaneSettings, Partitions, PortKeys, PortKind, PrefixRoutes, Qos,
     QosConflict, QosPolicy, SettingError,
 };
-pub use registry::MulticastMembers;
+pub use registry::{Changes, MulticastMembers};

@@ -24,15 +24,17 @@ pub mod query;
 mod change;
 mod keyring;
 mod managers;
-mod partitions;
+mod p_key_tables;
+mod problem;
 mod scanner;
 mod subnet;
 
 use ibfab_mad::{Limits, Pump, Transport, TransportError};
 
-pub use change::{Change, Obstacle, Problem};
+pub use change::Change;
 pub use keyring::Keyring;
 pub use managers::{Manager, ManagerWatch, RoleChange};
+pub use problem::{Obstacle, Problem};
 pub use scanner::{Bounds, Scanner};
 pub use subnet::{Block, Device, DeviceId, DevicePort, Item, Place, Register, Subnet};
 

@@ -77,7 +77,7 @@ pub struct RoleChange {
 }
 
 #[derive(Debug)]
-struct Polled {
+struct PolledManager {
     manager: Manager,
     is_reported: bool,
     /// When the latest poll began, and whether it has yet to end.
@@ -97,7 +97,7 @@ pub struct ManagerWatch {
     scanner: Scanner,
     polls: Window<Guid>,
     interval: Duration,
-    managers: BTreeMap<Guid, Polled>,
+    managers: BTreeMap<Guid, PolledManager>,
     /// `None` while a search is under way.
     next_search: Option<Instant>,
     has_searched: bool,
@@ -150,7 +150,7 @@ impl ManagerWatch {
         while self.scanner.poll_change().is_some() {}
         match self.next_search {
             None if self.scanner.is_idle() => {
-                self.enrol();
+                self.update_managers();
                 (self.next_search, self.has_searched) = (Some(now + SEARCH_INTERVAL), true);
             }
             Some(due) if due <= now => {
@@ -171,19 +171,19 @@ impl ManagerWatch {
         }
     }
 
-    fn enrol(&mut self) {
+    fn update_managers(&mut self) {
         let subnet = self.scanner.subnet();
         for (place, port) in subnet.end_ports() {
             let Some(info) = port.info() else { continue };
             let (guid, lid) = (port.guid(), info.lid());
-            if let Some(Polled { manager, .. }) = self.managers.get_mut(&guid) {
+            if let Some(PolledManager { manager, .. }) = self.managers.get_mut(&guid) {
                 (manager.port, manager.lid) = (subnet.name(place), lid);
             } else if info.capability_mask().contains(CapabilityMask::IS_SM) {
                 let (port, role, heard, progressed) = (subnet.name(place), None, None, None);
                 let manager = Manager { guid, port, lid, role, act_count: 0, heard, progressed };
                 self.managers.insert(
                     guid,
-                    Polled {
+                    PolledManager {
                         manager,
                         is_reported: false,
                         last_poll: None,

@@ -81,12 +81,12 @@ impl<T: Transport> Responder<T> {
         Ok(Self { transport, name, buffer: Vec::new() })
     }
 
-    /// Waits at most `patience` for a ping and answers it. Returns the LID that it came from.
+    /// Waits at most `timeout` for a ping and answers it. Returns the LID that it came from.
     ///
     /// # Errors
     /// If the transport fails.
-    pub fn answer(&mut self, patience: Duration) -> Result<Option<Lid>, TransportError> {
-        let deadline: Instant = self.transport.now() + patience;
+    pub fn answer(&mut self, timeout: Duration) -> Result<Option<Lid>, TransportError> {
+        let deadline: Instant = self.transport.now() + timeout;
         let received = self.transport.receive(deadline, &mut self.buffer)?;
         let request = VendorMad::parse(&self.buffer).ok();
         let request = request.filter(|mad| mad.class() == CLASS && mad.method() == Method::Get);

@@ -12,7 +12,7 @@ use ibfab_wire::smp::{BaseSpeeds, DataVls, ExtSpeeds, LinkWidths, Priority};
 use ibfab_wire::{Escaped, GidPrefix, Lmc, MKey, PortNum, Sl, SmKey};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::Mention;
+use crate::setting::StatedBy;
 use crate::{Setting, VendorFeature};
 
 /// The settings of a subnet manager. Start from the default, which needs no change.
@@ -55,7 +55,7 @@ pub struct Config {
     pub administration: ibfab_sa::Config,
     /// The names that events give nodes, in place of their own descriptions.
     pub node_names: Arc<NodeNames>,
-    pub(crate) mentions: BTreeMap<Setting, Mention>,
+    pub(crate) stated_by: BTreeMap<Setting, StatedBy>,
 }
 
 impl Config {
@@ -112,7 +112,7 @@ impl Config {
     /// [`Partitions::open`](ibfab_policy::Partitions::open) instead.
     #[must_use]
     pub fn stating(mut self, setting: Setting) -> Self {
-        self.mentions.insert(setting, Mention::Asked);
+        self.stated_by.insert(setting, StatedBy::Program);
         self
     }
 
@@ -203,7 +203,7 @@ impl Default for ElectionConfig {
 
 impl ElectionConfig {
     /// The time in force for [`others_dead_after`](Self::others_dead_after).
-    pub fn patience_with_others(&self) -> Duration {
+    pub fn dead_after_for_others(&self) -> Duration {
         let is_usual = self.dead_after == Self::default().dead_after;
         let unset = if is_usual { Duration::from_secs(40) } else { self.dead_after };
         self.others_dead_after.unwrap_or(unset)
@@ -423,4 +423,16 @@ impl fmt::Display for Drain {
         write!(f, "\"{}\"", Escaped(&self.node))?;
         self.port.iter().try_for_each(|port| write!(f, " port {port}"))
     }
+}
+
+/// How far a [`SubnetManager`](crate::SubnetManager) goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Manages the subnet, or stands by, until it is stopped.
+    Daemon,
+    /// Sweeps once and stops. If another master answers, it stops without changing anything.
+    Once,
+    /// Sweeps once as if it had taken over, but only reports the Sets that it would send.
+    DryRun,
 }

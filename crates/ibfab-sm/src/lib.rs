@@ -18,41 +18,49 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod cable_watch;
-mod common;
+mod cached;
 mod config;
 mod election;
 mod event;
+mod held_link;
 mod holds;
 mod job;
-mod keys;
+mod link_health;
+mod m_keys;
 mod manager;
 pub mod opensm;
+mod peer;
 mod policy;
 mod port_change;
 mod report;
+mod routed;
 mod runner;
-mod silent;
+mod setting;
+mod shared_state;
+mod silent_nodes;
 mod store;
 mod sweep;
+mod sweep_triggers;
 mod vendor;
-mod watch;
+mod warning;
 
 pub use config::{
-    AddressConfig, Config, ConfigError, Damping, Drain, ElectionConfig, LinkConfig, Protection,
-    QueueLimits, RoutingConfig, SweepConfig,
+    AddressConfig, Config, ConfigError, Damping, Drain, ElectionConfig, LinkConfig, Mode,
+    Protection, QueueLimits, RoutingConfig, SweepConfig,
 };
-pub use election::{Health, Peer};
-pub use event::{Event, RoleCause, Warning};
-pub use holds::{Hold, HoldReason};
+pub use event::{Event, RoleCause};
+pub use held_link::{Hold, HoldReason};
 #[doc(no_inline)]
 pub use ibfab_health as health;
 pub use job::{Job, RoutingJob, RoutingResult};
-pub use keys::Keys;
-pub use manager::{DrainError, Mode, SubnetManager};
-pub use policy::{Policy, PolicyRecord, Setting, Source};
+pub use m_keys::Keys;
+pub use manager::{DrainError, SubnetManager};
+pub use peer::{Health, Peer};
+pub use policy::{Policy, PolicyRecord};
 pub use port_change::{Ceiling, LinkAction, PortChange, PortChangeError, PortPlan};
 pub use report::{Cause, Phase, RoutingReport, SmpCounts, SweepError, SweepReport};
 pub use runner::{OnceError, Runner, sweep_once};
+pub use setting::{Setting, Source};
 pub use store::{Saved, Store, StoreError};
 pub use vendor::VendorFeature;
+pub use warning::Warning;

@@ -252,11 +252,11 @@ impl fmt::Display for PortChange {
                 Ceiling::Lifted => format!("allow every {what}"),
             }
         }
-        let orders = [
+        let batch = [
             self.width.map(|ceiling| order("width", ceiling)),
             self.speed.map(|ceiling| order("speed", ceiling)),
             self.action.map(|action| format!("{action:?}").to_lowercase()),
         ];
-        f.write_str(&orders.into_iter().flatten().collect::<Vec<_>>().join(", "))
+        f.write_str(&batch.into_iter().flatten().collect::<Vec<_>>().join(", "))
     }
 }

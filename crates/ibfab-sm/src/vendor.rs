@@ -7,7 +7,7 @@ use ibfab_topo::PortLabel;
 use ibfab_wire::PortNum;
 use ibfab_wire::smp::{AdaptiveRoutingInfo, CapabilityMask2, ExtendedPortInfo, VirtualizationInfo};
 
-use crate::policy::found::is_raised;
+use crate::cached::is_past_init;
 
 /// Something that only the switch vendor's manager maintains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,7 +53,7 @@ impl VendorFeature {
 
     /// The registers that would show it.
     fn registers(self, subnet: &Subnet) -> Vec<Item> {
-        let live = subnet.end_ports().filter(|&(place, _)| is_raised(subnet, place));
+        let live = subnet.end_ports().filter(|&(place, _)| is_past_init(subnet, place));
         let node = |place: Place| subnet[place.device].info();
         let live = live.map(|(place, _)| place);
         match self {
@@ -65,7 +65,7 @@ impl VendorFeature {
             Self::Sharp => live
                 .filter(|&place| subnet[place.device].description().contains("Aggregation Node"))
                 .filter_map(|place| subnet[place].peer())
-                .flat_map(|socket| [socket, socket.device.port(PortNum::MANAGEMENT)])
+                .flat_map(|switch_port| [switch_port, switch_port.device.port(PortNum::MANAGEMENT)])
                 .map(|place| place.item(Register::VendorPortInfo))
                 .collect(),
             Self::VirtualPorts => live

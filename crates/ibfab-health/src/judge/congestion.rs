@@ -7,7 +7,7 @@ use ibfab_route::Routes;
 use ibfab_topo::{Port, PortId};
 use ibfab_wire::PortNum;
 
-use super::{Judge, Key, key_of};
+use super::{Judge, PortKey, key_of};
 use crate::{Cause, Condition, Event, Evidence, Verdict};
 
 /// A port that waits for this share of the time is part of a tree.
@@ -57,7 +57,7 @@ pub(super) struct Root {
 }
 
 #[derive(Clone, Copy)]
-enum Step {
+enum TreeHop {
     On(PortId),
     End(PortId, Cause),
     /// The ports ahead do not tell whether they wait.
@@ -78,7 +78,7 @@ impl Judge {
             let Some((root, cause)) = follow(&steps, start) else { continue };
             *trees.entry((root, cause)).or_default() += 1;
             let key = key_of(self.fabric.port(start));
-            if self.cases.contains_key(&key) {
+            if self.histories.contains_key(&key) {
                 self.blamed.insert(key, (key_of(self.fabric.port(root)), cause));
             }
         }
@@ -96,32 +96,32 @@ impl Judge {
         self.announce_roots(&earlier);
     }
 
-    fn step(&self, port: Port<'_>, waiting: &Waiting) -> Option<Step> {
+    fn step(&self, port: Port<'_>, waiting: &Waiting) -> Option<TreeHop> {
         let next = port.peer()?.node();
         if !next.is_switch() {
-            return Some(Step::End(port.id(), Cause::SlowHost));
+            return Some(TreeHop::End(port.id(), Cause::SlowHost));
         }
         let onward = waiting.onward.iter().filter_map(|&number| {
             let exit = next.port(number).filter(|exit| exit.peer().is_some())?.id();
             Some((exit, self.records[exit.index()].as_ref()?))
         });
         let known = onward.clone().filter(|(_, record)| record.knows_wait);
-        let is_blind = known.count() < waiting.onward.len();
+        let lacks_counters = known.count() < waiting.onward.len();
         let by_share = |one: &(PortId, f64), other: &(PortId, f64)| one.1.total_cmp(&other.1);
         let waits =
             onward.clone().filter_map(|(exit, it)| Some((exit, it.waiting.as_ref()?.share)));
         let loads = onward.filter_map(|(exit, it)| Some((exit, it.sent_share?)));
         Some(match (waits.max_by(by_share), loads.max_by(by_share)) {
-            (Some((exit, _)), _) => Step::On(exit),
-            (None, Some((exit, load))) if load >= BUSY => Step::End(exit, Cause::Overload),
-            _ if is_blind => Step::Lost,
-            _ => Step::End(port.id(), Cause::Stall),
+            (Some((exit, _)), _) => TreeHop::On(exit),
+            (None, Some((exit, load))) if load >= BUSY => TreeHop::End(exit, Cause::Overload),
+            _ if lacks_counters => TreeHop::Lost,
+            _ => TreeHop::End(port.id(), Cause::Stall),
         })
     }
 
-    fn announce_roots(&mut self, earlier: &BTreeMap<Key, Root>) {
+    fn announce_roots(&mut self, earlier: &BTreeMap<PortKey, Root>) {
         let gone = earlier.keys().filter(|&key| !self.roots.contains_key(key));
-        let gone = gone.filter(|&&key| self.cable_standing(key).is_none());
+        let gone = gone.filter(|&&key| self.cable_diagnosis(key).is_none());
         let gone = gone.filter_map(|&key| self.ends(key));
         let mut events: Vec<_> = gone
             .map(|ends| Event::Recovered { ends: ends.map(Port::label), was: Condition::Congested })
@@ -133,23 +133,23 @@ impl Judge {
         self.events.extend(events);
     }
 
-    pub(super) fn root_verdict(&self, key: Key) -> Option<Verdict> {
+    pub(super) fn root_verdict(&self, key: PortKey) -> Option<Verdict> {
         let Root { cause, evidence } = self.roots.get(&key)?;
         Some(Verdict::new(self.ends(key)?, (Condition::Congested, *cause), evidence.clone(), None))
     }
 }
 
 /// A ring has no root, and is named by its least port.
-fn follow(steps: &HashMap<PortId, Step>, start: PortId) -> Option<(PortId, Cause)> {
+fn follow(steps: &HashMap<PortId, TreeHop>, start: PortId) -> Option<(PortId, Cause)> {
     let next = |port: &PortId| match steps.get(port) {
-        Some(&Step::On(next)) => Some(next),
+        Some(&TreeHop::On(next)) => Some(next),
         _ => None,
     };
     let chain = |start| std::iter::successors(Some(start), next).take(MOST_HOPS);
     let last = chain(start).last().unwrap_or(start);
     match *steps.get(&last)? {
-        Step::End(root, cause) => Some((root, cause)),
-        Step::On(_) => Some((chain(last).min()?, Cause::Stall)),
-        Step::Lost => None,
+        TreeHop::End(root, cause) => Some((root, cause)),
+        TreeHop::On(_) => Some((chain(last).min()?, Cause::Stall)),
+        TreeHop::Lost => None,
     }
 }

@@ -23,7 +23,7 @@ pub(crate) const CABLE_ERRORS: [Counter; 4] = [
 
 /// All that was read of one port at one time.
 #[derive(Clone, Debug)]
-pub(crate) struct Observation {
+pub(crate) struct PortReading {
     pub(crate) reading: Reading,
     /// The packets among `PortRcvErrors` that were malformed or overran a buffer.
     pub(crate) bad_packets: Option<BadPackets>,
@@ -31,7 +31,7 @@ pub(crate) struct Observation {
     pub(crate) follows_clear: bool,
 }
 
-impl From<Reading> for Observation {
+impl From<Reading> for PortReading {
     fn from(reading: Reading) -> Self {
         Self { reading, bad_packets: None, follows_clear: false }
     }
@@ -49,7 +49,7 @@ pub(super) struct FecInterval {
     pub(super) uncorrectable: u64,
     pub(super) bits: f64,
     pub(super) corrected_rate: f64,
-    pub(super) is_strained: bool,
+    pub(super) is_fec_near_limit: bool,
 }
 
 impl FecInterval {
@@ -63,8 +63,8 @@ impl FecInterval {
         let corrected_rate = later.corrected.checked_sub(earlier.corrected)? as f64 / bits;
         // A quarter of the rate at which the code of this speed begins to fail.
         let near_limit = if rate.speed >= LinkSpeed::Hdr { 6e-5 } else { 1e-5 };
-        let is_strained = corrected_rate > near_limit;
-        Some(Self { elapsed, uncorrectable, bits, corrected_rate, is_strained })
+        let is_fec_near_limit = corrected_rate > near_limit;
+        Some(Self { elapsed, uncorrectable, bits, corrected_rate, is_fec_near_limit })
     }
 }
 

@@ -32,12 +32,12 @@ pub fn judge(
             judge.observe(port.id(), reading.clone().into());
         }
         let past = later.get(port).and_then(|it| past_errors(it, config.bit_error_limit));
-        match (judge.cases.get_mut(&key_of(port)), past) {
-            (Some(case), _) if case.significant.is_some() => {
-                case.standing = case.significant.map(|(_, cause)| (Condition::Sick, cause));
+        match (judge.histories.get_mut(&key_of(port)), past) {
+            (Some(history), _) if history.significant.is_some() => {
+                history.diagnosis = history.significant.map(|(_, cause)| (Condition::Sick, cause));
             }
-            (Some(case), Some(evidence)) => {
-                (case.standing, case.evidence) =
+            (Some(history), Some(evidence)) => {
+                (history.diagnosis, history.evidence) =
                     (Some((Condition::Suspect, Cause::PastErrors)), evidence);
             }
             _ => {}

@@ -1,8 +1,8 @@
 //! The state machine that reads every port on a budget.
 
+mod pma;
 mod protocol;
 mod schedule;
-mod visit;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -16,8 +16,8 @@ use ibfab_topo::{Fabric, FabricBuilder, Port, PortId, PortLabel};
 use ibfab_wire::Sl;
 use ibfab_wire::perf::Counter;
 
+use self::pma::{Pma, PortRead};
 use self::schedule::{Budget, Round, Suspects};
-use self::visit::{Agent, Visit};
 use crate::judge::{Judge, key_of, port_at, renumbered};
 use crate::{Condition, Config, Event, Mode, Verdict};
 
@@ -35,11 +35,11 @@ const MOST_EVENTS: usize = 4096;
 #[derive(Debug)]
 pub struct PerformanceManager {
     judge: Judge,
-    window: Window<Box<Visit>>,
+    window: Window<Box<PortRead>>,
     /// By the end port that each answers at.
-    agents: Vec<Option<Box<Agent>>>,
+    pmas: Vec<Option<Box<Pma>>>,
     /// The ports that are being visited.
-    visited: BTreeSet<PortId>,
+    ports_being_read: BTreeSet<PortId>,
     /// The SL, unless the routes have their own, and the index of the P_Key.
     path: (Sl, u16),
     budget: Budget,
@@ -105,8 +105,8 @@ impl PerformanceManager {
         Self {
             window: Window::new(limits(&config), STREAM),
             judge: Judge::new(config, nothing.into()),
-            agents: Vec::new(),
-            visited: BTreeSet::new(),
+            pmas: Vec::new(),
+            ports_being_read: BTreeSet::new(),
             path: (Sl::ZERO, 0),
             budget: Budget::default(),
             round: Round::default(),
@@ -125,7 +125,7 @@ impl PerformanceManager {
         if config != self.judge.config {
             self.window.set_limits(limits(&config));
             self.judge.config = config;
-            self.abandon_visits(&Arc::clone(&self.judge.fabric));
+            self.abandon_reads(&Arc::clone(&self.judge.fabric));
             self.count_ports();
         }
     }
@@ -142,9 +142,8 @@ impl PerformanceManager {
         let is_new = !Arc::ptr_eq(&fabric, &self.judge.fabric);
         self.judge.routes = routes;
         if let Some(earlier) = self.judge.set_fabric(fabric) {
-            self.agents =
-                renumbered(std::mem::take(&mut self.agents), &earlier, &self.judge.fabric);
-            self.abandon_visits(&earlier);
+            self.pmas = renumbered(std::mem::take(&mut self.pmas), &earlier, &self.judge.fabric);
+            self.abandon_reads(&earlier);
         }
         if is_new {
             self.count_ports();
@@ -211,7 +210,7 @@ impl PerformanceManager {
             is_storm: self.is_storm(),
             ..Summary::default()
         };
-        for (condition, ..) in self.judge.standings() {
+        for (condition, ..) in self.judge.diagnoses() {
             *match condition {
                 Condition::Sick => &mut summary.sick,
                 Condition::Suspect => &mut summary.suspect,
@@ -243,9 +242,9 @@ impl PerformanceManager {
     }
 
     /// The visits that are under way begin again. Their ports have the ids of `fabric`.
-    fn abandon_visits(&mut self, fabric: &Fabric) {
+    fn abandon_reads(&mut self, fabric: &Fabric) {
         self.window.clear();
-        for port in std::mem::take(&mut self.visited) {
+        for port in std::mem::take(&mut self.ports_being_read) {
             self.suspects.add(key_of(fabric.port(port)), Instant::ZERO);
         }
     }

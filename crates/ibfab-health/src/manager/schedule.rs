@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ibfab_mad::Instant;
 
-use crate::judge::Key;
+use crate::judge::PortKey;
 
 /// The budget is handed out in steps this far apart, so that a burst is short and wake-ups are few.
 const STEP: Duration = Duration::from_millis(20);
@@ -75,19 +75,19 @@ impl Round {
 /// The ports that are read out of turn, each at its own time.
 #[derive(Debug, Default)]
 pub(super) struct Suspects {
-    by_time: BTreeSet<(Instant, Key)>,
-    keys: BTreeSet<Key>,
+    by_time: BTreeSet<(Instant, PortKey)>,
+    keys: BTreeSet<PortKey>,
 }
 
 impl Suspects {
     /// A port that is waiting already keeps its time.
-    pub(super) fn add(&mut self, key: Key, due: Instant) {
+    pub(super) fn add(&mut self, key: PortKey, due: Instant) {
         if self.keys.insert(key) {
             self.by_time.insert((due, key));
         }
     }
 
-    pub(super) fn contains(&self, key: Key) -> bool {
+    pub(super) fn contains(&self, key: PortKey) -> bool {
         self.keys.contains(&key)
     }
 
@@ -95,7 +95,7 @@ impl Suspects {
         self.by_time.first().map(|&(due, _)| due)
     }
 
-    pub(super) fn pop(&mut self, now: Instant) -> Option<Key> {
+    pub(super) fn pop(&mut self, now: Instant) -> Option<PortKey> {
         self.due().filter(|&due| due <= now)?;
         self.by_time.pop_first().map(|(_, key)| key).inspect(|key| _ = self.keys.remove(key))
     }

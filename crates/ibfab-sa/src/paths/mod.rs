@@ -1,23 +1,22 @@
 //! Path queries: which ports a query means, and which pairs of their LIDs it gets.
 
-mod choose;
-pub(crate) mod limits;
+mod constraints;
+
 pub(crate) mod multi;
 
 use ibfab_wire::mad::Method;
 use ibfab_wire::sa::{McMemberRecord, PathRecord, Query, SaAttribute};
 use ibfab_wire::{Gid, Lid, Lmc};
 
-use self::choose::Wishes;
+use self::constraints::PathConstraints;
 use crate::answer::Answer;
-use crate::backlog::Search;
-use crate::dispatch::{Context, Remainder};
+use crate::query::{Context, QueryOutcome, Search};
 use crate::request::{INVALID, NO_RESOURCES, Outcome, Refusal, Request, require};
 use crate::view::{EndPort, View};
 
 /// One end of the paths that are asked for.
 #[derive(Clone, Copy, Debug)]
-struct End {
+struct PathEndPort {
     port: EndPort,
     /// The port's own GID, an alias, or one in another subnet to which the port is the router.
     gid: Gid,
@@ -25,7 +24,7 @@ struct End {
     lids: (Lid, Lmc),
 }
 
-impl End {
+impl PathEndPort {
     #[inline]
     fn new(view: &View, port: &EndPort) -> Self {
         Self { port: *port, gid: view.gid(port.guid), lids: (port.lid, port.lmc) }
@@ -39,16 +38,20 @@ impl End {
 
 /// What a query says of one end.
 #[derive(Clone, Copy, Debug)]
-enum Named {
+enum EndSpec {
     AnyPort,
-    One(End),
+    One(PathEndPort),
     Nobody,
 }
 
 #[inline]
-pub(crate) fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Answer) -> Remainder {
+pub(crate) fn find(
+    context: Context<'_>,
+    request: &Request<'_>,
+    answer: &mut Answer,
+) -> QueryOutcome {
     let query = request.query::<PathRecord>()?;
-    let wishes = Wishes::new(&query)?;
+    let constraints = PathConstraints::new(&query)?;
     let (sgid, dgid) = (query.get(PathRecord::SGID), query.get(PathRecord::DGID));
     if let Some(group) = dgid.filter(|gid| gid.is_multicast()) {
         to_group(context, request.requester, &query, group).inspect(|path| answer.push(path));
@@ -64,15 +67,15 @@ pub(crate) fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Ans
     // A Get is for one path, however many there are.
     let is_get = request.method() == Method::Get;
     let per_pair = query.get(PathRecord::NUM_PATHS).map_or(usize::MAX, usize::from);
-    let finder = Finder {
+    let finder = PathFinder {
         requester: *request.requester,
-        wishes,
+        constraints,
         per_pair: if is_get { 1 } else { per_pair },
         total: if is_get { 1 } else { usize::MAX },
     };
     match (source, destination) {
-        (Named::Nobody, _) | (_, Named::Nobody) => Ok(None),
-        (Named::One(source), Named::One(destination)) => {
+        (EndSpec::Nobody, _) | (_, EndSpec::Nobody) => Ok(None),
+        (EndSpec::One(source), EndSpec::One(destination)) => {
             finder.between(context, &source, &destination, answer);
             Ok(None)
         }
@@ -82,18 +85,20 @@ pub(crate) fn find(context: Context<'_>, request: &Request<'_>, answer: &mut Ans
 
 /// Reads one end of a query from its GID, with the port that has it, and from its LID.
 #[inline]
-fn name(view: &View, gid: Option<(Gid, Option<&EndPort>)>, lid: Option<Lid>) -> Outcome<Named> {
+fn name(view: &View, gid: Option<(Gid, Option<&EndPort>)>, lid: Option<Lid>) -> Outcome<EndSpec> {
     let lid = lid.map(|lid| (lid, view.port_by_lid(lid)));
     Ok(match (gid, lid) {
-        (None, None) => Named::AnyPort,
-        (Some((_, None)), _) | (_, Some((_, None))) => Named::Nobody,
-        (Some((gid, Some(port))), None) => Named::One(End { gid, ..End::new(view, port) }),
+        (None, None) => EndSpec::AnyPort,
+        (Some((_, None)), _) | (_, Some((_, None))) => EndSpec::Nobody,
+        (Some((gid, Some(port))), None) => {
+            EndSpec::One(PathEndPort { gid, ..PathEndPort::new(view, port) })
+        }
         (None, Some((lid, Some(port)))) => {
-            Named::One(End { lids: (lid, Lmc::ZERO), ..End::new(view, port) })
+            EndSpec::One(PathEndPort { lids: (lid, Lmc::ZERO), ..PathEndPort::new(view, port) })
         }
         (Some((gid, Some(port))), Some((lid, Some(owner)))) => {
             require(port.guid == owner.guid, INVALID)?;
-            Named::One(End { port: *port, gid, lids: (lid, Lmc::ZERO) })
+            EndSpec::One(PathEndPort { port: *port, gid, lids: (lid, Lmc::ZERO) })
         }
     })
 }
@@ -125,21 +130,27 @@ impl<'a> Context<'a> {
 
 /// Finds the paths that one request asks for.
 #[derive(Clone, Copy, Debug)]
-struct Finder {
+struct PathFinder {
     requester: EndPort,
-    wishes: Wishes,
+    constraints: PathConstraints,
     per_pair: usize,
     total: usize,
 }
 
-impl Finder {
+impl PathFinder {
     /// The preference of a path that shares a LID with an earlier one.
     const OVERLAPPING: u8 = 2;
 
     /// Adds the paths between two ends. Those that share no LID, and so differ most, come first.
     #[inline]
-    fn between(&self, context: Context<'_>, source: &End, destination: &End, answer: &mut Answer) {
-        let sees = |end: &End| context.view.can_see(&self.requester, &end.port);
+    fn between(
+        &self,
+        context: Context<'_>,
+        source: &PathEndPort,
+        destination: &PathEndPort,
+        answer: &mut Answer,
+    ) {
+        let sees = |end: &PathEndPort| context.view.can_see(&self.requester, &end.port);
         if !sees(source) || !sees(destination) {
             return;
         }
@@ -150,7 +161,7 @@ impl Finder {
             }
             answer.note_effort();
             let ends = [(source, source.lid(from)), (destination, destination.lid(to))];
-            if let Some(mut path) = self.wishes.choose(context, ends) {
+            if let Some(mut path) = self.constraints.choose(context, ends) {
                 answer.push(path.set_preference(preference));
             }
             true
@@ -165,17 +176,22 @@ impl Finder {
     }
 
     /// The search for a query that leaves one end open, or both. Each step is one pair of ports.
-    fn search(self, context: Context<'_>, source: Named, destination: Named) -> Outcome<Search> {
+    fn search(
+        self,
+        context: Context<'_>,
+        source: EndSpec,
+        destination: EndSpec,
+    ) -> Outcome<Search> {
         let count =
-            |end| if matches!(end, Named::AnyPort) { context.view.ports().len() } else { 1 };
+            |end| if matches!(end, EndSpec::AnyPort) { context.view.ports().len() } else { 1 };
         let (sources, pairs) = (count(source), count(source) * count(destination));
         let is_small = pairs <= context.config.quotas.table_bytes / PathRecord::STRIDE;
         require(is_small, NO_RESOURCES)?;
 
         Ok(Search::new(0..pairs, move |context, pair, answer| {
             let pick = |end, index: usize| match end {
-                Named::One(end) => end,
-                _ => End::new(context.view, &context.view.ports()[index]),
+                EndSpec::One(end) => end,
+                _ => PathEndPort::new(context.view, &context.view.ports()[index]),
             };
             let ends = (pick(source, pair % sources), pick(destination, pair / sources));
             self.between(context, &ends.0, &ends.1, answer);

@@ -3,20 +3,19 @@
 use ibfab_wire::Gid;
 use ibfab_wire::sa::{Component, MultiPathRecord, PathRecord, Query};
 
-use super::choose::Wishes;
-use super::{End, Finder};
-use crate::backlog::Search;
-use crate::dispatch::{Context, Remainder};
+use super::constraints::PathConstraints;
+use super::{PathEndPort, PathFinder};
+use crate::query::{Context, QueryOutcome, Search};
 use crate::request::{INSUFFICIENT, INVALID, INVALID_GID, Outcome, Refusal, Request, require};
 
 /// The most paths that a query can ask for, and what it gets if it does not say.
 const MOST_PATHS: u8 = 127;
 
-pub(crate) fn find(context: Context<'_>, request: &Request<'_>) -> Remainder {
+pub(crate) fn find(context: Context<'_>, request: &Request<'_>) -> QueryOutcome {
     let query = request.query::<MultiPathRecord>()?;
     let count = |component| query.get(component).map(usize::from).ok_or(INSUFFICIENT);
     let counts = (count(MultiPathRecord::SGID_COUNT)?, count(MultiPathRecord::DGID_COUNT)?);
-    let wishes = Wishes::new(&as_path_query(&query)?)?;
+    let constraints = PathConstraints::new(&as_path_query(&query)?)?;
 
     let listed = request.message.data().get(MultiPathRecord::GIDS_OFFSET..).unwrap_or_default();
     let gids = listed.as_chunks().0.get(..counts.0 + counts.1).ok_or(INVALID)?;
@@ -28,14 +27,18 @@ pub(crate) fn find(context: Context<'_>, request: &Request<'_>) -> Remainder {
         let port =
             if index < counts.0 { context.local_port(gid) } else { context.port_towards(gid) };
         let port = port.filter(|port| context.view.can_see(request.requester, port));
-        Ok(End { gid, ..End::new(context.view, port.ok_or(INVALID_GID)?) })
+        Ok(PathEndPort { gid, ..PathEndPort::new(context.view, port.ok_or(INVALID_GID)?) })
     };
     let ends = gids.iter().enumerate().map(end).collect::<Outcome<Vec<_>>>()?;
 
     let total = usize::from(query.get(MultiPathRecord::NUM_PATHS).unwrap_or(MOST_PATHS));
     let pairs = counts.0 * counts.1;
-    let finder =
-        Finder { requester: *request.requester, wishes, per_pair: total.div_ceil(pairs), total };
+    let finder = PathFinder {
+        requester: *request.requester,
+        constraints,
+        per_pair: total.div_ceil(pairs),
+        total,
+    };
     Ok(Some(Search::new(0..pairs, move |context, step, answer| {
         let (source, destination) = nth_pair(step, counts);
         finder.between(context, &ends[source], &ends[counts.0 + destination], answer);

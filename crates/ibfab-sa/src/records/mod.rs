@@ -1,6 +1,7 @@
 //! Records that describe the subnet's nodes and their tables.
 
 pub(crate) mod nodes;
+pub(crate) mod registrations;
 pub(crate) mod tables;
 
 use ibfab_scan::Place;
@@ -8,8 +9,7 @@ use ibfab_wire::Lid;
 use ibfab_wire::sa::{Component, Query, Record};
 
 use crate::answer::Answer;
-use crate::backlog::Search;
-use crate::dispatch::{Context, Remainder};
+use crate::query::{Context, QueryOutcome, Search};
 use crate::request::Request;
 use crate::view::{EndPort, View};
 
@@ -23,7 +23,7 @@ pub(crate) fn of_ports<R: Record>(
     answer: &mut Answer,
     lid: Component<R, Lid>,
     list: Lister<R>,
-) -> Remainder {
+) -> QueryOutcome {
     let query = request.query::<R>()?;
     let (lid, query) = (query.get(lid), query.without(lid));
     visit(context, request, answer, lid, move |context, port, answer| {
@@ -39,7 +39,7 @@ fn visit(
     answer: &mut Answer,
     lid: Option<Lid>,
     list: impl Fn(Context<'_>, &EndPort, &mut Answer) + Send + Sync + 'static,
-) -> Remainder {
+) -> QueryOutcome {
     let requester = *request.requester;
     let list_if_visible = move |context: Context<'_>, port: &EndPort, answer: &mut Answer| {
         if context.view.can_see(&requester, port) {

@@ -1,13 +1,14 @@
 //! Records of nodes, ports, cables and subnet managers.
 
-use ibfab_wire::sa::{LinkRecord, NodeRecord, PortInfoRecord, Query};
-use ibfab_wire::sa::{SmInfoRecord, SwitchInfoRecord};
+use ibfab_wire::sa::{
+    LinkRecord, NodeRecord, PortInfoRecord, Query, SmInfoRecord, SwitchInfoRecord,
+};
 use ibfab_wire::smp::{BaseSpeeds, NodeDescription, PortInfo};
 use ibfab_wire::{LinkSpeed, MKey, SmKey};
 
 use super::{places, visit};
 use crate::answer::Answer;
-use crate::dispatch::{Context, Remainder};
+use crate::query::{Context, QueryOutcome};
 use crate::request::Request;
 use crate::view::EndPort;
 
@@ -39,7 +40,7 @@ pub(crate) fn find_ports(
     context: Context<'_>,
     request: &Request<'_>,
     answer: &mut Answer,
-) -> Remainder {
+) -> QueryOutcome {
     use PortInfoRecord as Record;
     let mut query = request.query::<Record>()?;
     let lid = query.get(Record::LID);
@@ -89,7 +90,7 @@ pub(crate) fn find_links(
     context: Context<'_>,
     request: &Request<'_>,
     answer: &mut Answer,
-) -> Remainder {
+) -> QueryOutcome {
     let (mut query, requester) = (request.query::<LinkRecord>()?, *request.requester);
     for end in [LinkRecord::SOURCE_LID, LinkRecord::DESTINATION_LID] {
         if let Some(port) = query.get(end).and_then(|lid| context.view.port_by_lid(lid)) {
@@ -116,7 +117,7 @@ pub(crate) fn find_managers(
     Context { view, registry, .. }: Context<'_>,
     request: &Request<'_>,
     answer: &mut Answer,
-) -> Remainder {
+) -> QueryOutcome {
     let mut query = request.query::<SmInfoRecord>()?;
     if let Some(port) = query.get(SmInfoRecord::LID).and_then(|lid| view.port_by_lid(lid)) {
         query = query.with(SmInfoRecord::LID, port.lid);

@@ -2,16 +2,17 @@
 
 use ibfab_scan::Register;
 use ibfab_wire::PortNum;
-use ibfab_wire::sa::{GuidInfoRecord, LftRecord, MftRecord, PKeyTableRecord, Query};
-use ibfab_wire::sa::{SlToVlRecord, VlArbitrationRecord};
+use ibfab_wire::sa::{
+    GuidInfoRecord, LftRecord, MftRecord, PKeyTableRecord, Query, SlToVlRecord, VlArbitrationRecord,
+};
 use ibfab_wire::smp::{GuidInfo, LinearForwardingTable, VlArbitrationBlock};
 
 use super::places;
 use crate::answer::Answer;
-use crate::dispatch::Context;
+use crate::query::Context;
 use crate::view::EndPort;
 
-pub(crate) fn unicast(
+pub(crate) fn lft(
     Context { view, .. }: Context<'_>,
     port: &EndPort,
     query: &Query<LftRecord>,
@@ -28,7 +29,7 @@ pub(crate) fn unicast(
     }
 }
 
-pub(crate) fn multicast(
+pub(crate) fn mft(
     Context { view, .. }: Context<'_>,
     port: &EndPort,
     query: &Query<MftRecord>,
@@ -70,7 +71,7 @@ pub(crate) fn p_keys(
 }
 
 /// A table that the subnet manager leaves alone, as it does without QoS, reads as zeros.
-pub(crate) fn sl_to_vl(
+pub(crate) fn sl2vl(
     Context { view, .. }: Context<'_>,
     port: &EndPort,
     query: &Query<SlToVlRecord>,
@@ -94,7 +95,7 @@ pub(crate) fn sl_to_vl(
 }
 
 /// A table that the subnet manager leaves alone reads as zeros here too.
-pub(crate) fn arbitration(
+pub(crate) fn vlarb(
     Context { view, .. }: Context<'_>,
     port: &EndPort,
     query: &Query<VlArbitrationRecord>,

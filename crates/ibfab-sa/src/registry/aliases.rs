@@ -6,7 +6,7 @@ use ibfab_wire::sa::{GuidInfoRecord, Query};
 use ibfab_wire::smp::GuidInfo;
 use ibfab_wire::{Gid, Guid};
 
-use super::{Change, Registry};
+use super::{ChangeRequest, Registry};
 use crate::request::{DENIED, INSUFFICIENT, INVALID, NO_RECORDS, Outcome, require};
 use crate::view::{EndPort, View};
 
@@ -60,7 +60,7 @@ impl Aliases {
 
     /// A free GUID that depends only on the port and the entry, barring collisions. So a virtual
     /// function gets the same one after a reboot, and from another subnet manager of ours.
-    fn invent(&self, view: &View, port: Guid, entry: usize, subnet_byte: u8) -> Guid {
+    fn assign_guid(&self, view: &View, port: Guid, entry: usize, subnet_byte: u8) -> Guid {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
         let hash = port.get().wrapping_mul(GOLDEN_RATIO) >> 32;
         let stem = ASSIGNED_OUI << 40 | u64::from(subnet_byte) << 32;
@@ -79,15 +79,15 @@ impl Aliases {
 }
 
 /// The entries that a Set or a Delete is about.
-struct Target {
+struct AliasEntries {
     query: Query<GuidInfoRecord>,
     port: Guid,
     block: u8,
     slots: Vec<usize>,
 }
 
-impl Target {
-    fn of(Change { view, request, .. }: &Change<'_>) -> Outcome<Self> {
+impl AliasEntries {
+    fn of(ChangeRequest { view, request, .. }: &ChangeRequest<'_>) -> Outcome<Self> {
         let query = request.query::<GuidInfoRecord>()?;
         let lid = query.get(GuidInfoRecord::LID).ok_or(INSUFFICIENT)?;
         let block = query.get(GuidInfoRecord::BLOCK).ok_or(INSUFFICIENT)?;
@@ -112,40 +112,45 @@ impl Target {
 
 impl Registry {
     /// Sets the named entries. A zero asks for any GUID. One that is taken is answered with zero.
-    pub(crate) fn add_aliases(&mut self, change: &Change<'_>) -> Outcome<GuidInfoRecord> {
-        let target @ Target { port, block, .. } = &Target::of(change)?;
-        let asked = target.query.record().table().guids();
+    pub(crate) fn add_aliases(&mut self, change: &ChangeRequest<'_>) -> Outcome<GuidInfoRecord> {
+        let entries @ AliasEntries { port, block, .. } = &AliasEntries::of(change)?;
+        let asked = entries.query.record().table().guids();
         let mut granted = self.aliases.block(*port, *block).guids();
-        for &slot in &target.slots {
+        for &slot in &entries.slots {
             let present = granted[slot];
             granted[slot] = match asked[slot] {
                 Guid::ZERO if present == Guid::ZERO => {
                     let entry = usize::from(*block) * GuidInfo::ENTRIES + slot;
-                    self.aliases.invent(change.view, *port, entry, change.config.alias_guid_byte)
+                    self.aliases.assign_guid(
+                        change.view,
+                        *port,
+                        entry,
+                        change.config.alias_guid_byte,
+                    )
                 }
                 alias if alias == present || alias == Guid::ZERO => continue,
                 alias if self.aliases.is_taken(change.view, alias) => Guid::ZERO,
                 alias => alias,
             };
             if granted[slot] != Guid::ZERO {
-                self.expel_alias(present, change.view, change.config);
+                self.end_memberships_of_alias(present, change.view, change.config);
                 self.aliases.put(*port, *block, slot, granted[slot]);
                 self.changes.has_aliases = true;
             }
         }
-        Ok(target.record(granted))
+        Ok(entries.record(granted))
     }
 
     /// Clears the named entries, unless one of them is still a member of a group.
-    pub(crate) fn remove_aliases(&mut self, change: &Change<'_>) -> Outcome<GuidInfoRecord> {
-        let target = Target::of(change)?;
-        let present = self.aliases.block(target.port, target.block).guids();
-        let used = || target.slots.iter().copied().filter(|&slot| present[slot] != Guid::ZERO);
+    pub(crate) fn remove_aliases(&mut self, change: &ChangeRequest<'_>) -> Outcome<GuidInfoRecord> {
+        let entries = AliasEntries::of(change)?;
+        let present = self.aliases.block(entries.port, entries.block).guids();
+        let used = || entries.slots.iter().copied().filter(|&slot| present[slot] != Guid::ZERO);
         require(!used().any(|slot| self.groups.has_member(present[slot])), DENIED)?;
         for slot in used() {
-            self.aliases.put(target.port, target.block, slot, Guid::ZERO);
+            self.aliases.put(entries.port, entries.block, slot, Guid::ZERO);
             self.changes.has_aliases = true;
         }
-        Ok(target.record(self.aliases.block(target.port, target.block).guids()))
+        Ok(entries.record(self.aliases.block(entries.port, entries.block).guids()))
     }
 }

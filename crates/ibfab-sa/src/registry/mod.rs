@@ -2,27 +2,27 @@
 
 mod aliases;
 mod groups;
+mod port_counts;
 mod reports;
 mod services;
 mod subscriptions;
-mod tally;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
+use ibfab_wire::Lid;
 use ibfab_wire::smp::{SmInfo, Trap};
 
 use self::aliases::Aliases;
 use self::groups::Groups;
+pub(crate) use self::groups::MemberQuery;
 pub use self::groups::MulticastMembers;
-pub(crate) use self::groups::find as find_groups;
+pub(crate) use self::reports::REPORT_STREAM;
 use self::services::Services;
-pub(crate) use self::services::find as find_services;
 use self::subscriptions::Subscriptions;
-pub(crate) use self::subscriptions::find as find_subscriptions;
 use crate::event::Events;
 use crate::request::{NO_RESOURCES, Outcome, Request};
 use crate::view::{EndPort, View};
-use crate::{Changes, Config, Event};
+use crate::{Config, Event};
 
 #[derive(Debug, Default)]
 pub(crate) struct Registry {
@@ -36,14 +36,14 @@ pub(crate) struct Registry {
 
 /// A Set or a Delete, with all that it is judged by.
 #[derive(Debug)]
-pub(crate) struct Change<'a> {
+pub(crate) struct ChangeRequest<'a> {
     pub(crate) view: &'a View,
     pub(crate) config: &'a Config,
     pub(crate) request: &'a Request<'a>,
     pub(crate) events: &'a mut Events,
 }
 
-impl Change<'_> {
+impl ChangeRequest<'_> {
     /// Refuses one more of `what` to a requester that has `used` of the `allowed`.
     fn require_room(&mut self, used: usize, allowed: usize, what: &'static str) -> Outcome {
         if used < allowed {
@@ -85,10 +85,20 @@ impl Registry {
             }
         }
 
-        self.expel(&disturbed, view, config);
+        self.end_invalid_memberships(&disturbed, view, config);
         self.keep_configured_groups(view, config, events);
         if !view.has_multicast_reach_of(earlier) {
             self.groups.cut_off(view).into_iter().for_each(|event| events.push(event));
         }
     }
+}
+
+/// What requests have changed that the subnet manager must write to the fabric.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Changes {
+    /// The multicast LIDs whose [members](crate::Administrator::multicast_members) have changed.
+    pub multicast_lids: BTreeSet<Lid>,
+    /// Whether any of the [alias GUIDs](crate::Administrator::alias_blocks) has.
+    pub has_aliases: bool,
 }

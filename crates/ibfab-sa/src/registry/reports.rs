@@ -8,8 +8,11 @@ use ibfab_wire::Guid;
 use ibfab_wire::mad::Method;
 use ibfab_wire::sa::{ComponentMask, NoticeReport, SaMad};
 
-use super::tally::Tally;
-use crate::{Administrator, Quotas};
+use super::port_counts::PortCounts;
+use crate::Quotas;
+
+/// The stream of transaction IDs that Reports use.
+pub(crate) const REPORT_STREAM: u8 = 15;
 
 #[derive(Debug)]
 struct Report {
@@ -21,7 +24,7 @@ struct Report {
 #[derive(Debug)]
 pub(crate) struct Reports {
     window: Window<Report>,
-    waiting: Tally,
+    waiting: PortCounts,
     /// By subscriber, how many reports were given up. The count wraps.
     lost: BTreeMap<Guid, u16>,
 }
@@ -32,8 +35,8 @@ impl Default for Reports {
         let limits = Limits::default().with_in_flight(128).with_per_target(4);
         let limits = limits.with_timeout(Duration::from_millis(500)).with_retries(3);
         Self {
-            window: Window::new(limits, Administrator::STREAM),
-            waiting: Tally::default(),
+            window: Window::new(limits, REPORT_STREAM),
+            waiting: PortCounts::default(),
             lost: BTreeMap::new(),
         }
     }

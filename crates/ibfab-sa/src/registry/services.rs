@@ -7,11 +7,11 @@ use ibfab_mad::Instant;
 use ibfab_wire::sa::{Query, ServiceKey, ServiceRecord};
 use ibfab_wire::{Gid, Guid, PKey};
 
-use super::tally::Tally;
-use super::{Change, Registry};
-use crate::backlog::Search;
-use crate::dispatch::{Context, Remainder};
-use crate::request::{DENIED, INVALID, NO_RECORDS, Outcome, Request, require};
+use super::port_counts::PortCounts;
+use super::{ChangeRequest, Registry};
+use crate::answer::Answer;
+use crate::request::{DENIED, INVALID, NO_RECORDS, Outcome, require};
+use crate::view::{EndPort, View};
 
 /// What tells one service from another.
 type Identity = (u64, Gid, PKey);
@@ -32,7 +32,7 @@ struct Service {
 pub(crate) struct Services {
     all: BTreeMap<Identity, Service>,
     expiries: BTreeSet<(Instant, Identity)>,
-    tally: Tally,
+    counts: PortCounts,
 }
 
 impl Services {
@@ -47,17 +47,42 @@ impl Services {
         }
     }
 
+    /// Adds the services that `query` asks for and that `requester` may see to `answer`.
+    pub(crate) fn list(
+        &self,
+        query: &Query<ServiceRecord>,
+        requester: &EndPort,
+        view: &View,
+        answer: &mut Answer,
+    ) {
+        let query = query.without(ServiceRecord::LEASE);
+        let id = query.get(ServiceRecord::SERVICE_ID);
+        let first = (id.unwrap_or(0), Gid::ZERO, PKey::INVALID);
+        let last = (id.unwrap_or(u64::MAX), Gid::new(u128::MAX), PKey::DEFAULT);
+        for (_, Service { record, owner, .. }) in self.all.range(first..=last) {
+            let is_visible = match record.p_key().is_valid() {
+                true => view.keys(requester).has(record.p_key()),
+                false => {
+                    view.port_by_guid(*owner).is_some_and(|port| view.can_see(requester, port))
+                }
+            };
+            if is_visible && query.matches(record) {
+                answer.push(&without_key(*record));
+            }
+        }
+    }
+
     fn insert(&mut self, service: Service) {
         let identity = identity(&service.record);
         self.remove(identity);
-        self.tally.add(service.owner);
+        self.counts.add(service.owner);
         self.expiries.extend(service.expiry.map(|expiry| (expiry, identity)));
         self.all.insert(identity, service);
     }
 
     fn remove(&mut self, identity: Identity) -> Option<ServiceRecord> {
         let service = self.all.remove(&identity)?;
-        self.tally.remove(service.owner);
+        self.counts.remove(service.owner);
         if let Some(expiry) = service.expiry {
             self.expiries.remove(&(expiry, identity));
         }
@@ -71,13 +96,16 @@ fn without_key(mut record: ServiceRecord) -> ServiceRecord {
 }
 
 impl Registry {
-    pub(crate) fn register_service(&mut self, change: &mut Change<'_>) -> Outcome<ServiceRecord> {
+    pub(crate) fn register_service(
+        &mut self,
+        change: &mut ChangeRequest<'_>,
+    ) -> Outcome<ServiceRecord> {
         let query = self.checked_service(change)?;
         require(query.mask().contains(ServiceRecord::SERVICE_ID | ServiceRecord::GID), INVALID)?;
         let (mut record, owner) = (*query.record(), change.request.requester.guid);
         if self.services.all.get(&identity(&record)).is_none_or(|known| known.owner != owner) {
             let allowed = change.config.quotas.services_per_port;
-            change.require_room(self.services.tally.of(owner), allowed, "services")?;
+            change.require_room(self.services.counts.of(owner), allowed, "services")?;
         }
 
         let lease = query.get(ServiceRecord::LEASE).unwrap_or(ServiceRecord::ENDLESS_LEASE);
@@ -88,14 +116,17 @@ impl Registry {
         Ok(without_key(*record.set_p_key(p_key)))
     }
 
-    pub(crate) fn withdraw_service(&mut self, change: &Change<'_>) -> Outcome<ServiceRecord> {
+    pub(crate) fn withdraw_service(
+        &mut self,
+        change: &ChangeRequest<'_>,
+    ) -> Outcome<ServiceRecord> {
         let query = self.checked_service(change)?;
         self.services.remove(identity(query.record())).map(without_key).ok_or(NO_RECORDS)
     }
 
     /// The request's query, if the requester may make it.
-    fn checked_service(&self, change: &Change<'_>) -> Outcome<Query<ServiceRecord>> {
-        let Change { view, request, .. } = change;
+    fn checked_service(&self, change: &ChangeRequest<'_>) -> Outcome<Query<ServiceRecord>> {
+        let ChangeRequest { view, request, .. } = change;
         let query = request.query::<ServiceRecord>()?;
         let record = query.record();
         // Some programs leave the prefix zero, so it does not count.
@@ -115,26 +146,4 @@ impl Registry {
         }
         Ok(query)
     }
-}
-
-pub(crate) fn find(request: &Request<'_>) -> Remainder {
-    let (query, requester) = (request.query::<ServiceRecord>()?, *request.requester);
-    let query = query.without(ServiceRecord::LEASE);
-    let id = query.get(ServiceRecord::SERVICE_ID);
-    let first = (id.unwrap_or(0), Gid::ZERO, PKey::INVALID);
-    let last = (id.unwrap_or(u64::MAX), Gid::new(u128::MAX), PKey::DEFAULT);
-
-    Ok(Some(Search::new(0..1, move |Context { view, registry, .. }, _, answer| {
-        for (_, Service { record, owner, .. }) in registry.services.all.range(first..=last) {
-            let is_visible = match record.p_key().is_valid() {
-                true => view.keys(&requester).has(record.p_key()),
-                false => {
-                    view.port_by_guid(*owner).is_some_and(|port| view.can_see(&requester, port))
-                }
-            };
-            if is_visible && query.matches(record) {
-                answer.push(&without_key(*record));
-            }
-        }
-    })))
 }

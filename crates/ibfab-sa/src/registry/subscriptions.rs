@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use ibfab_mad::Address;
-use ibfab_wire::sa::{InformInfo, InformInfoRecord, NoticeReport};
+use ibfab_wire::sa::{InformInfo, InformInfoRecord, NoticeReport, Query};
 use ibfab_wire::smp::{GidEvent, Notice, Producer, Trap};
 use ibfab_wire::{Gid, Guid, Lid, MKey, PKey};
 
-use super::Change;
+use super::ChangeRequest;
 use super::reports::Reports;
 use crate::Quotas;
-use crate::backlog::Search;
-use crate::dispatch::{Context, Remainder};
+use crate::answer::Answer;
 use crate::request::{INVALID, Outcome, Request, require};
 use crate::view::{EndPort, View};
 
@@ -46,7 +45,7 @@ pub(crate) struct Subscriptions {
 
 impl Subscriptions {
     /// Makes or ends a subscription, and returns the request's attribute as its confirmation.
-    pub(crate) fn set(&mut self, change: &mut Change<'_>) -> Outcome<InformInfo> {
+    pub(crate) fn set(&mut self, change: &mut ChangeRequest<'_>) -> Outcome<InformInfo> {
         let Request { message, from, requester, is_trusted, .. } = *change.request;
         let asked = *message.attribute::<InformInfo>().or(Err(INVALID))?;
         // Only 0 and 1 have a meaning in the byte that says whether to subscribe.
@@ -73,6 +72,30 @@ impl Subscriptions {
             own.push(subscription);
         }
         Ok(asked)
+    }
+
+    /// Adds the subscriptions that `query` asks for and that `requester` may see to `answer`.
+    /// Only a trusted requester is shown their QPNs.
+    pub(crate) fn list(
+        &self,
+        query: &Query<InformInfoRecord>,
+        (requester, is_trusted): (&EndPort, bool),
+        view: &View,
+        answer: &mut Answer,
+    ) {
+        for (&guid, subscriptions) in &self.by_port {
+            if !view.port_by_guid(guid).is_some_and(|port| view.can_see(requester, port)) {
+                continue;
+            }
+            for &Subscription { mut info, number, .. } in subscriptions {
+                let number = number.wrapping_add(self.reports.lost_for(guid));
+                if !is_trusted {
+                    info.set_qp(0);
+                }
+                let mut record = *InformInfoRecord::default().set_subscriber_gid(view.gid(guid));
+                answer.offer(query, record.set_number(number).set_inform_info(info));
+            }
+        }
     }
 
     /// Forgets the subscribers that have left, and follows those whose LID has changed.
@@ -178,24 +201,4 @@ fn may_watch(view: &View, subscriber: &EndPort, info: &InformInfo) -> bool {
         }
         gid => gid.is_multicast() || view.port_by_guid(gid.guid()).is_some_and(can_see),
     }
-}
-
-pub(crate) fn find(request: &Request<'_>) -> Remainder {
-    let query = request.query::<InformInfoRecord>()?;
-    let (requester, is_trusted) = (*request.requester, request.is_trusted);
-    Ok(Some(Search::new(0..1, move |Context { view, registry, .. }, _, answer| {
-        for (&guid, subscriptions) in &registry.subscriptions.by_port {
-            if !view.port_by_guid(guid).is_some_and(|port| view.can_see(&requester, port)) {
-                continue;
-            }
-            for &Subscription { mut info, number, .. } in subscriptions {
-                let number = number.wrapping_add(registry.subscriptions.reports.lost_for(guid));
-                if !is_trusted {
-                    info.set_qp(0);
-                }
-                let mut record = *InformInfoRecord::default().set_subscriber_gid(view.gid(guid));
-                answer.offer(&query, record.set_number(number).set_inform_info(info));
-            }
-        }
-    })))
 }

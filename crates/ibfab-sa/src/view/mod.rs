@@ -1,8 +1,8 @@
 //! A snapshot of the subnet, indexed for answering.
 
-mod keys;
-mod reach;
-mod wiring;
+mod multicast_reach;
+mod p_keys;
+mod path_capacity;
 
 use std::sync::Arc;
 
@@ -13,11 +13,11 @@ use ibfab_wire::smp::{CapabilityMask2, PortInfo};
 use ibfab_wire::{Gid, GidPrefix, Guid, Lid, Lmc, NodeType};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::keys::Keys;
-use self::keys::{KeyRange, KeyStore};
-use self::reach::Reach;
-pub(crate) use self::wiring::Capacity;
-use self::wiring::{Attachment, Wiring};
+use self::multicast_reach::MulticastReach;
+pub(crate) use self::p_keys::PKeys;
+use self::p_keys::{PKeyRange, PKeyStore};
+pub(crate) use self::path_capacity::Capacity;
+use self::path_capacity::{Attachment, SwitchGraph};
 use crate::Config;
 
 /// A port that has a LID.
@@ -34,21 +34,21 @@ pub(crate) struct EndPort {
     /// What the port and its own cable can carry.
     pub(crate) capacity: Capacity,
     attachment: Attachment,
-    keys: KeyRange,
+    keys: PKeyRange,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct View {
     subnet: Subnet,
-    wiring: Wiring,
-    keys: KeyStore,
+    switch_graph: SwitchGraph,
+    keys: PKeyStore,
     /// In order of GUID.
     ports: Vec<EndPort>,
     by_guid: FxHashMap<Guid, u32>,
     by_lid: Vec<u32>,
     pub(crate) prefix: GidPrefix,
     pub(crate) packet_lifetime: u8,
-    reach: Reach,
+    reach: MulticastReach,
 }
 
 impl View {
@@ -61,10 +61,10 @@ impl View {
         let local = subnet.local().and_then(|local| subnet[subnet.end_port(local)].info());
         let prefix = local.map(PortInfo::gid_prefix).filter(|prefix| prefix.get() != 0);
         let mut view = Self {
-            wiring: Wiring::new(&subnet, routes),
+            switch_graph: SwitchGraph::new(&subnet, routes),
             prefix: prefix.unwrap_or(GidPrefix::LINK_LOCAL),
             packet_lifetime,
-            reach: Reach::new(&subnet),
+            reach: MulticastReach::new(&subnet),
             subnet,
             ..Self::default()
         };
@@ -74,16 +74,16 @@ impl View {
     }
 
     pub(crate) fn presuming_routes(mut self) -> Self {
-        self.wiring.presume_routes(&self.subnet);
+        self.switch_graph.presume_routes(&self.subnet);
         self
     }
 
     fn list_ports(&mut self, config: &Config) {
-        let Self { subnet, wiring, keys, ports, .. } = self;
+        let Self { subnet, switch_graph, keys, ports, .. } = self;
         ports.reserve(subnet.slots());
         for (place, port) in subnet.end_ports() {
             let Some(info) = port.info().filter(|info| info.lid().is_unicast()) else { continue };
-            let (attachment, capacity) = wiring.attach(subnet, place);
+            let (attachment, capacity) = switch_graph.attach(subnet, place);
             let newer_links = CapabilityMask2::LINK_WIDTH_2X | CapabilityMask2::LINK_SPEED_HDR;
             ports.push(EndPort {
                 guid: port.guid(),
@@ -158,7 +158,7 @@ impl View {
     }
 
     #[inline]
-    pub(crate) fn keys(&self, port: &EndPort) -> Keys<'_> {
+    pub(crate) fn keys(&self, port: &EndPort) -> PKeys<'_> {
         self.keys.get(port.keys)
     }
 

@@ -18,6 +18,8 @@
 
 mod access;
 mod fec;
+#[doc(hidden)]
+pub mod pma;
 mod reader;
 mod reading;
 mod sample;

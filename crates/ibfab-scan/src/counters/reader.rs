@@ -12,17 +12,15 @@ use ibfab_wire::perf::{
 use ibfab_wire::smp::{NodeInfo, Smp};
 use ibfab_wire::{Guid, Lid, PortNum};
 
+use super::pma::{EXTENDED, MAX_DETOURS, capabilities_in, redirected};
 use super::sample::Row;
 use super::{Access, FecCounts, Reading, Sample, Unread};
 
 const STREAM: u8 = 12;
 
-/// How often one question is asked again because its agent is busy or points elsewhere.
-const MAX_DETOURS: u8 = 3;
-
 /// The performance agent of a switch, or of one port of another node.
 #[derive(Debug)]
-struct Agent {
+struct Pma {
     guid: Guid,
     lid: Lid,
     address: Address,
@@ -35,7 +33,7 @@ struct Agent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
     /// It must say who it is before any counter is cleared.
-    Approaching,
+    ConfirmingBeforeClear,
     Reading,
     /// It must say who it is before its counters are believed.
     Confirming,
@@ -62,8 +60,8 @@ impl Question {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Request {
-    agent: usize,
+struct PmaRequest {
+    pma: usize,
     question: Question,
     detours: u8,
 }
@@ -74,10 +72,10 @@ struct Request {
 /// one round of retries, however many ports it has, and holds no other node up.
 #[derive(Debug)]
 pub struct Reader {
-    window: Window<Request>,
+    window: Window<PmaRequest>,
     /// What each agent can do, by its port GUID.
     capabilities: BTreeMap<Guid, PerfCapabilities>,
-    agents: Vec<Agent>,
+    pmas: Vec<Pma>,
     rows: Vec<Row>,
     /// How many answers each row has yet to get.
     awaited: Vec<u8>,
@@ -96,7 +94,7 @@ impl Reader {
         Self {
             window: Window::new(limits, STREAM),
             capabilities: BTreeMap::new(),
-            agents: Vec::new(),
+            pmas: Vec::new(),
             rows: Vec::new(),
             awaited: Vec::new(),
             waiting: 0,
@@ -140,7 +138,7 @@ impl Reader {
     ) {
         self.window.clear();
         self.wants_fec.clear();
-        (self.agents, self.rows, self.to_clear) = (Vec::new(), Vec::new(), counters.to_vec());
+        (self.pmas, self.rows, self.to_clear) = (Vec::new(), Vec::new(), counters.to_vec());
         let mut owners = vec![0u8; 1 << u16::BITS];
         for lid in fabric.end_ports().flat_map(Port::lids) {
             let count = &mut owners[usize::from(lid.get())];
@@ -152,7 +150,7 @@ impl Reader {
                 None => Err(Unread::NoLid),
                 Some(lid) if owners[usize::from(lid.get())] > 1 => Err(Unread::SharedLid(lid)),
                 Some(lid) => {
-                    self.enrol(port, lid);
+                    self.add_row(port, lid);
                     Ok(Reading::new(Instant::ZERO))
                 }
             };
@@ -160,10 +158,10 @@ impl Reader {
             self.rows.push(Row { node: port.node().guid(), port: port.number(), outcome });
         }
         (self.awaited, self.waiting) = (vec![0; self.rows.len()], 0);
-        for agent in 0..self.agents.len() {
+        for pma in 0..self.pmas.len() {
             match self.access.confirms_owners() && !counters.is_empty() {
-                true => self.ask(agent, Question::Owner),
-                false => self.start_reading(agent),
+                true => self.ask(pma, Question::Owner),
+                false => self.start_reading(pma),
             }
         }
     }
@@ -181,7 +179,7 @@ impl Reader {
     /// Hands over the sample. Ports that have yet to answer count as silent.
     pub fn take_sample(&mut self) -> Sample {
         self.window.clear();
-        for Agent { lid, rows, stage, .. } in self.agents.drain(..) {
+        for Pma { lid, rows, stage, .. } in self.pmas.drain(..) {
             let is_unsure = self.access.confirms_owners() && stage != Stage::Done;
             for (row, &awaited) in self.rows[rows.clone()].iter_mut().zip(&self.awaited[rows]) {
                 if row.outcome.is_ok() && (is_unsure || awaited > 0 || !has_counters(row)) {
@@ -193,106 +191,107 @@ impl Reader {
     }
 
     /// Gives the next row to its agent. A switch's ports come one after another.
-    fn enrol(&mut self, port: Port<'_>, lid: Lid) {
+    fn add_row(&mut self, port: Port<'_>, lid: Lid) {
         let (row, guid, is_switch) = (self.rows.len(), port.guid(), port.node().is_switch());
-        match self.agents.last_mut().filter(|agent| agent.lid == lid) {
-            Some(agent) => agent.rows.end = row + 1,
+        match self.pmas.last_mut().filter(|pma| pma.lid == lid) {
+            Some(pma) => pma.rows.end = row + 1,
             None => {
                 let (address, rows) = (self.access.address(lid), row..row + 1);
-                self.agents.push(Agent {
+                self.pmas.push(Pma {
                     guid,
                     lid,
                     address,
                     rows,
                     is_switch,
-                    stage: Stage::Approaching,
+                    stage: Stage::ConfirmingBeforeClear,
                 });
             }
         }
     }
 
-    fn ask(&mut self, agent: usize, question: Question) {
-        self.push(Request { agent, question, detours: 0 });
+    fn ask(&mut self, pma: usize, question: Question) {
+        self.push(PmaRequest { pma, question, detours: 0 });
     }
 
-    fn push(&mut self, request: Request) {
+    fn push(&mut self, request: PmaRequest) {
         self.waiting += 1;
         request.question.row().into_iter().for_each(|row| self.awaited[row] += 1);
-        self.window.push(request.agent, request);
+        self.window.push(request.pma, request);
     }
 
     /// Follows the end of each request. Only after the very last are the agents asked who they are,
     /// since a switch may drop SMPs, and would count that in the sample.
-    fn note_end(&mut self, request: Request) {
+    fn note_end(&mut self, request: PmaRequest) {
         request.question.row().into_iter().for_each(|row| self.awaited[row] -= 1);
         self.waiting -= 1;
         if self.waiting > 0 || !self.access.confirms_owners() {
             return;
         }
-        for agent in 0..self.agents.len() {
-            let Agent { stage, rows, .. } = &mut self.agents[agent];
+        for pma in 0..self.pmas.len() {
+            let Pma { stage, rows, .. } = &mut self.pmas[pma];
             if *stage == Stage::Reading && self.rows[rows.clone()].iter().any(has_counters) {
                 *stage = Stage::Confirming;
-                self.ask(agent, Question::Owner);
+                self.ask(pma, Question::Owner);
             }
         }
     }
 
-    fn start_reading(&mut self, agent: usize) {
-        self.agents[agent].stage = Stage::Reading;
-        match self.capabilities.contains_key(&self.agents[agent].guid) {
-            true => self.ask_for_counters(agent),
-            false => self.ask(agent, Question::Capabilities),
+    fn start_reading(&mut self, pma: usize) {
+        self.pmas[pma].stage = Stage::Reading;
+        match self.capabilities.contains_key(&self.pmas[pma].guid) {
+            true => self.ask_for_counters(pma),
+            false => self.ask(pma, Question::Capabilities),
         }
     }
 
     /// `owner` is the GUID of the port that answered at the agent's LID, if any did.
-    fn note_owner(&mut self, agent: usize, owner: Option<Guid>) {
-        let Agent { guid, lid, stage, ref rows, .. } = self.agents[agent];
+    fn note_owner(&mut self, pma: usize, owner: Option<Guid>) {
+        let Pma { guid, lid, stage, ref rows, .. } = self.pmas[pma];
         if owner != Some(guid) {
             let why = owner.map_or(Unread::Unconfirmed(lid), |owner| Unread::Moved(lid, owner));
             self.rows[rows.clone()].iter_mut().for_each(|row| row.outcome = Err(why));
             self.capabilities.remove(&guid);
-        } else if stage == Stage::Approaching {
-            return self.start_reading(agent);
+        } else if stage == Stage::ConfirmingBeforeClear {
+            return self.start_reading(pma);
         }
-        self.agents[agent].stage = Stage::Done;
+        self.pmas[pma].stage = Stage::Done;
     }
 
-    fn capabilities_of(&self, agent: usize) -> PerfCapabilities {
-        self.capabilities.get(&self.agents[agent].guid).copied().unwrap_or_default()
+    fn capabilities_of(&self, pma: usize) -> PerfCapabilities {
+        self.capabilities.get(&self.pmas[pma].guid).copied().unwrap_or_default()
     }
 
-    fn ask_for_counters(&mut self, agent: usize) {
-        let can = self.capabilities_of(agent);
-        let Agent { rows, is_switch, .. } = &self.agents[agent];
+    fn ask_for_counters(&mut self, pma: usize) {
+        let can = self.capabilities_of(pma);
+        let Pma { rows, is_switch, .. } = &self.pmas[pma];
         let (rows, has_wide) =
             (rows.clone(), *is_switch && can.contains(PerfCapabilities::EXTENDED_ERRORS));
         for row in rows.clone() {
             // The two forms of a counter may be cleared apart, so clearing needs both.
             if !has_wide || !self.to_clear.is_empty() {
-                self.ask(agent, Question::Basic(row));
+                self.ask(pma, Question::Basic(row));
             }
             if can.has_extended() {
-                self.ask(agent, Question::Extended(row));
+                self.ask(pma, Question::Extended(row));
             }
         }
         // These come last, so that an agent which ignores them has answered the rest.
         for row in rows {
             if self.wants_fec[row] {
-                self.ask(agent, Question::Fec(row));
+                self.ask(pma, Question::Fec(row));
             }
         }
     }
 
-    fn note_answer(&mut self, now: Instant, request: Request, answer: &PerfMad) {
-        let Request { agent, question, detours } = request;
-        let (status, can) = (answer.status(), self.capabilities_of(agent));
+    fn note_answer(&mut self, now: Instant, request: PmaRequest, answer: &PerfMad) {
+        let PmaRequest { pma, question, detours } = request;
+        let (status, can) = (answer.status(), self.capabilities_of(pma));
         if (status == Status::BUSY || status == Status::REDIRECT) && detours < MAX_DETOURS {
             if status == Status::REDIRECT {
-                redirect(&mut self.agents[agent].address, &answer.data_as());
+                let address = &mut self.pmas[pma].address;
+                *address = redirected(*address, &answer.data_as());
             }
-            return self.push(Request { detours: detours + 1, ..request });
+            return self.push(PmaRequest { detours: detours + 1, ..request });
         }
         match question {
             Question::Fec(row) if status.is_ok() => {
@@ -301,18 +300,13 @@ impl Reader {
             Question::Owner | Question::Fec(_) => {}
             // An agent that will not describe itself may still have the basic counters.
             Question::Capabilities => {
-                let claimed = status.is_ok().then(|| PerfCapabilities::of(&answer.data_as()));
-                let mut can = claimed.unwrap_or_default();
-                if !can.has_extended() {
-                    can -= EXTENDED;
-                }
-                self.capabilities.insert(self.agents[agent].guid, can);
-                self.ask_for_counters(agent);
+                self.capabilities.insert(self.pmas[pma].guid, capabilities_in(answer));
+                self.ask_for_counters(pma);
             }
             // So may one that claims more than it has.
             Question::Extended(row) if status == Status::UNSUPPORTED_ATTRIBUTE => {
-                self.capabilities.insert(self.agents[agent].guid, can - EXTENDED);
-                self.ask(agent, Question::Basic(row));
+                self.capabilities.insert(self.pmas[pma].guid, can - EXTENDED);
+                self.ask(pma, Question::Basic(row));
             }
             Question::Basic(row) | Question::Extended(row) if !status.is_ok() => {
                 self.rows[row].outcome = Err(Unread::Refused(status));
@@ -330,11 +324,11 @@ impl Reader {
 
     fn note_failures(&mut self) {
         while let Some(failed) = self.window.poll_failed() {
-            let lid = self.agents[failed.agent].lid;
+            let lid = self.pmas[failed.pma].lid;
             if failed.question == Question::Owner {
-                self.note_owner(failed.agent, None);
+                self.note_owner(failed.pma, None);
             }
-            for request in self.window.withdraw(failed.agent).chain([failed]) {
+            for request in self.window.withdraw(failed.pma).chain([failed]) {
                 if let Some(row) = request.question.row() {
                     self.rows[row].outcome = Err(Unread::Silent(lid));
                 }
@@ -346,17 +340,6 @@ impl Reader {
 
 fn has_counters(row: &Row) -> bool {
     row.outcome.as_ref().is_ok_and(|reading| reading.iter().next().is_some())
-}
-
-const EXTENDED: PerfCapabilities = PerfCapabilities::EXTENDED_WIDTH
-    .union(PerfCapabilities::EXTENDED_WIDTH_NO_IETF)
-    .union(PerfCapabilities::EXTENDED_ERRORS);
-
-fn redirect(address: &mut Address, to: &ClassPortInfo) {
-    if to.redirect_lid().is_unicast() {
-        address.lid = to.redirect_lid();
-    }
-    (address.qp, address.sl) = (to.redirect_qp().max(1), to.redirect_sl());
 }
 
 /// A Get, or a Set if the attribute has any of the counters that are to be cleared.
@@ -380,7 +363,7 @@ impl Protocol for Reader {
         {
             if request.question == Question::Owner {
                 let info = smp.ok().filter(|it| it.status().is_ok()).map(Smp::data_as::<NodeInfo>);
-                self.note_owner(request.agent, info.map(|info| info.port_guid()));
+                self.note_owner(request.pma, info.map(|info| info.port_guid()));
             } else if let Ok(answer) = counters {
                 self.note_answer(now, request, answer);
             }
@@ -395,15 +378,15 @@ impl Protocol for Reader {
     }
 
     fn poll_transmit(&mut self, now: Instant, mad: &mut Vec<u8>) -> Option<Transmit> {
-        let Self { window, capabilities, agents, rows, to_clear, access, .. } = self;
-        window.poll_transmit(now, mad, |&mut Request { agent, question, .. }, _, mad| {
-            let (agent, to_clear) = (&agents[agent], to_clear.iter().copied());
-            let can = capabilities.get(&agent.guid).copied().unwrap_or_default();
+        let Self { window, capabilities, pmas, rows, to_clear, access, .. } = self;
+        window.poll_transmit(now, mad, |&mut PmaRequest { pma, question, .. }, _, mad| {
+            let (pma, to_clear) = (&pmas[pma], to_clear.iter().copied());
+            let can = capabilities.get(&pma.guid).copied().unwrap_or_default();
             let request = match question {
                 Question::Owner => {
-                    let request = Smp::get::<NodeInfo>(0).with_m_key(access.m_key(agent.guid));
+                    let request = Smp::get::<NodeInfo>(0).with_m_key(access.m_key(pma.guid));
                     mad.extend_from_slice(request.as_bytes());
-                    return Some(Address::smp(agent.lid));
+                    return Some(Address::smp(pma.lid));
                 }
                 Question::Capabilities => PerfMad::get::<ClassPortInfo>(0),
                 Question::Fec(row) => PerfMad::read::<PortExtendedSpeedsCounters>(rows[row].port),
@@ -417,7 +400,7 @@ impl Protocol for Reader {
                 }
             };
             mad.extend_from_slice(request.as_bytes());
-            Some(agent.address)
+            Some(pma.address)
         })
     }
 

@@ -132,18 +132,18 @@ impl Query {
         if matches!(self.class, Communication | SubnetAdministration) || self.class.has_oui() {
             return Err(QueryError::Class(self.class));
         }
-        let mut asker = Asker { client, query: self, target, node_info: None };
+        let mut running = RunningQuery { client, query: self, target, node_info: None };
         let is_per_port = |entry: &Entry| entry.fields().any(|field| field.name() == "PortSelect");
         let parts = match self.modifier {
-            None if self.class.is_subnet_management() => asker.smp_parts(self.id)?,
-            None if self.entry.is_some_and(is_per_port) => asker.counter_parts()?,
+            None if self.class.is_subnet_management() => running.smp_parts(self.id)?,
+            None if self.entry.is_some_and(is_per_port) => running.counter_parts()?,
             modifier => {
                 let (modifier, port) = (modifier.unwrap_or(0), target.port.unwrap_or_default());
                 vec![Part { modifier, port, ..Part::default() }]
             }
         };
         let answer = |part: Part| {
-            let mad = asker.fetch(&part)?;
+            let mad = running.fetch(&part)?;
             Ok(Answer { label: part.label, modifier: part.modifier, entry: self.entry, mad })
         };
         parts.into_iter().map(answer).collect()
@@ -195,14 +195,14 @@ impl Answer {
 }
 
 /// A query on its way, with what it has learnt of its target.
-struct Asker<'a, T> {
+struct RunningQuery<'a, T> {
     client: &'a mut Client<T>,
     query: &'a Query,
     target: Target,
     node_info: Option<NodeInfo>,
 }
 
-impl<T: Transport> Asker<'_, T> {
+impl<T: Transport> RunningQuery<'_, T> {
     fn fetch(&mut self, part: &Part) -> Result<Vec<u8>, QueryError> {
         let Query { class, id, cc_key, .. } = *self.query;
         if class.is_subnet_management() {

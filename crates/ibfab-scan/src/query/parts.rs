@@ -7,7 +7,7 @@ use ibfab_wire::smp::NodeInfo;
 use ibfab_wire::smp::*;
 use ibfab_wire::{Attribute, Lid, NodeType, PortNum};
 
-use super::{Asker, QueryError};
+use super::{QueryError, RunningQuery};
 
 /// One request's worth of an attribute.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +29,7 @@ fn blocks(first: u16, count: u16, size: usize) -> impl Iterator<Item = (u16, Str
     (0..=u16::MAX).zip((first..end).step_by(size).map(range))
 }
 
-impl<T: Transport> Asker<'_, T> {
+impl<T: Transport> RunningQuery<'_, T> {
     pub(super) fn smp_parts(&mut self, id: u16) -> Result<Vec<Part>, QueryError> {
         Ok(match id {
             PortInfo::ID => {
@@ -45,15 +45,15 @@ impl<T: Transport> Asker<'_, T> {
                 .map(|(block, range)| part(format!("entries {range}"), block.into()))
                 .collect(),
             PKeyTable::ID => self.p_key_parts()?,
-            SlToVlTable::ID => self.lane_map_parts()?,
-            VlArbitrationTable::ID => self.arbitration_parts()?,
+            SlToVlTable::ID => self.sl2vl_parts()?,
+            VlArbitrationTable::ID => self.vlarb_parts()?,
             LinearForwardingTable::ID => {
                 let top = self.switch_info()?.linear_fdb_top().get().min(0xbfff);
                 blocks(0, top + 1, LinearForwardingTable::ENTRIES)
                     .map(|(block, range)| part(format!("LIDs {range}"), block.into()))
                     .collect()
             }
-            MulticastForwardingTable::ID => self.multicast_parts()?,
+            MulticastForwardingTable::ID => self.mft_parts()?,
             _ => vec![Part::default()],
         })
     }
@@ -94,7 +94,7 @@ impl<T: Transport> Asker<'_, T> {
         Ok(blocks(0, count, PKeyTable::ENTRIES).map(part).collect())
     }
 
-    fn lane_map_parts(&mut self) -> Result<Vec<Part>, QueryError> {
+    fn sl2vl_parts(&mut self) -> Result<Vec<Part>, QueryError> {
         let output = self.own_port()?;
         if !self.is_switch()? {
             return Ok(vec![part(format!("port {output}"), 0)]);
@@ -108,7 +108,7 @@ impl<T: Transport> Asker<'_, T> {
         Ok((0..=self.node_info()?.num_ports()).map(PortNum::new).map(part).collect())
     }
 
-    fn arbitration_parts(&mut self) -> Result<Vec<Part>, QueryError> {
+    fn vlarb_parts(&mut self) -> Result<Vec<Part>, QueryError> {
         use VlArbitrationBlock::{High, HighUpper, Low, LowUpper};
         let port = self.own_port()?;
         let info: PortInfo = self.get(port.get().into())?;
@@ -126,7 +126,7 @@ impl<T: Transport> Asker<'_, T> {
         Ok(parts.collect())
     }
 
-    fn multicast_parts(&mut self) -> Result<Vec<Part>, QueryError> {
+    fn mft_parts(&mut self) -> Result<Vec<Part>, QueryError> {
         const FIRST: u16 = 0xc000;
         const WIDTH: u8 = MulticastForwardingTable::PORTS_PER_POSITION;
         let (switch, ports) = (self.switch_info()?, self.node_info()?.num_ports());

@@ -6,10 +6,10 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use super::Scanner;
-use crate::subnet::Far;
+use crate::subnet::FarEnd;
 use crate::{Place, Subnet};
 
-type Rule = Arc<dyn Fn(&Subnet, Place) -> bool + Send + Sync>;
+type PortFilter = Arc<dyn Fn(&Subnet, Place) -> bool + Send + Sync>;
 
 /// How far a scan goes. The default is everywhere.
 ///
@@ -34,7 +34,7 @@ type Rule = Arc<dyn Fn(&Subnet, Place) -> bool + Send + Sync>;
 #[must_use]
 pub struct Bounds {
     hops: Option<u8>,
-    rule: AssertUnwindSafe<Option<Rule>>,
+    rule: AssertUnwindSafe<Option<PortFilter>>,
 }
 
 impl Bounds {
@@ -86,7 +86,7 @@ impl Scanner {
     pub(super) fn probe_within_bounds(&mut self) {
         // A link that was seen from one side must be confirmed from the other, wherever that is.
         let seen = self.scan.unconfirmed.keys().filter_map(|&near| match self.subnet[near].far {
-            Far::Seen { node, port } => Some(self.subnet.device_by_guid(node)?.port(port)),
+            FarEnd::Seen { node, port } => Some(self.subnet.device_by_guid(node)?.port(port)),
             _ => None,
         });
         let seen: BTreeSet<_> = seen.collect();

@@ -8,7 +8,7 @@ use ibfab_wire::smp::{NodeInfo, PortState};
 use ibfab_wire::{Guid, NodeType, PortNum};
 
 use super::{Depth, Request, Scanner, Task};
-use crate::subnet::Far;
+use crate::subnet::FarEnd;
 use crate::{Change, DeviceId, Obstacle, Place, Register};
 
 /// A subnet has under 49,152 LIDs, so a fabric that shows more nodes than this is inventing them.
@@ -39,18 +39,18 @@ impl Scanner {
     /// Notes why nothing can be seen behind a port. A link that is known there stays.
     pub(super) fn block(&mut self, near: Place, obstacle: Obstacle) {
         let far = self.subnet[near].far;
-        if !matches!(far, Far::Linked(_)) && far != Far::Blocked(obstacle) {
-            self.subnet.port_mut(near).far = Far::Blocked(obstacle);
+        if !matches!(far, FarEnd::Linked(_)) && far != FarEnd::Blocked(obstacle) {
+            self.subnet.port_mut(near).far = FarEnd::Blocked(obstacle);
         }
     }
 
-    pub(super) fn greeted(&mut self, request: Request, info: &NodeInfo) {
+    pub(super) fn handle_local_node_info(&mut self, request: Request, info: &NodeInfo) {
         let known = self.subnet.local().map(|local| self.subnet[local.device].info());
         if known == Some(info) || !is_possible(info, true) {
             return;
         }
         if known.is_some() {
-            self.start_afresh();
+            self.clear_subnet();
         }
         let local = self.add_device(request, info);
         self.subnet.set_local(Some(self.subnet.end_port(local)));
@@ -58,14 +58,14 @@ impl Scanner {
     }
 
     /// Every route rests on the local node's one answer, so that is checked if it led nowhere.
-    pub(super) fn must_greet_again(&self) -> bool {
+    pub(super) fn must_reread_local_node(&self) -> bool {
         let is_in_doubt = |local: Place| {
             self.scan.doubts_local || self.subnet.links_of(local.device).next().is_none()
         };
-        !self.scan.has_greeted_again && self.subnet.local().is_some_and(is_in_doubt)
+        !self.scan.has_reread_local_node && self.subnet.local().is_some_and(is_in_doubt)
     }
 
-    pub(super) fn probed(&mut self, request: Request, near: Place, info: &NodeInfo) {
+    pub(super) fn handle_probe(&mut self, request: Request, near: Place, info: &NodeInfo) {
         if let Some(far) = self.subnet[near].peer() {
             if self.is_same_port(far, info) {
                 if !self.subnet[far.device].is_switch() && self.subnet.local() != Some(far) {
@@ -96,7 +96,7 @@ impl Scanner {
             return self.block(near, Obstacle::Silent);
         }
         if self.subnet.port_by_guid(info.port_guid()).is_some() {
-            return self.doubt(near, info);
+            return self.await_confirmation(near, info);
         }
         let far = self.add_device(request, info);
         self.subnet.link(near, far);
@@ -116,9 +116,9 @@ impl Scanner {
         let (device, far) = (&self.subnet[known], known.port(info.local_port_num()));
         let shape = |info: &NodeInfo| (info.node_type(), info.num_ports());
         if shape(device.info()) != shape(info) || far == near {
-            return self.doubt(near, info);
+            return self.await_confirmation(near, info);
         }
-        let seen_from_far = Far::Seen { node: self.subnet[near.device].guid(), port: near.port };
+        let seen_from_far = FarEnd::Seen { node: self.subnet[near.device].guid(), port: near.port };
         let is_further_host_port = !self.subnet.can_forward(far)
             && self.subnet[far].peer().is_none()
             && self.subnet.port_by_guid(info.port_guid()).is_none();
@@ -132,7 +132,7 @@ impl Scanner {
             self.add_link(near, far);
             self.survey_end_port(far);
         } else {
-            self.doubt(near, info);
+            self.await_confirmation(near, info);
         }
     }
 
@@ -145,15 +145,15 @@ impl Scanner {
         }
     }
 
-    fn doubt(&mut self, near: Place, info: &NodeInfo) {
-        let seen = Far::Seen { node: info.node_guid(), port: info.local_port_num() };
+    fn await_confirmation(&mut self, near: Place, info: &NodeInfo) {
+        let seen = FarEnd::Seen { node: info.node_guid(), port: info.local_port_num() };
         self.subnet.port_mut(near).far = seen;
         self.scan.unconfirmed.entry(near).or_default();
         if let Some(holder) = self.subnet.port_by_guid(info.port_guid())
             && self.subnet[holder.device].guid() != info.node_guid()
         {
             self.subnet.port_mut(near).far =
-                Far::Blocked(Obstacle::DuplicateGuid(info.port_guid()));
+                FarEnd::Blocked(Obstacle::DuplicateGuid(info.port_guid()));
         }
     }
 
@@ -167,8 +167,8 @@ impl Scanner {
     /// Handles both ends at once, since the far switch's own trap may never arrive.
     pub(super) fn link_went_down(&mut self, near: Place) {
         let Some(far) = self.subnet[near].peer() else {
-            if self.subnet[near].far != Far::Unknown {
-                self.subnet.port_mut(near).far = Far::Unknown;
+            if self.subnet[near].far != FarEnd::Unknown {
+                self.subnet.port_mut(near).far = FarEnd::Unknown;
             }
             return;
         };

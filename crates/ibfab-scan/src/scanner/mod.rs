@@ -1,103 +1,45 @@
 //! The state machine that reads a subnet, whole or in part.
 
 mod bounds;
-mod hops;
-mod keys;
+mod duplicate_guids;
 mod links;
+mod m_keys;
+mod protocol;
 mod replies;
-mod settle;
+mod request;
+mod resolve;
+mod route_checks;
 mod tables;
-mod twins;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use ibfab_mad::{Address, Instant, Limits, Protocol, Received, Totals, Transmit, Window};
+use ibfab_mad::{Limits, Totals, Window};
 use ibfab_topo::NodeNames;
-use ibfab_wire::smp::{DirectedRoute, NodeInfo, Smp};
 use ibfab_wire::{Guid, MKey, PortNum};
 
 pub use self::bounds::Bounds;
-use self::hops::Hops;
-use crate::subnet::{Far, without_quirks};
+use self::request::{Depth, Request, Task};
+use self::route_checks::RouteChecks;
+use crate::subnet::{FarEnd, without_quirks};
 use crate::{Block, Change, DeviceId, Item, Keyring, Obstacle, Place, Register, Subnet};
-
-/// What one SMP of a scan is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Task {
-    /// Asks the local node who it is.
-    Greet,
-    /// Asks the node behind a port who it is.
-    Probe(Place),
-    Read(Item),
-    /// Clears a switch's PortStateChange, before its ports are read.
-    ClearPortChange(DeviceId),
-}
-
-impl Task {
-    fn place(self) -> Option<Place> {
-        match self {
-            Self::Greet => None,
-            Self::Probe(place) | Self::Read(Item { place, .. }) => Some(place),
-            Self::ClearPortChange(switch) => Some(switch.port(PortNum::MANAGEMENT)),
-        }
-    }
-
-    /// A probe counts against the switch that answers it, if that is known, or else against the one
-    /// that forwards it.
-    fn target(self, subnet: &Subnet) -> usize {
-        let far = match self {
-            Self::Probe(near) => subnet[near].peer().filter(|far| subnet[far.device].is_switch()),
-            _ => None,
-        };
-        far.or(self.place()).map_or(0, |place| place.device.index())
-    }
-}
-
-/// How far a reply leads on to further reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Depth {
-    /// Only where it shows that something has changed.
-    Changes,
-    /// Always: a switch leads to all its ports, and a port to the node behind it.
-    Everything,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Request {
-    task: Task,
-    depth: Depth,
-    /// How often the request has already used up its retries.
-    round: u8,
-    /// How many keys have been tried, and the last of them.
-    keys_tried: u8,
-    key: MKey,
-    /// The attribute modifier that was sent, which not every node echoes.
-    modifier: u32,
-}
-
-impl Request {
-    fn new(task: Task, depth: Depth) -> Self {
-        Self { task, depth, round: 0, keys_tried: 0, key: MKey::ZERO, modifier: 0 }
-    }
-}
 
 /// What lasts for one scan, from the first request until all have ended.
 #[derive(Debug, Default)]
 struct Scan {
     is_running: bool,
     shape_at_start: u64,
-    has_sought_other_ways: bool,
+    has_reread_unused_ports: bool,
     /// A neighbour has seen another node than the one that the local node claimed to be.
     doubts_local: bool,
-    has_greeted_again: bool,
+    has_reread_local_node: bool,
     /// Requests that failed, or had no route, and wait for the window to drain.
     parked: Vec<Request>,
     /// Ports that saw a known node, and how often that has been checked from both sides.
     unconfirmed: BTreeMap<Place, u8>,
     /// Switches whose own state has been, or is being, read.
     checked: BTreeSet<DeviceId>,
-    hops: Hops,
+    route_checks: RouteChecks,
     /// Probes that wait for the window to drain, when the bounds are asked about them.
     held_by_bounds: BTreeMap<Place, Depth>,
     /// Ports that were read a second time, to find out why a route through them failed.
@@ -113,7 +55,7 @@ struct Scan {
 
 /// Reads a subnet by directed routes, with many requests in flight, into a [`Subnet`].
 ///
-/// Ask for something, then drive it as a [`Protocol`] until it [is idle](Self::is_idle). Whatever
+/// Ask for something, then drive it as a [`Protocol`](ibfab_mad::Protocol) until it [is idle](Self::is_idle). Whatever
 /// is asked for, the scanner follows up each difference that it finds, so that the picture is
 /// whole again when it rests. It always comes to rest: a node that stays silent is left out, and
 /// listed among the [problems](Subnet::problems).
@@ -217,7 +159,7 @@ impl Scanner {
     /// Reads every node, port and link, whether known or not. Tables are not read.
     pub fn discover(&mut self) {
         if self.subnet.local().is_none() {
-            return self.push(Task::Greet, Depth::Everything);
+            return self.push(Task::LocalNodeInfo, Depth::Everything);
         }
         for id in self.subnet.devices().map(|(id, _)| id).collect::<Vec<_>>() {
             self.survey(id);
@@ -290,7 +232,7 @@ impl Scanner {
             let end_port = self.subnet.end_port(place);
             self.begin_scan();
             self.excluded.insert(self.subnet[end_port].guid(), obstacle);
-            self.cut_out(end_port, obstacle);
+            self.remove_end_port(end_port, obstacle);
         }
     }
 
@@ -361,9 +303,9 @@ impl Scanner {
     fn push(&mut self, task: Task, depth: Depth) {
         let mut request = Request::new(task, depth);
         // A node that is known to be silent must not hold up every later scan for as long.
-        if matches!(task, Task::Probe(place) if self.subnet[place].far == Far::Blocked(Obstacle::Silent))
+        if matches!(task, Task::Probe(place) if self.subnet[place].far == FarEnd::Blocked(Obstacle::Silent))
         {
-            request.round = settle::ROUNDS - 1;
+            request.round = resolve::ROUNDS - 1;
         }
         self.submit(request);
     }
@@ -379,94 +321,5 @@ impl Scanner {
             // A node that has been out of sight may have been replaced.
             self.excluded.retain(|_, obstacle| self.subnet.obstacles().any(|it| it.1 == *obstacle));
         }
-    }
-
-    /// Collects the failures, and settles what is left open once nothing is in flight.
-    fn catch_up(&mut self) {
-        while let Some(request) = self.window.poll_failed() {
-            self.park(request);
-        }
-        while self.scan.is_running && self.window.is_empty() {
-            self.settle();
-        }
-    }
-}
-
-fn encode(subnet: &Subnet, request: &Request) -> Option<Smp> {
-    match request.task {
-        Task::Greet => Some(Smp::get::<NodeInfo>(0).via(&DirectedRoute::LOCAL)),
-        Task::Probe(place) => Some(Smp::get::<NodeInfo>(0).via(&subnet.probe_route(place)?)),
-        Task::Read(item) if request.round == 0 => subnet.first_get_request(item),
-        Task::Read(item) => subnet.get_request(item),
-        Task::ClearPortChange(switch) => {
-            let mut info = *subnet[switch].switch_info()?;
-            info.set_port_state_change(true);
-            let item = switch.port(PortNum::MANAGEMENT).item(Register::SwitchInfo);
-            subnet.set_request(item, info.as_bytes())
-        }
-    }
-}
-
-impl Protocol for Scanner {
-    fn handle_mad(&mut self, _now: Instant, received: Received, mad: &[u8]) {
-        let reply = Smp::parse(mad);
-        // A busy node has dropped the request, so it is repeated like one that was lost.
-        if reply.as_ref().is_ok_and(|reply| reply.status().is_busy()) {
-            return;
-        }
-        if let Some(request) = self.window.handle_mad(received, mad) {
-            self.note_answer(request.task);
-            match reply {
-                Ok(reply) if reply.status().is_ok() => self.handle_reply(request, reply),
-                _ => self.handle_refusal(request),
-            }
-        } else if received == Received::Unanswered {
-            self.doubt_overdue_routes();
-        }
-        self.catch_up();
-    }
-
-    fn handle_timeout(&mut self, now: Instant) {
-        self.window.handle_timeout(now);
-        self.doubt_overdue_routes();
-        self.catch_up();
-    }
-
-    fn poll_transmit(&mut self, now: Instant, mad: &mut Vec<u8>) -> Option<Transmit> {
-        if std::mem::take(&mut self.scan.hops.is_urgent) {
-            self.window.hasten_stale(now);
-        }
-        while self.scan.is_running {
-            let mut held = Vec::new();
-            let transmit = self.window.poll_transmit(now, mad, |request, attempt, mad| {
-                if attempt == 0
-                    && let Some(hop) = self.scan.hops.unchecked(&self.subnet, request)
-                {
-                    held.push((hop, *request));
-                    return None;
-                }
-                let Some(mut smp) = encode(&self.subnet, request) else {
-                    self.scan.parked.push(*request);
-                    return None;
-                };
-                smp.set_m_key(keys::choose(&self.subnet, &self.keyring, request));
-                request.modifier = smp.modifier();
-                let is_clear = matches!(request.task, Task::ClearPortChange(_));
-                self.port_changes_cleared += u64::from(is_clear && attempt == 0);
-                mad.extend_from_slice(smp.as_bytes());
-                Some(Address::directed())
-            });
-            let has_more = !held.is_empty();
-            held.into_iter().for_each(|(hop, request)| self.wait_for_hop(hop, request));
-            if transmit.is_some() || !(has_more || self.window.is_empty()) {
-                return transmit;
-            }
-            self.catch_up();
-        }
-        None
-    }
-
-    fn poll_timeout(&self) -> Option<Instant> {
-        self.window.poll_timeout()
     }
 }

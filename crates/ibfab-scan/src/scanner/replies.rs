@@ -4,19 +4,19 @@ use ibfab_wire::PortNum;
 use ibfab_wire::smp::{NodeInfo, PortInfo, PortState, Smp, SwitchInfo};
 
 use super::{Depth, Request, Scanner, Task};
-use crate::subnet::{Far, decode, without_quirks};
+use crate::subnet::{FarEnd, decode, without_quirks};
 use crate::{Block, Change, DeviceId, Item, Obstacle, Place, Register};
 
 impl Scanner {
     pub(super) fn handle_reply(&mut self, request: Request, reply: &Smp) {
         let data = &match request.task {
-            Task::Greet | Task::Probe(_) => reply.data(),
+            Task::LocalNodeInfo | Task::Probe(_) => reply.data(),
             Task::ClearPortChange(_) => without_quirks(Register::SwitchInfo, reply.data()),
             Task::Read(item) => without_quirks(item.register, reply.data()),
         };
         match request.task {
-            Task::Greet => self.greeted(request, &decode::<NodeInfo>(data)),
-            Task::Probe(near) => self.probed(request, near, &decode::<NodeInfo>(data)),
+            Task::LocalNodeInfo => self.handle_local_node_info(request, &decode::<NodeInfo>(data)),
+            Task::Probe(near) => self.handle_probe(request, near, &decode::<NodeInfo>(data)),
             Task::ClearPortChange(switch) => {
                 self.subnet
                     .store(switch.port(PortNum::MANAGEMENT).item(Register::SwitchInfo), data);
@@ -46,7 +46,7 @@ impl Scanner {
                 if self.subnet.end_port(place) != place =>
             {
                 self.link_went_down(place);
-                self.subnet.port_mut(place).far = Far::Blocked(Obstacle::Unreadable);
+                self.subnet.port_mut(place).far = FarEnd::Blocked(Obstacle::Unreadable);
                 self.note_hop_read(place);
             }
             task if task.is_essential() => self.scan.parked.push(request),
@@ -85,7 +85,7 @@ impl Scanner {
     /// The change may be that an excluded neighbour has been replaced.
     fn reconsider_excluded(&mut self, switch: DeviceId) {
         let is_excluded =
-            |far| self.excluded.values().any(|&obstacle| far == Far::Blocked(obstacle));
+            |far| self.excluded.values().any(|&obstacle| far == FarEnd::Blocked(obstacle));
         if self.subnet[switch].ports.iter().any(|port| is_excluded(port.far)) {
             self.readmit();
         }
@@ -140,9 +140,9 @@ impl Scanner {
         let is_in_init = port.state() == PortState::Init;
         // A link in Init may be another cable than the one that was last seen there.
         let must_probe = match port.far {
-            Far::Unknown | Far::Blocked(Obstacle::Unreadable) => true,
-            Far::Linked(_) => is_in_init,
-            Far::Seen { .. } | Far::Blocked(_) => false,
+            FarEnd::Unknown | FarEnd::Blocked(Obstacle::Unreadable) => true,
+            FarEnd::Linked(_) => is_in_init,
+            FarEnd::Seen { .. } | FarEnd::Blocked(_) => false,
         };
         if was_raised && is_in_init {
             self.link_was_reset(place);

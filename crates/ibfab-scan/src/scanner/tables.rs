@@ -14,7 +14,7 @@ impl Scanner {
     pub fn read_forwarding_tables(&mut self) {
         let blocks = self.subnet.switches().flat_map(|(id, switch)| {
             let count = switch.forwarding_len().div_ceil(LinearForwardingTable::ENTRIES);
-            (0..=u16::MAX).take(count).map(move |block| forwarding_block(id, block))
+            (0..=u16::MAX).take(count).map(move |block| lft_block(id, block))
         });
         blocks.collect::<Vec<_>>().into_iter().for_each(|item| self.read(item));
     }
@@ -40,7 +40,7 @@ impl Scanner {
         let mut next = is_switch.then_some(source.device).or(switch_behind(&self.subnet, source));
         while let Some(switch) = next.filter(|&switch| passed.insert(switch)) {
             if self.subnet[switch].forwarding_entry(lid).is_none() {
-                self.read(forwarding_block(switch, LinearForwardingTable::block_of(lid)));
+                self.read(lft_block(switch, LinearForwardingTable::block_of(lid)));
                 pump.run_until(transport, self, |scanner| scanner.is_idle())?;
             }
             let entry = self.subnet.device(switch).and_then(|it| it.forwarding_entry(lid));
@@ -60,6 +60,6 @@ impl Scanner {
     }
 }
 
-fn forwarding_block(switch: DeviceId, block: u16) -> Item {
+fn lft_block(switch: DeviceId, block: u16) -> Item {
     switch.port(PortNum::MANAGEMENT).item(Register::Forwarding { block })
 }

@@ -7,7 +7,7 @@ use ibfab_topo::{BuildError, Fabric, FabricBuilder, Gap, GapCause, NodeSpec};
 use ibfab_wire::PortNum;
 use ibfab_wire::smp::PortState;
 
-use super::port::Far;
+use super::port::FarEnd;
 use super::{Device, DevicePort, Place, Subnet};
 use crate::Obstacle;
 
@@ -23,13 +23,13 @@ impl Subnet {
 
     fn gap_behind(&self, place: Place, port: &DevicePort) -> Option<Gap> {
         let cause = match port.far {
-            Far::Linked(_) => return None,
-            Far::Blocked(Obstacle::Silent) => GapCause::Silent,
-            Far::Blocked(Obstacle::DuplicateGuid(guid)) => GapCause::DuplicateGuid(guid),
-            Far::Blocked(Obstacle::Malformed) => GapCause::Malformed,
-            Far::Blocked(Obstacle::TooFar) => GapCause::TooFar,
-            Far::Blocked(Obstacle::Unreadable) => GapCause::Unreadable,
-            Far::Blocked(_) => GapCause::LeftOut,
+            FarEnd::Linked(_) => return None,
+            FarEnd::Blocked(Obstacle::Silent) => GapCause::Silent,
+            FarEnd::Blocked(Obstacle::DuplicateGuid(guid)) => GapCause::DuplicateGuid(guid),
+            FarEnd::Blocked(Obstacle::Malformed) => GapCause::Malformed,
+            FarEnd::Blocked(Obstacle::TooFar) => GapCause::TooFar,
+            FarEnd::Blocked(Obstacle::Unreadable) => GapCause::Unreadable,
+            FarEnd::Blocked(_) => GapCause::LeftOut,
             _ if place.port != PortNum::MANAGEMENT && port.state().has_link() => {
                 GapCause::Unexplored
             }

@@ -1,7 +1,8 @@
 //! What is known of a live subnet: its nodes, their cables, and every attribute read so far.
 
+mod attributes;
 mod device;
-mod directions;
+mod directed_routes;
 mod fabric;
 mod port;
 mod register;
@@ -16,7 +17,7 @@ use ibfab_wire::{Guid, Lid, PortNum};
 
 pub use self::device::Device;
 pub use self::port::DevicePort;
-pub(crate) use self::port::Far;
+pub(crate) use self::port::FarEnd;
 pub use self::register::{Block, Item, Register};
 pub(crate) use self::register::{decode, without_quirks};
 use crate::{Obstacle, Problem};
@@ -165,7 +166,7 @@ impl Subnet {
 
     /// Why the scan could not see past this port, if it could not.
     pub fn obstacle_at(&self, place: Place) -> Option<Obstacle> {
-        if let Far::Blocked(obstacle) = self[place].far { Some(obstacle) } else { None }
+        if let FarEnd::Blocked(obstacle) = self[place].far { Some(obstacle) } else { None }
     }
 
     /// The ports that the scan could not see past.
@@ -180,7 +181,7 @@ impl Subnet {
         self.devices().flat_map(|(id, device)| {
             let ports = (0..=u8::MAX).map(PortNum::new).zip(&device.ports);
             ports.filter_map(move |(number, port)| match port.far {
-                Far::Blocked(obstacle) => Some((id.port(number), obstacle)),
+                FarEnd::Blocked(obstacle) => Some((id.port(number), obstacle)),
                 _ => None,
             })
         })
@@ -240,8 +241,8 @@ impl Subnet {
 
     pub(crate) fn link(&mut self, near: Place, far: Place) {
         self.shape_revision += 1;
-        self.port_mut(near).far = Far::Linked(far);
-        self.port_mut(far).far = Far::Linked(near);
+        self.port_mut(near).far = FarEnd::Linked(far);
+        self.port_mut(far).far = FarEnd::Linked(near);
         self.has_stale_detours |= !self.unresponsive.is_empty();
         self.extend_routes(near, far.device);
     }
@@ -252,7 +253,7 @@ impl Subnet {
         let carried_routes = self.carries_route(near) || self.carries_route(far);
         self.shape_revision += 1;
         for end in [near, far] {
-            self.port_mut(end).far = Far::Unknown;
+            self.port_mut(end).far = FarEnd::Unknown;
             self.note_reset(end);
             if self.route_to(end).is_none() && !self[end.device].is_switch() {
                 self.forget_end_port(end);

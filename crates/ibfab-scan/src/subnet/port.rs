@@ -8,7 +8,7 @@ use crate::Obstacle;
 
 /// What is known of the far end of a port's cable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Far {
+pub(crate) enum FarEnd {
     /// There is no link, or it has not been probed yet.
     Unknown,
     /// A probe reached this port of a known node, which has yet to confirm it from its side.
@@ -25,7 +25,7 @@ pub(crate) enum Far {
 pub struct DevicePort {
     pub(crate) info: Option<PortInfo>,
     pub(crate) guid: Guid,
-    pub(crate) far: Far,
+    pub(crate) far: FarEnd,
     /// The key that last worked on this end port.
     pub(crate) m_key: MKey,
     epoch: u64,
@@ -40,7 +40,7 @@ impl DevicePort {
         Self {
             info: None,
             guid: Guid::ZERO,
-            far: Far::Unknown,
+            far: FarEnd::Unknown,
             m_key: MKey::ZERO,
             epoch,
             blocks: Vec::new(),
@@ -70,7 +70,7 @@ impl DevicePort {
     #[inline]
     pub fn peer(&self) -> Option<Place> {
         match self.far {
-            Far::Linked(peer) => Some(peer),
+            FarEnd::Linked(peer) => Some(peer),
             _ => None,
         }
     }

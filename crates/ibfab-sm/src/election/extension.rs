@@ -34,28 +34,28 @@ fn fields(smp: &Smp) -> Option<&[u8]> {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Question {
+pub(super) struct PollExtension {
     pub(super) proof: u64,
     pub(super) offset: u32,
-    pub(super) noted: u32,
+    pub(super) acknowledged: u32,
     pub(super) is_master: bool,
 }
 
-impl Question {
+impl PollExtension {
     pub(super) fn add_to(self, get: &mut Smp) {
-        let [offset, noted] = [self.offset, self.noted].map(u32::to_be_bytes);
-        write(get, &[&self.proof.to_be_bytes(), &offset, &noted, &[self.is_master.into()]]);
+        let [offset, acknowledged] = [self.offset, self.acknowledged].map(u32::to_be_bytes);
+        write(get, &[&self.proof.to_be_bytes(), &offset, &acknowledged, &[self.is_master.into()]]);
     }
 
     pub(super) fn of(get: &Smp) -> Option<Self> {
         let (proof, rest) = fields(get)?.split_first_chunk()?;
         let (offset, rest) = rest.split_first_chunk()?;
-        let (noted, rest) = rest.split_first_chunk()?;
-        let [offset, noted] = [*offset, *noted].map(u32::from_be_bytes);
+        let (acknowledged, rest) = rest.split_first_chunk()?;
+        let [offset, acknowledged] = [*offset, *acknowledged].map(u32::from_be_bytes);
         Some(Self {
             proof: u64::from_be_bytes(*proof),
             offset,
-            noted,
+            acknowledged,
             is_master: *rest.first()? == 1,
         })
     }
@@ -63,17 +63,17 @@ impl Question {
 
 /// Which bulletin a master has. One that has none yet gives the length zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Edition {
+pub(super) struct SyncVersion {
     pub(super) digest: u32,
     pub(super) length: u32,
 }
 
-impl Edition {
-    pub(super) fn of(bulletin: &[u8]) -> Self {
-        let [a, b, c, d, ..] = SipHasher24::new().hash(bulletin).to_be_bytes();
+impl SyncVersion {
+    pub(super) fn of(sync_message: &[u8]) -> Self {
+        let [a, b, c, d, ..] = SipHasher24::new().hash(sync_message).to_be_bytes();
         Self {
             digest: u32::from_be_bytes([a, b, c, d]),
-            length: bulletin.len().try_into().unwrap_or(0),
+            length: sync_message.len().try_into().unwrap_or(0),
         }
     }
 

@@ -4,12 +4,12 @@
 //! the rules in [`rules`]. The SMInfo Sets of [`messages`] only speed that up, so losing one, or
 //! having two cross, costs a few seconds and nothing more.
 
-mod bulletin;
 mod extension;
-mod messages;
-mod peer;
-mod requests;
+mod incoming;
+mod outgoing;
+mod polled_peer;
 mod rules;
+mod standby_sync;
 #[cfg(test)]
 mod tests;
 
@@ -23,15 +23,14 @@ use ibfab_scan::Subnet;
 use ibfab_wire::smp::{CapabilityMask, SmState, Smp};
 use ibfab_wire::{Guid, Lid, MKey, PortNum, SmKey};
 
-use self::bulletin::{Download, Published};
-use self::messages::{Control, Poll};
-pub use self::peer::{Health, Peer};
-use self::peer::{Rank, Watched};
-use self::requests::Challenge;
-pub(crate) use self::rules::Progress;
+use self::incoming::Challenge;
+use self::outgoing::{ControlSet, Poll};
+use self::polled_peer::{PolledPeer, Rank};
+pub(crate) use self::rules::SweepProgress;
+use self::standby_sync::{PublishedSync, SyncDownload};
+use crate::cached::commonest_sm_lid;
 use crate::event::Events;
-use crate::policy::found::commonest_sm_lid;
-use crate::{ElectionConfig, Event, RoleCause};
+use crate::{ElectionConfig, Event, Health, Peer, RoleCause};
 
 /// How often the managers that nobody is waiting for are polled.
 const SLOW_POLL: Duration = Duration::from_secs(1);
@@ -41,7 +40,7 @@ const CONTROL_STREAM: u8 = 4;
 
 /// What the rest of the manager must do about the election.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Signal {
+pub(crate) enum ElectionSignal {
     Became(SmState),
     /// Another master may have written to the subnet while this one was master.
     RivalHasGone,
@@ -64,37 +63,37 @@ pub(crate) struct Election {
     has_met_master: bool,
     is_leaving: bool,
     /// It is here for one sweep, and only if the subnet has no master.
-    pub(crate) is_visiting: bool,
+    pub(crate) is_single_sweep: bool,
     /// It is known that a live master of another kind may hand the subnet to this one. Until then
     /// such a manager is told that this one is Not Active, since it would not ask before it did so.
     pub(crate) may_succeed_others: bool,
-    peers: BTreeMap<Guid, Watched>,
+    peers: BTreeMap<Guid, PolledPeer>,
     /// The master that a standby follows.
-    leader: Option<(Guid, Lid)>,
+    followed_master: Option<(Guid, Lid)>,
     /// The master whose death this manager is Discovering after.
     dead_master: Option<(Guid, Lid)>,
     /// Since when no master has been known.
     masterless_since: Option<Instant>,
-    rivalry: rules::Rivalry,
+    rival_master: rules::RivalMaster,
     /// Another master, whose subnet this one is about to take in a merge.
     displaced: Option<Guid>,
     polls: Window<Poll>,
     next_serial: u64,
-    controls: Window<Control>,
+    controls: Window<ControlSet>,
     /// Gets from strangers, which wait until it is known whether the sender has the SM_Key.
     challenges: Window<Challenge>,
     /// What this manager tells its standbys, and what it is fetching as one.
-    published: Published,
+    published: PublishedSync,
     /// One of ours has asked for it. That may be a dry run, which is no peer.
-    is_bulletin_wanted: bool,
-    download: Download,
+    is_sync_message_wanted: bool,
+    download: SyncDownload,
     /// When the subnet may next be searched for a master that has polled this one.
     next_search: Instant,
     /// A worse master that is due a trap.
-    to_nudge: Option<Guid>,
+    trap_144_target: Option<Guid>,
     /// What expects no answer: replies, and traps.
     outbox: VecDeque<(Smp, Address)>,
-    signals: VecDeque<Signal>,
+    signals: VecDeque<ElectionSignal>,
 }
 
 impl ElectionConfig {
@@ -126,23 +125,23 @@ impl Election {
             act_count: 0,
             has_met_master: false,
             is_leaving: false,
-            is_visiting: false,
+            is_single_sweep: false,
             may_succeed_others: false,
             peers: BTreeMap::new(),
-            leader: None,
+            followed_master: None,
             dead_master: None,
             masterless_since: None,
-            rivalry: rules::Rivalry::None,
+            rival_master: rules::RivalMaster::None,
             displaced: None,
             polls: Window::new(config.poll_limits(), POLL_STREAM),
             next_serial: 0,
             controls: Window::new(limits, CONTROL_STREAM),
             challenges: Challenge::window(),
-            published: Published::default(),
-            is_bulletin_wanted: false,
-            download: Download::new(limits),
+            published: PublishedSync::default(),
+            is_sync_message_wanted: false,
+            download: SyncDownload::new(limits),
             next_search: Instant::ZERO,
-            to_nudge: None,
+            trap_144_target: None,
             outbox: VecDeque::new(),
             signals: VecDeque::new(),
         }
@@ -159,21 +158,22 @@ impl Election {
     }
 
     pub(crate) fn peers(&self) -> impl Iterator<Item = &Peer> {
-        self.peers.values().map(|watched| &watched.peer)
+        self.peers.values().map(|polled| &polled.peer)
     }
 
     /// The master that a standby follows, while it answers.
     pub(crate) fn live_master(&self) -> Option<&Peer> {
-        let leader = self.peers.get(&self.leader?.0)?;
-        (leader.is_alive_as(SmState::Master) || leader.is_foreign_master()).then_some(&leader.peer)
+        let followed_master = self.peers.get(&self.followed_master?.0)?;
+        (followed_master.is_alive_as(SmState::Master) || followed_master.is_foreign_master())
+            .then_some(&followed_master.peer)
     }
 
     /// Whether a manager has shown that it is an ibfab with our SM_Key.
-    pub(crate) fn is_ours(&self, peer: Guid) -> bool {
-        self.peers.get(&peer).is_some_and(|watched| watched.is_ours)
+    pub(crate) fn is_ibfab(&self, peer: Guid) -> bool {
+        self.peers.get(&peer).is_some_and(|polled| polled.is_ibfab)
     }
 
-    pub(crate) fn poll_signal(&mut self) -> Option<Signal> {
+    pub(crate) fn poll_signal(&mut self) -> Option<ElectionSignal> {
         self.signals.pop_front()
     }
 
@@ -211,18 +211,18 @@ impl Election {
 
     fn enter(&mut self, state: SmState, cause: RoleCause, events: &mut Events) {
         self.state = state;
-        (self.rivalry, self.displaced) = (rules::Rivalry::None, None);
-        self.published = Published::default();
+        (self.rival_master, self.displaced) = (rules::RivalMaster::None, None);
+        self.published = PublishedSync::default();
         self.download.stop();
         if state == SmState::Master {
-            (self.leader, self.masterless_since) = (None, None);
+            (self.followed_master, self.masterless_since) = (None, None);
         }
-        self.signals.push_back(Signal::Became(state));
+        self.signals.push_back(ElectionSignal::Became(state));
         events.push_back(Event::RoleChanged { state, cause });
     }
 
     /// Takes the ports that have IsSM from the picture.
-    pub(crate) fn enrol(&mut self, now: Instant, subnet: &Subnet) {
+    pub(crate) fn update_peers(&mut self, now: Instant, subnet: &Subnet) {
         // The subnet knows best: not every transport can tell its port's GUID.
         self.guid = subnet.local().map_or(self.guid, |local| subnet[local].guid());
         let mut earlier = std::mem::take(&mut self.peers);
@@ -231,41 +231,43 @@ impl Election {
             let is_sm = |mask: CapabilityMask| mask.contains(CapabilityMask::IS_SM);
             if let Some(info) = port.info().filter(|info| is_sm(info.capability_mask())) {
                 let (guid, name) = (port.guid(), subnet.name(place));
-                let new = || Watched::new(guid, name.clone(), info.lid(), now);
-                let mut watched = earlier.remove(&guid).unwrap_or_else(new);
-                (watched.peer.port, watched.peer.lid) = (name, info.lid());
-                watched.is_named = *named_lid == Some(info.lid());
-                watched.socket = port.peer().map(|it| (subnet[it.device].guid(), it.port));
-                self.peers.insert(guid, watched);
+                let new = || PolledPeer::new(guid, name.clone(), info.lid(), now);
+                let mut polled = earlier.remove(&guid).unwrap_or_else(new);
+                (polled.peer.port, polled.peer.lid) = (name, info.lid());
+                polled.is_master_sm_lid = *named_lid == Some(info.lid());
+                polled.switch_port = port.peer().map(|it| (subnet[it.device].guid(), it.port));
+                self.peers.insert(guid, polled);
             }
         }
         // A host that is too busy to answer any SMP drops out of the picture, but its link stays.
         let has_link = |(node, port): (Guid, PortNum)| {
-            let socket = subnet.device_by_guid(node).and_then(|it| subnet[it].port(port));
-            socket.is_some_and(|socket| socket.state().has_link() && socket.peer().is_none())
+            let switch_port = subnet.device_by_guid(node).and_then(|it| subnet[it].port(port));
+            switch_port.is_some_and(|switch_port| {
+                switch_port.state().has_link() && switch_port.peer().is_none()
+            })
         };
-        earlier.retain(|_, it| it.may_be_busy_master() && it.socket.is_some_and(has_link));
+        earlier.retain(|_, it| it.may_be_busy_master() && it.switch_port.is_some_and(has_link));
         self.peers.extend(earlier);
     }
 
     /// Asks everybody again, and decides nothing until they have answered.
-    pub(crate) fn call_roll(&mut self) {
-        self.peers.values_mut().for_each(|watched| watched.doubt(self.next_serial));
+    pub(crate) fn repoll_all(&mut self) {
+        self.peers.values_mut().for_each(|polled| polled.mark_stale(self.next_serial));
     }
 
-    fn poll_interval(&self, watched: &Watched) -> Duration {
-        let is_watched_closely = watched.is_stale
-            || self.leader.is_some_and(|(guid, _)| guid == watched.peer.guid)
-            || watched.peer.state == SmState::Master
+    fn poll_interval(&self, polled: &PolledPeer) -> Duration {
+        let is_watched_closely = polled.is_stale
+            || self.followed_master.is_some_and(|(guid, _)| guid == polled.peer.guid)
+            || polled.peer.state == SmState::Master
             || self.masterless_since.is_some();
-        match is_watched_closely && watched.peer.health != Health::Dead {
+        match is_watched_closely && polled.peer.health != Health::Dead {
             true => self.config.poll_interval,
             false => self.config.poll_interval.max(SLOW_POLL),
         }
     }
 
-    fn next_poll(&self, watched: &Watched) -> Instant {
-        watched.next_poll(self.poll_interval(watched), &self.config)
+    fn next_poll(&self, polled: &PolledPeer) -> Instant {
+        polled.next_poll(self.poll_interval(polled), &self.config)
     }
 
     pub(crate) fn handle_timeout(&mut self, now: Instant, events: &mut Events) {
@@ -274,38 +276,38 @@ impl Election {
         self.challenges.handle_timeout(now);
         self.download.chunks.handle_timeout(now);
         self.collect_failures(now, events);
-        let due = self.peers.values().filter(|watched| self.next_poll(watched) <= now);
-        for guid in due.map(|watched| watched.peer.guid).collect::<Vec<_>>() {
+        let due = self.peers.values().filter(|polled| self.next_poll(polled) <= now);
+        for guid in due.map(|polled| polled.peer.guid).collect::<Vec<_>>() {
             self.poll(now, guid, events);
         }
     }
 
     fn poll(&mut self, now: Instant, guid: Guid, events: &mut Events) {
-        let Some(watched) = self.peers.get_mut(&guid) else { return };
-        let health = watched.peer.health;
+        let Some(polled) = self.peers.get_mut(&guid) else { return };
+        let health = polled.peer.health;
         // A master has a subnet to mend, and cannot wait.
-        let is_spared = watched.may_be_busy_master() && self.state != SmState::Master;
-        let patience =
-            if is_spared { self.config.patience_with_others() } else { self.config.dead_after };
-        let way = watched.poll(now, patience);
-        if watched.peer.health != health {
-            events.push_back(Event::Peer(watched.peer.clone()));
+        let may_be_busy = polled.may_be_busy_master() && self.state != SmState::Master;
+        let timeout =
+            if may_be_busy { self.config.dead_after_for_others() } else { self.config.dead_after };
+        let route = polled.poll(now, timeout);
+        if polled.peer.health != health {
+            events.push_back(Event::Peer(polled.peer.clone()));
         }
-        match (watched.unanswered(), watched.peer.state) {
-            (2, _) => self.signals.push_back(Signal::Suspect(guid)),
-            (polls, _) if is_spared && polls % 4 == 0 && watched.is_overdue(now, &self.config) => {
-                self.signals.push_back(Signal::Suspect(guid));
+        match (polled.unanswered(), polled.peer.state) {
+            (2, _) => self.signals.push_back(ElectionSignal::Suspect(guid)),
+            (polls, _) if may_be_busy && polls % 4 == 0 && polled.is_overdue(now, &self.config) => {
+                self.signals.push_back(ElectionSignal::Suspect(guid));
             }
-            (12, SmState::Master) => self.signals.push_back(Signal::TakeoverLikely),
+            (12, SmState::Master) => self.signals.push_back(ElectionSignal::TakeoverLikely),
             _ => {}
         }
-        let (serial, turn) = (self.next_serial, watched.unanswered().wrapping_sub(1));
-        self.polls.push(0, Poll { peer: guid, way, serial, turn, m_key: MKey::ZERO });
+        let (serial, turn) = (self.next_serial, polled.unanswered().wrapping_sub(1));
+        self.polls.push(0, Poll { peer: guid, route, serial, turn, m_key: MKey::ZERO });
         self.next_serial += 1;
     }
 
     pub(crate) fn poll_timeout(&self) -> Option<Instant> {
-        let polls = self.peers.values().map(|watched| self.next_poll(watched));
+        let polls = self.peers.values().map(|polled| self.next_poll(polled));
         let windows = [
             self.polls.poll_timeout(),
             self.controls.poll_timeout(),

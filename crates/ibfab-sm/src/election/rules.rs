@@ -6,11 +6,11 @@ use ibfab_mad::Instant;
 use ibfab_wire::Guid;
 use ibfab_wire::smp::{SmControl, SmState};
 
-use super::messages::Control;
-use super::peer::Watched;
-use super::{Election, Health, Peer, Signal};
+use super::outgoing::ControlSet;
+use super::polled_peer::PolledPeer;
+use super::{Election, ElectionSignal};
 use crate::event::Events;
-use crate::{Event, RoleCause, Warning};
+use crate::{Event, Health, Peer, RoleCause, Warning};
 
 /// How long a better standby has to take over, before a worse one does and then hands over to it.
 /// That covers a lost handover, and OpenSM, which takes a minute to miss its master.
@@ -32,11 +32,11 @@ const HANDOVER_BACKOFF: Duration = Duration::from_secs(20);
 
 /// A manager is handed the subnet even while it is discovering, as OpenSM does it. Once
 /// OpenSM stands by it sends a trap, and on ibsim, which drops the repress, it then hangs.
-const HEIRS: [SmState; 2] = [SmState::Standby, SmState::Discovering];
+const SUCCESSOR_STATES: [SmState; 2] = [SmState::Standby, SmState::Discovering];
 
 /// How far the manager's own work has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Progress {
+pub(crate) enum SweepProgress {
     /// The picture may still lack a manager.
     Reading,
     /// The subnet has been read.
@@ -47,7 +47,7 @@ pub(crate) enum Progress {
 
 /// What a master knows of other masters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Rivalry {
+pub(super) enum RivalMaster {
     None,
     /// This manager was paused for long enough that another may have taken over.
     Paused,
@@ -56,7 +56,7 @@ pub(super) enum Rivalry {
     /// A worse master has been known since then.
     Since(Instant),
     /// It has not handed over, and is no longer waited for. It is given way to at this time.
-    Endured {
+    Overdue {
         until: Instant,
     },
 }
@@ -65,38 +65,41 @@ impl Election {
     /// Whether this manager may write to the subnet: it is master, and knows of no other.
     pub(crate) fn may_configure(&self) -> bool {
         self.state == SmState::Master
-            && matches!(self.rivalry, Rivalry::None | Rivalry::Endured { .. })
+            && matches!(self.rival_master, RivalMaster::None | RivalMaster::Overdue { .. })
             && !self.is_waiting()
     }
 
     pub(crate) fn is_waiting(&self) -> bool {
-        self.peers.values().any(Watched::is_awaited)
+        self.peers.values().any(PolledPeer::is_awaited)
     }
 
     /// The manager has not run for `pause`.
     pub(crate) fn note_pause(&mut self, pause: Duration) {
         let is_long = pause >= self.config.dead_after * 3 / 4;
         if is_long && self.state == SmState::Master && !self.peers.is_empty() {
-            self.call_roll();
-            if self.rivalry == Rivalry::None {
-                self.rivalry = Rivalry::Paused;
+            self.repoll_all();
+            if self.rival_master == RivalMaster::None {
+                self.rival_master = RivalMaster::Paused;
             }
         }
     }
 
-    pub(crate) fn decide(&mut self, now: Instant, progress: Progress, events: &mut Events) {
+    pub(crate) fn decide(&mut self, now: Instant, progress: SweepProgress, events: &mut Events) {
         match self.state {
-            SmState::Discovering if progress != Progress::Reading => self.seek_master(now, events),
+            SmState::Discovering if progress != SweepProgress::Reading => {
+                self.seek_master(now, events)
+            }
             SmState::Standby => self.follow_master(now, events),
-            SmState::Master => self.face_others(now, progress, events),
+            SmState::Master => self.act_as_master(now, progress, events),
             _ => {}
         }
     }
 
     /// Follows the master, if there is one, without taking part. Returns whether there is.
-    pub(crate) fn look_on(&mut self) -> bool {
-        self.leader = self.best(SmState::Master).map(|master| (master.peer.guid, master.peer.lid));
-        self.leader.is_some()
+    pub(crate) fn observe_master(&mut self) -> bool {
+        self.followed_master =
+            self.best(SmState::Master).map(|master| (master.peer.guid, master.peer.lid));
+        self.followed_master.is_some()
     }
 
     fn seek_master(&mut self, now: Instant, events: &mut Events) {
@@ -105,8 +108,10 @@ impl Election {
         } else if let Some(master) = self.foreign_master() {
             self.enter(SmState::Standby, RoleCause::ForeignMaster(master.guid), events);
         } else if !self.is_waiting() {
-            match self.heir(now) {
-                Some(heir) => self.enter(SmState::Standby, RoleCause::Outranked(heir), events),
+            match self.higher_ranked_candidate(now) {
+                Some(successor) => {
+                    self.enter(SmState::Standby, RoleCause::Outranked(successor), events)
+                }
                 None => self.enter(SmState::Master, RoleCause::NoMaster, events),
             }
         }
@@ -115,32 +120,36 @@ impl Election {
     fn follow_master(&mut self, now: Instant, events: &mut Events) {
         if let Some(master) = self.best(SmState::Master) {
             let (guid, is_worse) = (master.peer.guid, master.peer.rank() < self.rank());
-            let may_succeed = master.is_ours || self.may_succeed_others;
-            (self.leader, self.masterless_since) = (Some((guid, master.peer.lid)), None);
+            let may_succeed = master.is_ibfab || self.may_succeed_others;
+            (self.followed_master, self.masterless_since) = (Some((guid, master.peer.lid)), None);
             if is_worse && may_succeed {
-                self.nudge(now, guid);
+                self.schedule_trap_144(now, guid);
             }
             return;
         }
         if let Some(master) = self.foreign_master() {
-            (self.leader, self.masterless_since) = (Some((master.guid, master.lid)), None);
+            (self.followed_master, self.masterless_since) = (Some((master.guid, master.lid)), None);
             return;
         }
         // A master that has been doubted is not lost until it fails to answer.
-        if self.leader.and_then(|(guid, _)| self.peers.get(&guid)).is_some_and(Watched::is_awaited)
+        if self
+            .followed_master
+            .and_then(|(guid, _)| self.peers.get(&guid))
+            .is_some_and(PolledPeer::is_awaited)
         {
             return;
         }
         if self.masterless_since.is_none() {
             self.masterless_since = Some(now);
-            self.call_roll();
+            self.repoll_all();
         }
-        if !self.is_waiting() && self.heir(now).is_none() {
-            let leader = self.leader.take();
-            let health = leader.and_then(|(guid, _)| Some(self.peers.get(&guid)?.peer.health));
+        if !self.is_waiting() && self.higher_ranked_candidate(now).is_none() {
+            let followed_master = self.followed_master.take();
+            let health =
+                followed_master.and_then(|(guid, _)| Some(self.peers.get(&guid)?.peer.health));
             // One that has merely stepped down may have handed over to a manager not yet known.
-            self.dead_master = leader.filter(|_| health != Some(Health::Alive));
-            let cause = match (leader, health) {
+            self.dead_master = followed_master.filter(|_| health != Some(Health::Alive));
+            let cause = match (followed_master, health) {
                 (Some((guid, _)), Some(Health::Stalled)) => RoleCause::MasterStalled(guid),
                 (Some((guid, _)), _) => RoleCause::MasterLost(guid),
                 (None, _) => RoleCause::NoMaster,
@@ -149,7 +158,7 @@ impl Election {
         }
     }
 
-    fn face_others(&mut self, now: Instant, progress: Progress, events: &mut Events) {
+    fn act_as_master(&mut self, now: Instant, progress: SweepProgress, events: &mut Events) {
         let rank = self.rank();
         if let Some(rival) = self.best(SmState::Master) {
             let guid = rival.peer.guid;
@@ -157,43 +166,46 @@ impl Election {
                 true => self.hand_over(now, guid, events),
                 false => self.await_handover(now, guid, events),
             }
-        } else if self.rivalry != Rivalry::None {
+        } else if self.rival_master != RivalMaster::None {
             if !self.is_waiting() {
-                self.signals.push_back(match std::mem::replace(&mut self.rivalry, Rivalry::None) {
-                    Rivalry::Paused => Signal::PauseIsOver,
-                    _ => Signal::RivalHasGone,
-                });
+                self.signals.push_back(
+                    match std::mem::replace(&mut self.rival_master, RivalMaster::None) {
+                        RivalMaster::Paused => ElectionSignal::PauseIsOver,
+                        _ => ElectionSignal::RivalHasGone,
+                    },
+                );
             }
-        } else if progress == Progress::Settled
-            && let Some(heir) = self.successor(now).filter(|heir| heir.peer.rank() > rank)
-            && let heir = heir.peer.guid
-            && self.is_briefed(now, heir)
+        } else if progress == SweepProgress::Settled
+            && let Some(successor) =
+                self.successor(now).filter(|successor| successor.peer.rank() > rank)
+            && let successor = successor.peer.guid
+            && self.is_synced(now, successor)
         {
-            self.hand_over(now, heir, events);
+            self.hand_over(now, successor, events);
         }
     }
 
     fn await_handover(&mut self, now: Instant, rival: Guid, events: &mut Events) {
-        self.nudge(now, rival);
-        if !matches!(self.rivalry, Rivalry::Endured { .. }) {
+        self.schedule_trap_144(now, rival);
+        if !matches!(self.rival_master, RivalMaster::Overdue { .. }) {
             self.displaced = Some(rival);
         }
-        match self.rivalry {
-            Rivalry::None | Rivalry::Paused | Rivalry::HandedOver => {
-                self.rivalry = Rivalry::Since(now)
+        match self.rival_master {
+            RivalMaster::None | RivalMaster::Paused | RivalMaster::HandedOver => {
+                self.rival_master = RivalMaster::Since(now)
             }
-            Rivalry::Since(since) if now - since >= RIVAL_GRACE => {
-                self.rivalry = Rivalry::Endured { until: since + RIVAL_LIMIT };
-                self.signals.push_back(Signal::RivalHasGone);
+            RivalMaster::Since(since) if now - since >= RIVAL_GRACE => {
+                self.rival_master = RivalMaster::Overdue { until: since + RIVAL_LIMIT };
+                self.signals.push_back(ElectionSignal::RivalHasGone);
             }
             // Waiting is this master's work for now, so it has not stalled.
-            Rivalry::Since(_) => self.note_progress(),
-            Rivalry::Endured { until } if until <= now => {
+            RivalMaster::Since(_) => self.note_progress(),
+            RivalMaster::Overdue { until } if until <= now => {
                 let warning = Warning::RivalMaster { guid: rival, waited: RIVAL_LIMIT };
                 events.push_back(Event::Warning(warning));
                 self.enter(SmState::Standby, RoleCause::MasterFound(rival), events);
             }
-            Rivalry::Endured { .. } => {}
+            RivalMaster::Overdue { .. } => {}
         }
     }
 
@@ -204,10 +216,10 @@ impl Election {
 
     /// Leaves the merged subnet to that master after all, if it is of another kind and still there.
     pub(crate) fn give_back(&mut self, now: Instant, displaced: Guid, events: &mut Events) {
-        let is_worse_stranger = |it: &Watched| {
-            !it.is_ours && it.peer.health == Health::Alive && it.peer.rank() < self.rank()
+        let is_lower_ranked_other_kind = |it: &PolledPeer| {
+            !it.is_ibfab && it.peer.health == Health::Alive && it.peer.rank() < self.rank()
         };
-        if self.peers.get(&displaced).is_some_and(is_worse_stranger) {
+        if self.peers.get(&displaced).is_some_and(is_lower_ranked_other_kind) {
             self.may_succeed_others = false;
             self.hand_over(now, displaced, events);
         }
@@ -215,13 +227,13 @@ impl Election {
 
     /// Steps down at once. If the handover is lost, the subnet is masterless, and the usual rules
     /// find it a master again.
-    fn hand_over(&mut self, now: Instant, heir: Guid, events: &mut Events) {
-        if let Some(watched) = self.peers.get_mut(&heir) {
-            watched.no_handover_before = now + HANDOVER_BACKOFF;
+    fn hand_over(&mut self, now: Instant, successor: Guid, events: &mut Events) {
+        if let Some(polled) = self.peers.get_mut(&successor) {
+            polled.no_handover_before = now + HANDOVER_BACKOFF;
         }
-        self.controls.push(0, Control { peer: heir, what: SmControl::Handover });
+        self.controls.push(0, ControlSet { peer: successor, what: SmControl::Handover });
         let state = if self.is_leaving { SmState::NotActive } else { SmState::Standby };
-        self.enter(state, RoleCause::HandoverTo(heir), events);
+        self.enter(state, RoleCause::HandoverTo(successor), events);
     }
 
     /// Stops taking part. A master first hands over to the best manager that is left.
@@ -229,43 +241,43 @@ impl Election {
         if std::mem::replace(&mut self.is_leaving, true) {
             return;
         }
-        self.peers.values_mut().for_each(|watched| watched.no_handover_before = now);
+        self.peers.values_mut().for_each(|polled| polled.no_handover_before = now);
         if !(self.state == SmState::Master && self.find_successor(now, events)) {
             self.enter(SmState::NotActive, RoleCause::Stopping, events);
         }
     }
 
     pub(super) fn find_successor(&mut self, now: Instant, events: &mut Events) -> bool {
-        let successor = self.successor(now).map(|heir| heir.peer.guid);
-        successor.map(|heir| self.hand_over(now, heir, events)).is_some()
+        let successor = self.successor(now).map(|it| it.peer.guid);
+        successor.map(|guid| self.hand_over(now, guid, events)).is_some()
     }
 
     /// The best manager that may be offered the subnet.
-    fn successor(&self, now: Instant) -> Option<&Watched> {
-        let candidates = HEIRS.into_iter().flat_map(|state| self.alive(state));
+    fn successor(&self, now: Instant) -> Option<&PolledPeer> {
+        let candidates = SUCCESSOR_STATES.into_iter().flat_map(|state| self.alive(state));
         candidates.filter(|it| it.no_handover_before <= now).max_by_key(|it| it.peer.rank())
     }
 
     /// A better manager that still has time to become the master of a subnet that has none.
-    fn heir(&mut self, now: Instant) -> Option<Guid> {
+    fn higher_ranked_candidate(&mut self, now: Instant) -> Option<Guid> {
         let masterless_for = now - *self.masterless_since.get_or_insert(now);
         [(SmState::Standby, STANDBY_GRACE), (SmState::Discovering, DISCOVERY_GRACE)]
             .into_iter()
             .filter(|&(_, grace)| masterless_for < grace)
             .filter_map(|(state, _)| self.best(state))
-            .find(|watched| watched.peer.rank() > self.rank())
-            .map(|watched| watched.peer.guid)
+            .find(|polled| polled.peer.rank() > self.rank())
+            .map(|polled| polled.peer.guid)
     }
 
     fn foreign_master(&self) -> Option<&Peer> {
         self.peers.values().find(|it| it.is_foreign_master()).map(|it| &it.peer)
     }
 
-    fn best(&self, state: SmState) -> Option<&Watched> {
-        self.alive(state).max_by_key(|watched| watched.peer.rank())
+    fn best(&self, state: SmState) -> Option<&PolledPeer> {
+        self.alive(state).max_by_key(|polled| polled.peer.rank())
     }
 
-    fn alive(&self, state: SmState) -> impl Iterator<Item = &Watched> {
-        self.peers.values().filter(move |watched| !watched.is_stale && watched.is_alive_as(state))
+    fn alive(&self, state: SmState) -> impl Iterator<Item = &PolledPeer> {
+        self.peers.values().filter(move |polled| !polled.is_stale && polled.is_alive_as(state))
     }
 }

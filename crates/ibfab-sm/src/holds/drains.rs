@@ -1,9 +1,13 @@
 //! Which nodes and cables an operator's drain names.
 
-use ibfab_topo::{Cable, Fabric, Node, NodeNames, Port};
+use std::collections::BTreeMap;
 
-use super::islands::is_real_host;
-use crate::Drain;
+use ibfab_topo::{Cable, Fabric, Node, NodeNames, Port, PortLabel};
+
+use super::islands::{is_real_host, stranded_host};
+use super::{Holds, key_of, labels_of};
+use crate::event::Events;
+use crate::{Drain, Event, Hold, HoldReason, Warning};
 
 /// The nodes that answer to `name`: by their own descriptions, by the node name map, or by GUID.
 fn nodes_named<'a>(fabric: &'a Fabric, node_names: &NodeNames, name: &str) -> Vec<Node<'a>> {
@@ -55,5 +59,109 @@ pub(crate) fn cables_of<'a>(
     match cables.iter().flat_map(|cable| cable.ends()).find(|&end| is_real_host(end)) {
         Some(host) => Err(format!("it would strand {host}")),
         None => Ok(cables.into_iter().filter(|cable| cable.joins_switches()).collect()),
+    }
+}
+
+impl Holds {
+    /// The cables of a new drain, unless it has none, or would strand a host beside those `in_force`.
+    pub(crate) fn admit(
+        &mut self,
+        fabric: &Fabric,
+        drain: &Drain,
+        in_force: &[Drain],
+        node_names: &NodeNames,
+    ) -> Result<Vec<Hold>, String> {
+        let cables = cables_of(fabric, node_names, drain)?;
+        if cables.is_empty() {
+            return Err("there is no cable to another switch".into());
+        }
+        let applied = in_force.iter().filter(|&it| !self.refused.contains_key(it));
+        let others = applied.flat_map(|it| cables_of(fabric, node_names, it).unwrap_or_default());
+        let others = others.filter(|&it| !self.released.contains(&key_of(&labels_of(it))));
+        let all: Vec<_> = others.chain(cables.iter().copied()).collect();
+        if let Some(host) = stranded_host(fabric, &all) {
+            return Err(format!("it would strand {host}"));
+        }
+        cables.iter().for_each(|&cable| _ = self.released.remove(&key_of(&labels_of(cable))));
+        let labels = cables.iter().map(|cable| cable.ends().map(|it| node_names.label(it.label())));
+        Ok(labels.map(|ends| Hold::new(ends, HoldReason::Drained, None)).collect())
+    }
+
+    /// Whether a drain had cables, and an operator has released them all.
+    pub(crate) fn has_released(
+        &self,
+        drain: &Drain,
+        fabric: Option<&Fabric>,
+        node_names: &NodeNames,
+    ) -> bool {
+        let cables =
+            fabric.and_then(|fabric| cables_of(fabric, node_names, drain).ok()).unwrap_or_default();
+        !cables.is_empty()
+            && cables.iter().all(|&it| self.released.contains(&key_of(&labels_of(it))))
+    }
+
+    /// The drains that are not applied, each with the reason.
+    pub(crate) fn refused(&self) -> impl Iterator<Item = (&Drain, &String)> {
+        self.refused.iter()
+    }
+
+    pub(crate) fn reset_drains(&mut self) {
+        self.released.clear();
+        self.refused.clear();
+    }
+
+    /// The cables of those drains that strand no host.
+    pub(super) fn drain<'a>(
+        &mut self,
+        fabric: &'a Fabric,
+        drains: &[Drain],
+        node_names: &NodeNames,
+        events: &mut Events,
+    ) -> Vec<Cable<'a>> {
+        let (mut drained, mut refused) = (Vec::new(), BTreeMap::new());
+        for drain in drains {
+            let cables = cables_of(fabric, node_names, drain).and_then(|cables| {
+                let kept = cables
+                    .into_iter()
+                    .filter(|&it| !self.released.contains(&key_of(&labels_of(it))));
+                let all: Vec<_> = drained.iter().copied().chain(kept).collect();
+                stranded_host(fabric, &all)
+                    .map_or(Ok(all), |host| Err(format!("it would strand {host}")))
+            });
+            match cables {
+                Ok(all) => drained = all,
+                Err(reason) => {
+                    let is_first = refused.insert(drain.clone(), reason.clone()).is_none();
+                    if is_first && !self.refused.contains_key(drain) {
+                        events.push_back(Event::Warning(Warning::DrainRefused {
+                            drain: drain.clone(),
+                            reason,
+                        }));
+                    }
+                }
+            }
+        }
+        self.refused = refused;
+        drained
+    }
+
+    pub(super) fn report_drained(
+        &mut self,
+        drained: &[Cable<'_>],
+        node_names: &NodeNames,
+        events: &mut Events,
+    ) {
+        let labels = |cable: Cable<'_>| cable.ends().map(|end| node_names.label(end.label()));
+        let now: BTreeMap<_, _> =
+            drained.iter().copied().map(labels).map(|ends| (key_of(&ends), ends)).collect();
+        let hold = |key, ends: &[PortLabel; 2]| Hold {
+            is_needed: self.needed.contains_key(key),
+            ..Hold::new(ends.clone(), HoldReason::Drained, None)
+        };
+        let gone = self.drained.iter().filter(|(key, _)| !now.contains_key(key));
+        events.extend(gone.map(|(key, ends)| Event::Released(hold(key, ends))));
+        let new = now.iter().filter(|(key, _)| !self.drained.contains_key(key));
+        events.extend(new.map(|(key, ends)| Event::Held(hold(key, ends))));
+        self.drained = now;
     }
 }

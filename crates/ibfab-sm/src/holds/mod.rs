@@ -1,103 +1,34 @@
 //! Cables that are up but kept out of the routes: damped for flapping, drained for their errors, or
 //! drained by an operator.
 
+mod damping;
+mod drain_selection;
 mod drains;
 mod islands;
 mod quota;
 mod sick;
-mod triage;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use ibfab_health::{Handling, Obstacle};
 use ibfab_mad::Instant;
-use ibfab_scan::Subnet;
 use ibfab_topo::{Cable, Fabric, NodeNames, Port, PortId, PortLabel};
-use ibfab_wire::smp::PortState;
 use ibfab_wire::{Guid, PortNum};
 use serde::{Deserialize, Serialize};
 
+use self::damping::Flaps;
 pub(crate) use self::drains::{cables_of, is_idle, node_named};
 pub(crate) use self::islands::Islands;
-use self::islands::stranded_host;
 use self::quota::beyond_quota;
-use self::sick::{SickCables, Sickness};
-pub(crate) use self::triage::{CLEARLY_WORSE, Candidate, Triage, TriageJob};
+use self::sick::{SickCableRecord, SickCables};
 use crate::event::Events;
-use crate::{Damping, Drain, Event, Warning};
+use crate::{Damping, Drain, Hold, HoldReason};
 
-/// A switch that restarts has lost all its links within this time.
-const RESTART_TIME: Duration = Duration::from_secs(5);
-
-/// Why routes avoid a cable.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum HoldReason {
-    /// An operator has drained it.
-    #[default]
-    Drained,
-    /// It keeps going down.
-    Damped,
-    /// It keeps having errors.
-    Sick,
-}
-
-impl HoldReason {
-    /// Its name in JSON.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Drained => "drained",
-            Self::Damped => "damped",
-            Self::Sick => "sick",
-        }
-    }
-}
-
-/// A cable that routes avoid. It stays Active, so that it is ready, and can be watched.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Hold {
-    /// The cable's two ports.
-    pub ends: [PortLabel; 2],
-    /// Why it is held.
-    pub reason: HoldReason,
-    /// How much longer it must behave. `None` if only an operator ends the hold.
-    pub remaining: Option<Duration>,
-    /// It carries traffic even so: it is the only way to a switch, or its switch has lost so many
-    /// uplinks that it cannot spare this one.
-    pub is_needed: bool,
-}
-
-impl Hold {
-    fn new(ends: [PortLabel; 2], reason: HoldReason, remaining: Option<Duration>) -> Self {
-        Self { ends, reason, remaining, is_needed: false }
-    }
-}
-
-impl fmt::Display for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} to {}: ", self.ends[0], self.ends[1])?;
-        match (self.reason, self.remaining.map(|remaining| remaining.as_secs())) {
-            (HoldReason::Sick, Some(seconds)) => {
-                write!(f, "sick, and drained until it has had no errors for {seconds}s")?
-            }
-            (HoldReason::Sick, None) => f.write_str("sick, and kept out until it is released")?,
-            (_, Some(seconds)) => write!(f, "damped until it has stayed up for {seconds}s")?,
-            (_, None) => f.write_str("drained")?,
-        }
-        f.write_str(match self.reason {
-            _ if !self.is_needed => "",
-            // A drain that would strand a host is refused, so no host's traffic needs this cable.
-            HoldReason::Drained => ", but still used to manage a switch that has no other way",
-            _ => ", but in use, since a switch cannot do without it",
-        })
-    }
-}
+pub(crate) use self::drain_selection::{
+    CLEARLY_WORSE, Candidate, DrainSelection, DrainSelectionJob,
+};
 
 /// A cable, by the lesser of its two ends.
 pub(crate) type CableKey = (Guid, PortNum);
@@ -109,36 +40,6 @@ pub(crate) fn key_of(ends: &[PortLabel; 2]) -> CableKey {
 fn ends_of(ends: &[PortLabel; 2]) -> [(Guid, PortNum); 2] {
     let [one, other] = ends.each_ref().map(|end| (end.node().guid(), end.number()));
     [one.min(other), one.max(other)]
-}
-
-#[derive(Debug)]
-struct Flaps {
-    ends: [PortLabel; 2],
-    count: u32,
-    holds: u32,
-    held_until: Option<Instant>,
-    forgotten_at: Instant,
-    latest: Option<LatestFlap>,
-}
-
-/// When a flap came, and the record as it was before.
-#[derive(Debug)]
-struct LatestFlap {
-    at: Instant,
-    count: u32,
-    holds: u32,
-    held_until: Option<Instant>,
-}
-
-impl Flaps {
-    fn released(&self) -> Event {
-        Event::Released(Hold::new(self.ends.clone(), HoldReason::Damped, Some(Duration::ZERO)))
-    }
-
-    fn hold_time(&self, damping: &Damping) -> Duration {
-        let doublings = 2u32.saturating_pow(self.holds.saturating_sub(1));
-        damping.first_hold.saturating_mul(doublings).min(damping.longest_hold)
-    }
 }
 
 #[derive(Debug, Default)]
@@ -163,7 +64,7 @@ pub(crate) struct Holds {
 pub(crate) struct SharedHolds {
     damped: Vec<SharedFlaps>,
     released: BTreeSet<CableKey>,
-    sick: Vec<Sickness>,
+    sick: Vec<SickCableRecord>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -175,83 +76,6 @@ struct SharedFlaps {
 }
 
 impl Holds {
-    /// A link has gone down. `earlier` is the graph from before.
-    pub(crate) fn note_loss(
-        &mut self,
-        now: Instant,
-        ends: &[PortLabel; 2],
-        (subnet, earlier): (&Subnet, Option<&Fabric>),
-        damping: &Damping,
-        events: &mut Events,
-    ) {
-        self.has_changed = true;
-        let nodes = ends.each_ref().map(|end| end.node().guid());
-        let restarted: Vec<_> =
-            nodes.into_iter().filter(|&node| !has_active_trunk(subnet, node)).collect();
-        restarted.iter().for_each(|&node| self.forgive(now, node, events));
-        if restarted.is_empty() {
-            let may_hold = |holds: &Self| {
-                earlier.is_none_or(|fabric| {
-                    let (mut cables, cable) =
-                        (holds.sick_and_damped(now, fabric), cable_at(fabric, key_of(ends)));
-                    cables.extend(cable.filter(|cable| !cables.contains(cable)));
-                    cable.is_none_or(|cable| !beyond_quota(fabric, &cables).contains(&cable))
-                })
-            };
-            self.note_flap(now, ends, damping, may_hold, events);
-        }
-    }
-
-    /// A switch that restarts drops its links one by one, and the first looked like flaps.
-    fn forgive(&mut self, now: Instant, switch: Guid, events: &mut Events) {
-        let is_its = |flaps: &&mut Flaps| flaps.ends.iter().any(|end| end.node().guid() == switch);
-        for flaps in self.flaps.values_mut().filter(is_its) {
-            if let Some(latest) = flaps.latest.take_if(|it| now - it.at < RESTART_TIME) {
-                let was_held = flaps.held_until.is_some();
-                (flaps.count, flaps.holds) = (latest.count, latest.holds);
-                flaps.held_until = latest.held_until;
-                events.extend((was_held && flaps.held_until.is_none()).then(|| flaps.released()));
-            }
-        }
-    }
-
-    fn note_flap(
-        &mut self,
-        now: Instant,
-        ends: &[PortLabel; 2],
-        damping: &Damping,
-        may_hold: impl Fn(&Self) -> bool,
-        events: &mut Events,
-    ) {
-        self.flaps.retain(|_, flaps| flaps.forgotten_at > now);
-        let first = || Flaps {
-            ends: ends.clone(),
-            count: 0,
-            holds: 0,
-            held_until: None,
-            forgotten_at: now,
-            latest: None,
-        };
-        let known = self.flaps.get(&key_of(ends));
-        let is_due = damping.flaps > 0 && known.map_or(0, |it| it.count) >= damping.flaps - 1;
-        let is_held = known.is_some_and(|it| it.held_until.is_some()) || (is_due && may_hold(self));
-        let flaps = self.flaps.entry(key_of(ends)).or_insert_with(first);
-        let Flaps { count, holds, held_until, .. } = *flaps;
-        flaps.latest = Some(LatestFlap { at: now, count, holds, held_until });
-        flaps.count = flaps.count.saturating_add(1);
-        flaps.forgotten_at = now + damping.memory;
-        if !is_held {
-            return;
-        }
-        let is_new = flaps.held_until.is_none();
-        flaps.holds += u32::from(is_new);
-        let hold = flaps.hold_time(damping);
-        (flaps.held_until, flaps.forgotten_at) = (Some(now + hold), now + hold + damping.memory);
-        if is_new {
-            events.push_back(Event::Held(Hold::new(ends.clone(), HoldReason::Damped, Some(hold))));
-        }
-    }
-
     pub(crate) fn next_expiry(&self) -> Option<Instant> {
         self.flaps
             .values()
@@ -287,7 +111,7 @@ impl Holds {
 
     /// Whether a cable is in use although it is held.
     pub(crate) fn is_needed(&self, cable: Cable<'_>) -> bool {
-        self.needed.contains_key(&key_of(&names(cable)))
+        self.needed.contains_key(&key_of(&labels_of(cable)))
     }
 
     /// What has been done about a cable that is drained, by an operator or for its errors.
@@ -300,30 +124,6 @@ impl Holds {
         }
     }
 
-    /// The cables of a new drain, unless it has none, or would strand a host beside those `in_force`.
-    pub(crate) fn admit(
-        &mut self,
-        fabric: &Fabric,
-        drain: &Drain,
-        in_force: &[Drain],
-        node_names: &NodeNames,
-    ) -> Result<Vec<Hold>, String> {
-        let cables = cables_of(fabric, node_names, drain)?;
-        if cables.is_empty() {
-            return Err("there is no cable to another switch".into());
-        }
-        let applied = in_force.iter().filter(|&it| !self.refused.contains_key(it));
-        let others = applied.flat_map(|it| cables_of(fabric, node_names, it).unwrap_or_default());
-        let others = others.filter(|&it| !self.released.contains(&key_of(&names(it))));
-        let all: Vec<_> = others.chain(cables.iter().copied()).collect();
-        if let Some(host) = stranded_host(fabric, &all) {
-            return Err(format!("it would strand {host}"));
-        }
-        cables.iter().for_each(|&cable| _ = self.released.remove(&key_of(&names(cable))));
-        let labels = cables.iter().map(|cable| cable.ends().map(|it| node_names.label(it.label())));
-        Ok(labels.map(|ends| Hold::new(ends, HoldReason::Drained, None)).collect())
-    }
-
     /// Lets go of the held cables that `is_chosen` picks, and forgets their flaps and errors.
     pub(crate) fn release(&mut self, now: Instant, is_chosen: impl Fn(&Hold) -> bool) -> Vec<Hold> {
         let chosen: Vec<_> = self.list(now).into_iter().filter(is_chosen).collect();
@@ -334,23 +134,6 @@ impl Holds {
             self.released.extend(self.drained.remove(&key).map(|_| key));
         }
         chosen
-    }
-
-    /// Whether a drain had cables, and an operator has released them all.
-    pub(crate) fn has_released(
-        &self,
-        drain: &Drain,
-        fabric: Option<&Fabric>,
-        node_names: &NodeNames,
-    ) -> bool {
-        let cables =
-            fabric.and_then(|fabric| cables_of(fabric, node_names, drain).ok()).unwrap_or_default();
-        !cables.is_empty() && cables.iter().all(|&it| self.released.contains(&key_of(&names(it))))
-    }
-
-    /// The drains that are not applied, each with the reason.
-    pub(crate) fn refused(&self) -> impl Iterator<Item = (&Drain, &String)> {
-        self.refused.iter()
     }
 
     pub(crate) fn share(&self, now: Instant) -> SharedHolds {
@@ -397,11 +180,6 @@ impl Holds {
         Self { has_changed: false, ..holds }
     }
 
-    pub(crate) fn reset_drains(&mut self) {
-        self.released.clear();
-        self.refused.clear();
-    }
-
     /// The graph to route: `fabric` without the held cables, but for those that it cannot spare.
     pub(crate) fn apply(
         &mut self,
@@ -424,7 +202,7 @@ impl Holds {
         let surplus = surplus.iter().filter(|cable| !drained.contains(cable));
         let reasons = (surplus.map(|cable| (cable, Obstacle::UplinkLimit)))
             .chain(needed.iter().map(|cable| (cable, Obstacle::OnlyWay)));
-        self.needed = reasons.map(|(&cable, reason)| (key_of(&names(cable)), reason)).collect();
+        self.needed = reasons.map(|(&cable, reason)| (key_of(&labels_of(cable)), reason)).collect();
         self.report_drained(&drained, node_names, events);
         match spared.is_empty() {
             true => Arc::clone(fabric),
@@ -441,86 +219,16 @@ impl Holds {
         let damped = self.damped(now, fabric).into_iter().filter(|cable| !sick.contains(cable));
         sick.iter().copied().chain(damped).collect()
     }
-
-    /// The damped cables of `fabric`, those that have flapped most first.
-    fn damped<'a>(&self, now: Instant, fabric: &'a Fabric) -> Vec<Cable<'a>> {
-        let mut held: Vec<_> =
-            self.flaps.iter().filter(|(_, it)| it.held_until > Some(now)).collect();
-        held.sort_by_key(|(_, flaps)| Reverse(flaps.count));
-        held.into_iter().filter_map(|(&key, _)| cable_at(fabric, key)).collect()
-    }
-
-    /// The cables of those drains that strand no host.
-    fn drain<'a>(
-        &mut self,
-        fabric: &'a Fabric,
-        drains: &[Drain],
-        node_names: &NodeNames,
-        events: &mut Events,
-    ) -> Vec<Cable<'a>> {
-        let (mut drained, mut refused) = (Vec::new(), BTreeMap::new());
-        for drain in drains {
-            let cables = cables_of(fabric, node_names, drain).and_then(|cables| {
-                let kept =
-                    cables.into_iter().filter(|&it| !self.released.contains(&key_of(&names(it))));
-                let all: Vec<_> = drained.iter().copied().chain(kept).collect();
-                stranded_host(fabric, &all)
-                    .map_or(Ok(all), |host| Err(format!("it would strand {host}")))
-            });
-            match cables {
-                Ok(all) => drained = all,
-                Err(reason) => {
-                    let is_first = refused.insert(drain.clone(), reason.clone()).is_none();
-                    if is_first && !self.refused.contains_key(drain) {
-                        events.push_back(Event::Warning(Warning::DrainRefused {
-                            drain: drain.clone(),
-                            reason,
-                        }));
-                    }
-                }
-            }
-        }
-        self.refused = refused;
-        drained
-    }
-
-    fn report_drained(
-        &mut self,
-        drained: &[Cable<'_>],
-        node_names: &NodeNames,
-        events: &mut Events,
-    ) {
-        let labels = |cable: Cable<'_>| cable.ends().map(|end| node_names.label(end.label()));
-        let now: BTreeMap<_, _> =
-            drained.iter().copied().map(labels).map(|ends| (key_of(&ends), ends)).collect();
-        let hold = |key, ends: &[PortLabel; 2]| Hold {
-            is_needed: self.needed.contains_key(key),
-            ..Hold::new(ends.clone(), HoldReason::Drained, None)
-        };
-        let gone = self.drained.iter().filter(|(key, _)| !now.contains_key(key));
-        events.extend(gone.map(|(key, ends)| Event::Released(hold(key, ends))));
-        let new = now.iter().filter(|(key, _)| !self.drained.contains_key(key));
-        events.extend(new.map(|(key, ends)| Event::Held(hold(key, ends))));
-        self.drained = now;
-    }
 }
 
 fn cable_at(fabric: &Fabric, (node, port): CableKey) -> Option<Cable<'_>> {
     fabric.node_by_guid(node)?.port(port)?.cable().filter(|cable| cable.joins_switches())
 }
 
-/// A switch that has none has gone or restarted, or the cable that it lost was its only way.
-fn has_active_trunk(subnet: &Subnet, node: Guid) -> bool {
-    subnet.device_by_guid(node).filter(|&id| subnet[id].is_switch()).is_some_and(|id| {
-        let mut trunks = subnet.links_of(id).filter(|(_, far)| subnet[far.device].is_switch());
-        trunks.any(|(near, _)| subnet[near].state() == PortState::Active)
-    })
-}
-
 fn first_port(cable: Cable<'_>) -> PortId {
     cable.ends()[0].id()
 }
 
-fn names(cable: Cable<'_>) -> [PortLabel; 2] {
+fn labels_of(cable: Cable<'_>) -> [PortLabel; 2] {
     cable.ends().map(Port::label)
 }

@@ -7,9 +7,9 @@ use ibfab_mad::Instant;
 use ibfab_topo::{Cable, Fabric, PortLabel};
 use serde::{Deserialize, Serialize};
 
-use super::{CableKey, Hold, HoldReason, cable_at, ends_of, key_of, names};
-use crate::Event;
+use super::{CableKey, cable_at, ends_of, key_of, labels_of};
 use crate::event::Events;
+use crate::{Event, Hold, HoldReason};
 
 /// Each wait is so many times as long as the one before.
 const GROWTH: u32 = 4;
@@ -19,7 +19,7 @@ const MEMORY: Duration = Duration::from_secs(86_400);
 
 /// What outlives a manager. It has no time in it, so the next manager begins the wait anew.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Sickness {
+pub(super) struct SickCableRecord {
     ends: [PortLabel; 2],
     /// How often it has been drained.
     holds: u32,
@@ -30,7 +30,7 @@ pub(super) struct Sickness {
 
 #[derive(Debug)]
 struct SickCable {
-    record: Sickness,
+    record: SickCableRecord,
     /// When it last had errors or, once it is on trial, when that began.
     since: Instant,
     /// Its highest bit error rate, if this manager has seen one.
@@ -77,7 +77,7 @@ impl SickCables {
         let wait_seconds =
             (earlier < config.trials).then(|| wait.as_secs().try_into().unwrap_or(u32::MAX));
         let record =
-            Sickness { ends, holds: earlier.saturating_add(1), is_held: true, wait_seconds };
+            SickCableRecord { ends, holds: earlier.saturating_add(1), is_held: true, wait_seconds };
         let cable = SickCable { record, since: now, rate: Some(rate) };
         self.0.entry(key).insert_entry(cable).get().hold(now)
     }
@@ -124,7 +124,7 @@ impl SickCables {
     /// rate is not known, counts as worse than any other.
     pub(super) fn held<'a>(&self, fabric: &'a Fabric) -> Vec<(Cable<'a>, f64)> {
         let held = self.0.iter().filter(|(_, it)| it.record.is_held).filter_map(|(&key, it)| {
-            let cable = cable_at(fabric, key).filter(|&cable| it.is(&names(cable)))?;
+            let cable = cable_at(fabric, key).filter(|&cable| it.is(&labels_of(cable)))?;
             Some((cable, it.record.wait_seconds.and(it.rate).unwrap_or(f64::INFINITY)))
         });
         let mut held: Vec<_> = held.collect();
@@ -132,12 +132,12 @@ impl SickCables {
         held
     }
 
-    pub(super) fn share(&self) -> Vec<Sickness> {
+    pub(super) fn share(&self) -> Vec<SickCableRecord> {
         self.0.values().map(|it| it.record.clone()).collect()
     }
 
-    pub(super) fn follow(now: Instant, shared: &[Sickness]) -> Self {
-        let own = |it: &Sickness| SickCable { record: it.clone(), since: now, rate: None };
+    pub(super) fn follow(now: Instant, shared: &[SickCableRecord]) -> Self {
+        let own = |it: &SickCableRecord| SickCable { record: it.clone(), since: now, rate: None };
         Self(shared.iter().map(|it| (key_of(&it.ends), own(it))).collect())
     }
 }

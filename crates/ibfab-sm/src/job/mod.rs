@@ -1,15 +1,16 @@
 //! The slow work that a subnet manager hands out, so that it can go on answering meanwhile.
 
+mod multicast;
 mod unicast;
 mod unwritable;
 
 use ibfab_route::RouteError;
 use ibfab_topo::LidCache;
 
-pub(crate) use self::unicast::{Basis, Rerouted, Signals, UnicastJob};
-pub(crate) use self::unwritable::Unwritable;
-use crate::holds::{Triage, TriageJob};
-use crate::sweep::{Mended, TreeJob};
+pub(crate) use self::multicast::{TreeJob, TreeResult, Trees};
+pub(crate) use self::unicast::{StartingPoint, StopFlags, UnicastJob, UnicastResult};
+pub(crate) use self::unwritable::UnwritableSwitches;
+use crate::holds::{DrainSelection, DrainSelectionJob};
 use crate::{Keys, PolicyRecord};
 
 /// Work for the program that runs a [`SubnetManager`](crate::SubnetManager), best done on another
@@ -41,37 +42,39 @@ pub enum Job {
 #[derive(Debug)]
 pub struct RoutingJob {
     pub(crate) id: u64,
-    pub(crate) work: Work,
+    pub(crate) work: RoutingTask,
 }
 
 #[derive(Debug)]
-pub(crate) enum Work {
-    Unicast(Box<UnicastJob>, Unwritable),
+pub(crate) enum RoutingTask {
+    Unicast(Box<UnicastJob>, UnwritableSwitches),
     Multicast(Box<TreeJob>),
-    Triage(Box<TriageJob>),
+    DrainSelection(Box<DrainSelectionJob>),
 }
 
 /// The result of a [`RoutingJob`].
 #[derive(Debug)]
 pub struct RoutingResult {
     pub(crate) id: u64,
-    pub(crate) outcome: Outcome,
+    pub(crate) outcome: RoutingOutcome,
 }
 
 #[derive(Debug)]
-pub(crate) enum Outcome {
-    Unicast(Result<Box<Rerouted>, RouteError>),
-    Multicast(Box<Mended>),
-    Triage(Box<Triage>),
+pub(crate) enum RoutingOutcome {
+    Unicast(Result<Box<UnicastResult>, RouteError>),
+    Multicast(Box<TreeResult>),
+    DrainSelection(Box<DrainSelection>),
 }
 
 impl RoutingJob {
     /// Computes the routes, on all cores, and the order in which to write them.
     pub fn run(self) -> RoutingResult {
         let outcome = match self.work {
-            Work::Unicast(job, unwritable) => Outcome::Unicast(unwritable.run(*job).map(Box::new)),
-            Work::Multicast(job) => Outcome::Multicast(Box::new(job.run())),
-            Work::Triage(job) => Outcome::Triage(Box::new(job.run())),
+            RoutingTask::Unicast(job, unwritable) => {
+                RoutingOutcome::Unicast(unwritable.run(*job).map(Box::new))
+            }
+            RoutingTask::Multicast(job) => RoutingOutcome::Multicast(Box::new(job.run())),
+            RoutingTask::DrainSelection(job) => RoutingOutcome::DrainSelection(Box::new(job.run())),
         };
         RoutingResult { id: self.id, outcome }
     }

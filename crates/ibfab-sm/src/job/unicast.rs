@@ -10,11 +10,12 @@ use ibfab_route::{
 use ibfab_scan::Subnet;
 use ibfab_topo::Fabric;
 
-use crate::sweep::{Routed, tables_in_use};
+use crate::cached::tables_in_use;
+use crate::routed::RoutedFabric;
 
 /// What new routes start from.
 #[derive(Clone, Debug)]
-pub(crate) enum Basis {
+pub(crate) enum StartingPoint {
     Nothing,
     /// The tables that the switches hold, from a master that this one has replaced.
     Inherited,
@@ -22,25 +23,25 @@ pub(crate) enum Basis {
     /// a named engine expects that engine's routes, so only `auto` builds on these.
     Abandoned,
     /// Routes for an earlier graph. Working ones may move if it had fewer cables.
-    Earlier(Routed),
+    Earlier(RoutedFabric),
     /// Routes that the switches hold, of which only the broken ones may move.
-    Written(Routed),
+    Written(RoutedFabric),
     /// The tables that the switches hold, which were on their way to these routes.
-    HalfWritten(Routed),
+    HalfWritten(RoutedFabric),
     /// Routes for this graph, whose load is to be evened out.
-    Uneven(Routed, Balance),
+    Uneven(RoutedFabric, Balance),
     /// Nothing, because the earlier routes leave no room for multicast trees.
     RoomForMulticast,
 }
 
 /// What the manager can tell a job that is running.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Signals {
+pub(crate) struct StopFlags {
     hurry: Stop,
     abandon: Stop,
 }
 
-impl Signals {
+impl StopFlags {
     /// Settle for routes that arrive, however even they are.
     pub(crate) fn hurry(&self) {
         self.hurry.request();
@@ -57,28 +58,28 @@ impl Signals {
 pub(crate) struct UnicastJob {
     pub(crate) router: Router,
     pub(crate) fabric: Arc<Fabric>,
-    pub(crate) basis: Basis,
+    pub(crate) starting_point: StartingPoint,
     pub(crate) subnet: Subnet,
-    pub(crate) signals: Signals,
+    pub(crate) signals: StopFlags,
     /// The manager stays, so it is worth preparing for the next lost cable.
     pub(crate) expects_changes: bool,
 }
 
 #[derive(Debug)]
-pub(crate) struct Rerouted {
-    pub(crate) routed: Routed,
+pub(crate) struct UnicastResult {
+    pub(crate) routed: RoutedFabric,
     pub(crate) stages: Vec<Vec<BlockWrite>>,
     /// The balancing that is still to be done.
     pub(crate) owed: Balance,
 }
 
 impl UnicastJob {
-    pub(super) fn run(self) -> Result<Rerouted, RouteError> {
+    pub(super) fn run(self) -> Result<UnicastResult, RouteError> {
         self.check_wanted()?;
-        let (live, owed, stages) = match &self.basis {
-            Basis::Written(earlier) => {
+        let (live, owed, stages) = match &self.starting_point {
+            StartingPoint::Written(earlier) => {
                 let router = self.router.clone().with_stop(self.signals.abandon.clone());
-                let (live, update) = self.mend(&router, earlier, Balance::Keep)?;
+                let (live, update) = self.repair(&router, earlier, Balance::Keep)?;
                 let stages = match update.was_in_place() {
                     true => live.write_stages(&update),
                     false => self.while_preparing(&live, || live.write_stages(&update))?,
@@ -93,11 +94,12 @@ impl UnicastJob {
                 (live, owed, stages.unwrap_or_default())
             }
         };
-        let mut routed = Routed::new(live);
-        routed.can_make_room_for_multicast = !matches!(self.basis, Basis::RoomForMulticast)
-            && self.router.can_make_room_for_multicast(&routed.routes);
+        let mut routed = RoutedFabric::new(live);
+        routed.can_make_room_for_multicast =
+            !matches!(self.starting_point, StartingPoint::RoomForMulticast)
+                && self.router.can_make_room_for_multicast(&routed.routes);
         routed.lost = self.lost_routes(&routed.routes);
-        Ok(Rerouted { routed, stages, owed })
+        Ok(UnicastResult { routed, stages, owed })
     }
 
     /// Does `work`, while another thread makes `live` ready for the next lost cable.
@@ -131,9 +133,9 @@ impl UnicastJob {
     fn route(&self, in_use: Option<&Tables>) -> Result<(LiveRouter, Balance), RouteError> {
         let (router, fabric) =
             (&self.router.clone().with_stop(self.signals.abandon.clone()), &self.fabric);
-        let routes = match (&self.basis, in_use) {
-            (Basis::Earlier(earlier), _) => return self.follow_change(router, earlier),
-            (Basis::HalfWritten(goal), Some(tables)) => {
+        let routes = match (&self.starting_point, in_use) {
+            (StartingPoint::Earlier(earlier), _) => return self.follow_change(router, earlier),
+            (StartingPoint::HalfWritten(goal), Some(tables)) => {
                 let mixed = Routes::new(tables.clone()).with_lanes_of(&goal.routes);
                 let owed = match goal.routes.repair() {
                     Some(repair) if repair.moved == 0 => {
@@ -143,20 +145,22 @@ impl UnicastJob {
                 };
                 return Ok((self.keep(router.repair(fabric, &mixed, Balance::Keep)?), owed));
             }
-            (Basis::HalfWritten(earlier), _) => {
-                return Ok((self.mend(router, earlier, Balance::Keep)?.0, Balance::Keep));
+            (StartingPoint::HalfWritten(earlier), _) => {
+                return Ok((self.repair(router, earlier, Balance::Keep)?.0, Balance::Keep));
             }
-            (Basis::Uneven(earlier, balance), _) => {
+            (StartingPoint::Uneven(earlier, balance), _) => {
                 router.repair(fabric, &*earlier.routes, *balance)
             }
-            (Basis::Inherited, Some(tables)) => router.repair(fabric, tables, Balance::Keep),
-            (Basis::Abandoned, Some(tables)) => {
+            (StartingPoint::Inherited, Some(tables)) => {
+                router.repair(fabric, tables, Balance::Keep)
+            }
+            (StartingPoint::Abandoned, Some(tables)) => {
                 match router.repair(fabric, tables, Balance::Keep) {
                     Ok(routes) if !router.accepts_any_sound_tables(&routes) => router.route(fabric),
                     repaired => repaired,
                 }
             }
-            (Basis::RoomForMulticast, _) => router.route_for_multicast(fabric),
+            (StartingPoint::RoomForMulticast, _) => router.route_for_multicast(fabric),
             _ => router.route(fabric),
         };
         Ok((self.keep(routes?), Balance::Keep))
@@ -166,10 +170,10 @@ impl UnicastJob {
         LiveRouter::with_routes(self.router.clone(), Arc::clone(&self.fabric), routes)
     }
 
-    fn mend(
+    fn repair(
         &self,
         router: &Router,
-        earlier: &Routed,
+        earlier: &RoutedFabric,
         balance: Balance,
     ) -> Result<(LiveRouter, Update), RouteError> {
         let mut live = earlier.live.clone();
@@ -181,16 +185,17 @@ impl UnicastJob {
     fn follow_change(
         &self,
         router: &Router,
-        earlier: &Routed,
+        earlier: &RoutedFabric,
     ) -> Result<(LiveRouter, Balance), RouteError> {
-        let mend = |router: &Router, balance| self.mend(router, earlier, balance).map(|it| it.0);
+        let repair =
+            |router: &Router, balance| self.repair(router, earlier, balance).map(|it| it.0);
         let (balance, hurry) =
             (Balance::after_change(&earlier.fabric, &self.fabric), &self.signals.hurry);
         if balance == Balance::Keep {
-            return Ok((mend(router, balance)?, balance));
+            return Ok((repair(router, balance)?, balance));
         }
-        match mend(&router.clone().with_stop(hurry.clone()), balance) {
-            Err(RouteError::Cancelled) => Ok((mend(router, Balance::Keep)?, balance)),
+        match repair(&router.clone().with_stop(hurry.clone()), balance) {
+            Err(RouteError::Cancelled) => Ok((repair(router, Balance::Keep)?, balance)),
             routes => Ok((routes?, if hurry.is_requested() { balance } else { Balance::Keep })),
         }
     }

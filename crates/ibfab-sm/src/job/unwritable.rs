@@ -10,12 +10,13 @@ use ibfab_route::{RouteError, Routes, Tables, write_stages};
 use ibfab_topo::{Cable, Fabric, Node, Port};
 use ibfab_wire::{Guid, Lid};
 
-use super::{Rerouted, UnicastJob};
+use super::{UnicastJob, UnicastResult};
+use crate::cached::tables_in_use;
 use crate::holds::Islands;
-use crate::sweep::{has_hosts, tables_in_use};
+use crate::silent_nodes::has_hosts;
 
 #[derive(Debug, Default)]
-pub(crate) struct Unwritable {
+pub(crate) struct UnwritableSwitches {
     /// The switches that are in the picture, and are late with Sets. They are written last. Those
     /// that the picture lacks are not written at all.
     pub(crate) switches: BTreeSet<Guid>,
@@ -23,9 +24,9 @@ pub(crate) struct Unwritable {
     pub(crate) earlier: Option<Arc<Routes>>,
 }
 
-impl Unwritable {
+impl UnwritableSwitches {
     /// Runs `job`, and runs it again with fewer cables if its routes rely on these switches.
-    pub(super) fn run(&self, mut job: UnicastJob) -> Result<Rerouted, RouteError> {
+    pub(super) fn run(&self, mut job: UnicastJob) -> Result<UnicastResult, RouteError> {
         let subnet = job.subnet.clone();
         let is_absent = |switch: Node<'_>| subnet.device_by_guid(switch.guid()).is_none();
         let is_unwritable = |&it: &Node<'_>| is_absent(it) || self.switches.contains(&it.guid());
@@ -47,8 +48,9 @@ impl Unwritable {
             let is_relied_on = |&switch: &Node<'_>| {
                 let (was, will_be) = (old.row(switch.id().index()), new.row(switch.id().index()));
                 // Its own hosts' packets may make any turn after it, so it must be on no other's way.
-                let is_astray = is_absent(switch) || (has_hosts(switch) && was != will_be);
-                let is_stale = |lid: &Lid| is_astray || was[lid.index()] != will_be[lid.index()];
+                let is_unpredictable = is_absent(switch) || (has_hosts(switch) && was != will_be);
+                let is_stale =
+                    |lid: &Lid| is_unpredictable || was[lid.index()] != will_be[lid.index()];
                 remote_lids(&fabric, switch)
                     .filter(is_stale)
                     .any(|lid| is_crossed(&new, switch, lid))

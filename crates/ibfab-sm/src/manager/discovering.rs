@@ -5,19 +5,20 @@ use ibfab_scan::Subnet;
 use ibfab_wire::smp::PortState;
 use ibfab_wire::{Guid, Lid};
 
-use crate::common::{Common, has_link};
-use crate::sweep::{Opening, reread_end_ports};
+use crate::cached::has_link;
+use crate::shared_state::SharedState;
+use crate::sweep::{TakeoverStart, reread_end_ports};
 use crate::{SmpCounts, Warning};
 
 #[derive(Debug)]
 pub(super) struct Discovering {
-    reading: Reading,
+    scope: DiscoveryScope,
     /// When the reading began, which counts towards the takeover that may follow.
     since: (Instant, SmpCounts),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Reading {
+enum DiscoveryScope {
     Everything,
     /// The end ports alone, since the rest is warm and the master with this LID has died.
     EndPorts {
@@ -28,7 +29,7 @@ enum Reading {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Outcome {
+pub(super) enum DiscoveryProgress {
     Waiting,
     Stepped,
     /// The picture will do for an election.
@@ -36,65 +37,73 @@ pub(super) enum Outcome {
 }
 
 impl Discovering {
-    pub(super) fn everything(now: Instant, common: &mut Common) -> Self {
-        let since = (now, common.smps());
-        common.scanner.forget_tables();
-        common.scanner.discover();
-        Self { reading: Reading::Everything, since }
+    pub(super) fn everything(now: Instant, shared: &mut SharedState) -> Self {
+        let since = (now, shared.smps());
+        shared.scanner.forget_tables();
+        shared.scanner.discover();
+        Self { scope: DiscoveryScope::Everything, since }
     }
 
-    pub(super) fn end_ports(now: Instant, (guid, lid): (Guid, Lid), common: &mut Common) -> Self {
-        let since = (now, common.smps());
+    pub(super) fn end_ports(
+        now: Instant,
+        (guid, lid): (Guid, Lid),
+        shared: &mut SharedState,
+    ) -> Self {
+        let since = (now, shared.smps());
         // A dead host may hold up each read for seconds.
-        reread_end_ports(&mut common.scanner, |port| port != guid);
-        Self { reading: Reading::EndPorts { dead_master: lid }, since }
+        reread_end_ports(&mut shared.scanner, |port| port != guid);
+        Self { scope: DiscoveryScope::EndPorts { dead_master: lid }, since }
     }
 
-    pub(super) fn take_step(&mut self, now: Instant, common: &mut Common) -> Outcome {
-        match self.reading {
-            _ if !common.scanner.is_idle() => return Outcome::Waiting,
-            _ if self.has_read(common) => return Outcome::Read,
-            Reading::Everything => {
-                common.warn(match local_port(common.subnet()) {
+    pub(super) fn take_step(
+        &mut self,
+        now: Instant,
+        shared: &mut SharedState,
+    ) -> DiscoveryProgress {
+        match self.scope {
+            _ if !shared.scanner.is_idle() => return DiscoveryProgress::Waiting,
+            _ if self.has_read(shared) => return DiscoveryProgress::Read,
+            DiscoveryScope::Everything => {
+                shared.warn(match local_port(shared.subnet()) {
                     Some(_) => Warning::LocalPortDown,
                     None => Warning::LocalPortSilent,
                 });
-                self.reading = Reading::LinkAwaited;
+                self.scope = DiscoveryScope::LinkAwaited;
             }
-            Reading::LinkAwaited if !has_link(common.subnet()) => {
-                if common.follow_timers(now, false).is_none() {
-                    return Outcome::Waiting;
+            DiscoveryScope::LinkAwaited if !has_link(shared.subnet()) => {
+                if shared.run_due_timers(now, false).is_none() {
+                    return DiscoveryProgress::Waiting;
                 }
             }
-            Reading::LinkAwaited | Reading::EndPorts { .. } => {
-                self.reading = Self::everything(now, common).reading;
+            DiscoveryScope::LinkAwaited | DiscoveryScope::EndPorts { .. } => {
+                self.scope = Self::everything(now, shared).scope;
             }
         }
-        Outcome::Stepped
+        DiscoveryProgress::Stepped
     }
 
     /// Whether a scan has ended that is a basis for an election. A warm picture will not do if
     /// some manager other than the dead one has been at work.
-    pub(super) fn has_read(&self, common: &Common) -> bool {
-        let sm_lid = local_port(common.subnet()).map(|(sm_lid, _)| sm_lid);
-        let is_enough = match self.reading {
-            Reading::Everything => true,
-            Reading::EndPorts { dead_master } => sm_lid == Some(dead_master),
-            Reading::LinkAwaited => false,
+    pub(super) fn has_read(&self, shared: &SharedState) -> bool {
+        let sm_lid = local_port(shared.subnet()).map(|(sm_lid, _)| sm_lid);
+        let is_enough = match self.scope {
+            DiscoveryScope::Everything => true,
+            DiscoveryScope::EndPorts { dead_master } => sm_lid == Some(dead_master),
+            DiscoveryScope::LinkAwaited => false,
         };
-        is_enough && common.scanner.is_idle() && has_link(common.subnet())
+        is_enough && shared.scanner.is_idle() && has_link(shared.subnet())
     }
 
     pub(super) fn awaits_link(&self) -> bool {
-        self.reading == Reading::LinkAwaited
+        self.scope == DiscoveryScope::LinkAwaited
     }
 
     /// How far a new master can trust what has been read.
-    pub(super) fn opening(&self) -> Opening {
-        match self.reading {
-            Reading::Everything => Opening::AfterDiscovery,
-            Reading::EndPorts { .. } => Opening::Claim,
-            Reading::LinkAwaited => Opening::RereadAndClaim,
+    pub(super) fn start(&self) -> TakeoverStart {
+        match self.scope {
+            DiscoveryScope::Everything => TakeoverStart::AfterDiscovery,
+            DiscoveryScope::EndPorts { .. } => TakeoverStart::Claim,
+            DiscoveryScope::LinkAwaited => TakeoverStart::RereadAndClaim,
         }
     }
 

@@ -9,11 +9,11 @@ use ibfab_topo::{Fabric, Port};
 use super::SubnetManager;
 use super::role::Role;
 use crate::holds::{cables_of, node_named};
-use crate::sweep::Request;
+use crate::sweep::SweepRequest;
 use crate::{Cause, Drain, Hold, Mode};
 
 /// How long a drain waits for a standby to note it.
-const BRIEFING_TIME: Duration = Duration::from_secs(15);
+const SYNC_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Why [`SubnetManager::drain`] has changed nothing, or a drain is not in force.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,13 +32,13 @@ impl SubnetManager {
     /// The performance manager of a master, unless health is off.
     pub fn health(&self) -> Option<&PerformanceManager> {
         let is_on = self.config().health.mode != ibfab_health::Mode::Off;
-        self.role.master().filter(|_| is_on).map(|master| &master.cables.counters)
+        self.role.master().filter(|_| is_on).map(|master| &master.link_health.perf_mgr)
     }
 
     /// Every cable that a master finds not simply healthy, worst first, with what it has done about it.
     pub fn verdicts(&self) -> impl Iterator<Item = Verdict> {
         let master = self.health().and(self.role.master());
-        master.into_iter().flat_map(|master| master.cables.verdicts(&self.common))
+        master.into_iter().flat_map(|master| master.link_health.verdicts(&self.shared))
     }
 
     /// Keeps the routes away from a switch or a cable until [`release`](Self::release), and returns
@@ -52,15 +52,15 @@ impl SubnetManager {
             !node.is_ok_and(|node| drain.port.is_none_or(|port| node.port(port).is_some()))
         });
         let refusal = |reason: String| DrainError { drain: drain.clone(), reason, is_misnamed };
-        let fabric = self.role.master().and(self.common.fabric.clone());
+        let fabric = self.role.master().and(self.shared.fabric.clone());
         let fabric = fabric.ok_or_else(|| refusal("this is no master of a subnet yet".into()))?;
-        let common = &mut self.common;
-        let (drains, names) = (common.policy.drains(), &common.config.node_names);
-        let holds = common.holds.admit(&fabric, &drain, drains, names).map_err(refusal)?;
-        common.update_policy(|record, _| record.add_drain(drain));
-        common.save_policy();
-        self.role.master_mut().into_iter().for_each(|master| master.cables.last_drain = now);
-        self.request_sweep(Request::new(Cause::Operator));
+        let shared = &mut self.shared;
+        let (drains, names) = (shared.policy.drains(), &shared.config.node_names);
+        let holds = shared.holds.admit(&fabric, &drain, drains, names).map_err(refusal)?;
+        shared.update_policy(|record, _| record.add_drain(drain));
+        shared.save_policy();
+        self.role.master_mut().into_iter().for_each(|master| master.link_health.last_drain = now);
+        self.request_sweep(SweepRequest::new(Cause::Operator));
         self.advance(now);
         Ok(holds)
     }
@@ -72,7 +72,7 @@ impl SubnetManager {
     /// # Errors
     /// If the drain is not in force, so that there is nothing to wait for.
     pub fn is_drained(&self, drain: &Drain) -> Result<bool, DrainError> {
-        let (holds, names) = (&self.common.holds, &self.config().node_names);
+        let (holds, names) = (&self.shared.holds, &self.config().node_names);
         let refusal = |reason: &str| DrainError {
             drain: drain.clone(),
             reason: reason.into(),
@@ -87,8 +87,8 @@ impl SubnetManager {
         let has_waited = self
             .role
             .master()
-            .is_some_and(|it| self.last_input - it.cables.last_drain > BRIEFING_TIME);
-        let is_noted = has_waited || self.election.are_standbys_briefed();
+            .is_some_and(|it| self.last_input - it.link_health.last_drain > SYNC_TIMEOUT);
+        let is_noted = has_waited || self.election.are_standbys_synced();
         let Some(fabric) = self.fabric().filter(|_| is_swept && is_noted) else { return Ok(false) };
         // A node that has gone meanwhile carries nothing.
         let Ok(cables) = cables_of(fabric, names, drain) else { return Ok(true) };
@@ -99,7 +99,7 @@ impl SubnetManager {
         let is_drained = |port: &ibfab_topo::PortLabel| {
             Some(port.node().guid()) == drained && drain.port.is_none_or(|it| it == port.number())
         };
-        if let Some(port) = self.common.silent.before_switches(self.subnet()).find(is_drained) {
+        if let Some(port) = self.shared.silent.facing_switches(self.subnet()).find(is_drained) {
             return Err(refusal(&format!(
                 "the switch behind {port} does not answer, so its routes cannot be moved"
             )));
@@ -125,27 +125,31 @@ impl SubnetManager {
 
     /// Whether the performance manager has its turn: between sweeps, and while one only waits for
     /// nodes that are slow or silent, which can take a minute.
-    pub(super) fn watches_cables(&self) -> bool {
-        let (Some(sweeper), scanner) = (self.sweeper(), &self.common.scanner) else { return false };
+    pub(super) fn may_run_perf_mgr(&self) -> bool {
+        let (Some(sweeper), scanner) = (self.sweeper(), &self.shared.scanner) else { return false };
         let is_waiting = match scanner.is_idle() {
             true => !self.is_sweeping(),
             false => scanner.is_stalled() && !sweeper.is_routing_in_time(self.last_input),
         };
-        self.common.mode == Mode::Daemon
+        self.shared.mode == Mode::Daemon
             && is_waiting
             && !(self.is_stopped || sweeper.is_writing() || self.election.is_leaving())
             && self.may_write()
     }
 
     /// Follows every input.
-    pub(super) fn tend_cables(&mut self, now: Instant) {
-        let has_turn = self.watches_cables();
+    pub(super) fn step_link_health(&mut self, now: Instant) {
+        let has_turn = self.may_run_perf_mgr();
         if let Role::Master(master) = &mut self.role {
-            master.cables.take_step(now, has_turn.then_some(&master.sweeper), &mut self.common);
+            master.link_health.take_step(
+                now,
+                has_turn.then_some(&master.sweeper),
+                &mut self.shared,
+            );
         }
-        if let Some(holds) = self.common.holds.take_changes(&self.common.config.damping) {
-            self.common.saved.policy.holds = holds;
-            self.common.save_policy();
+        if let Some(holds) = self.shared.holds.take_changes(&self.shared.config.damping) {
+            self.shared.saved.policy.holds = holds;
+            self.shared.save_policy();
         }
     }
 }

@@ -8,25 +8,25 @@ use ibfab_topo::{LidCache, PortLabel};
 use ibfab_wire::{Guid, Lid};
 
 use super::standby::REREAD_TIMEOUT;
-use crate::cable_watch::CableWatch;
-use crate::common::Common;
 use crate::election::Election;
-use crate::policy::Bulletin;
-use crate::sweep::{Request, Sweeper, Takeover};
+use crate::link_health::LinkHealth;
+use crate::policy::SyncMessage;
+use crate::shared_state::SharedState;
+use crate::sweep::{SweepRequest, Sweeper, Takeover};
 use crate::{Cause, Event, Job, Mode, SmpCounts};
 
 #[derive(Debug)]
 pub(super) struct Master {
     pub(super) sweeper: Sweeper,
-    pub(super) cables: CableWatch,
+    pub(super) link_health: LinkHealth,
     /// The files that are read again before the first sweep.
     awaited: Option<AwaitedFiles>,
     /// A sweep that must wait for the present one to end.
-    next_sweep: Option<Request>,
+    next_sweep: Option<SweepRequest>,
     /// When the reading for a sweep that trusts nothing began.
     reading_since: (Instant, SmpCounts),
     /// A pause has made the master start over, and it has not come to rest since.
-    was_set_back: bool,
+    has_restarted_after_pause: bool,
     /// What the last bulletin was made from: the policy's generation, and the number of sweeps.
     published: Option<(u64, u64)>,
 }
@@ -43,20 +43,20 @@ impl Master {
         now: Instant,
         takeover: Takeover,
         reading_since: (Instant, SmpCounts),
-        common: &mut Common,
+        shared: &mut SharedState,
     ) -> Self {
-        let (config, lids) = (common.rereads_config, common.config.addressing.honors_saved_lids);
-        common.events.extend(config.then_some(Event::ConfigWanted));
-        common.jobs.extend(lids.then_some(Job::LoadLids));
-        common.holds.sick.restart_waits(now);
-        common.scanner.set_clears_port_changes(common.mode != Mode::DryRun);
+        let (config, lids) = (shared.rereads_config, shared.config.addressing.honors_saved_lids);
+        shared.events.extend(config.then_some(Event::ConfigWanted));
+        shared.jobs.extend(lids.then_some(Job::LoadLids));
+        shared.holds.sick.restart_waits(now);
+        shared.scanner.set_clears_port_changes(shared.mode != Mode::DryRun);
         Self {
-            sweeper: Sweeper::new(takeover, reading_since, common),
-            cables: CableWatch::new(now, common),
+            sweeper: Sweeper::new(takeover, reading_since, shared),
+            link_health: LinkHealth::new(now, shared),
             awaited: Some(AwaitedFiles { config, lids, until: now + REREAD_TIMEOUT }),
             next_sweep: None,
             reading_since,
-            was_set_back: false,
+            has_restarted_after_pause: false,
             published: None,
         }
     }
@@ -67,50 +67,55 @@ impl Master {
     }
 
     /// Returns whether anything came of it.
-    pub(super) fn take_step(&mut self, now: Instant, common: &mut Common) -> bool {
+    pub(super) fn take_step(&mut self, now: Instant, shared: &mut SharedState) -> bool {
         self.awaited.take_if(|it| !(it.config || it.lids) || it.until <= now);
         if self.awaited.is_some() {
             return false;
         }
-        self.was_set_back &= self.is_sweeping();
-        let since = (now, common.smps());
+        self.has_restarted_after_pause &= self.is_sweeping();
+        let since = (now, shared.smps());
         if self.sweeper.is_open_to_reads() {
             if let Some(request) = self.next_sweep.take() {
                 let since = if request.cause.trusts_nothing() { self.reading_since } else { since };
-                self.sweeper.begin(request, since, common);
-            } else if (self.sweeper.cause().is_none() || !common.scanner.is_idle())
-                && common.watch.follow_traps(&mut common.scanner)
+                self.sweeper.begin(request, since, shared);
+            } else if (self.sweeper.cause().is_none() || !shared.scanner.is_idle())
+                && shared.triggers.read_trap_sources(&mut shared.scanner)
             {
-                self.sweeper.begin(Request::new(Cause::Trap), since, common);
+                self.sweeper.begin(SweepRequest::new(Cause::Trap), since, shared);
             }
         }
-        self.sweeper.look_for_losses(now, common);
-        self.sweeper.begin_first_aid(now, common);
+        self.sweeper.check_suspect_trunks(now, shared);
+        self.sweeper.begin_fast_reroute(now, shared);
         if self.sweeper.cause().is_some() {
-            return self.sweeper.advance(now, common);
+            return self.sweeper.advance(now, shared);
         }
         if self.sweeper.take_has_written() {
-            common.watch.note_port_changes(&common.scanner);
+            shared.triggers.note_port_changes(&shared.scanner);
             return true;
         }
-        let is_released = common.holds.expire(now, &mut common.events);
-        let timer = common.follow_timers(now, true);
+        let is_released = shared.holds.expire(now, &mut shared.events);
+        let timer = shared.run_due_timers(now, true);
         let cause = if is_released { Some(Cause::HoldExpired) } else { timer };
         // Joins come last, so that a host that never stops joining cannot starve the timers.
-        cause.map(|cause| self.sweeper.begin(Request::new(cause), since, common)).is_some()
-            || self.sweeper.do_chores(now, common)
-            || self.sweeper.begin_registrations(now, common)
+        cause.map(|cause| self.sweeper.begin(SweepRequest::new(cause), since, shared)).is_some()
+            || self.sweeper.run_background_tasks(now, shared)
+            || self.sweeper.begin_registrations(now, shared)
     }
 
-    pub(super) fn request_sweep(&mut self, request: Request) {
+    pub(super) fn request_sweep(&mut self, request: SweepRequest) {
         self.next_sweep = Some(self.next_sweep.map_or(request, |earlier| earlier.and(request)));
     }
 
-    pub(super) fn react_to(&mut self, now: Instant, change: &Change, common: &mut Common) {
+    pub(super) fn handle_change(
+        &mut self,
+        now: Instant,
+        change: &Change,
+        shared: &mut SharedState,
+    ) {
         self.sweeper.note_change(change);
         if let Change::LinkDown(ends) | Change::LinkReset(ends) = change {
-            self.cables.counters.note_link_restart(ends);
-            let Common { scanner, holds, config, fabric, events, .. } = common;
+            self.link_health.perf_mgr.note_link_restart(ends);
+            let SharedState { scanner, holds, config, fabric, events, .. } = shared;
             return holds.note_loss(
                 now,
                 ends,
@@ -119,7 +124,7 @@ impl Master {
                 events,
             );
         }
-        let subnet = common.scanner.subnet();
+        let subnet = shared.scanner.subnet();
         let device =
             |name: &PortLabel| subnet.device_by_guid(name.node().guid()).map(|id| &subnet[id]);
         match change {
@@ -130,7 +135,7 @@ impl Master {
                     .and_then(|it| Some(it.port(port.number())?.info()?.master_sm_lid()));
                 let own_lid = subnet.local().and_then(|local| Some(subnet[local].info()?.lid()));
                 if sm_lid.is_some_and(Lid::is_unicast) && sm_lid != own_lid {
-                    self.start_over(now, common);
+                    self.start_over(now, shared);
                 }
             }
             _ => {}
@@ -142,26 +147,26 @@ impl Master {
         &mut self,
         now: Instant,
         displaced: Option<Guid>,
-        common: &mut Common,
+        shared: &mut SharedState,
     ) {
-        self.sweeper.doubt_policy(displaced);
-        self.start_over(now, common);
+        self.sweeper.note_rival_master(displaced);
+        self.start_over(now, shared);
     }
 
     /// The pause may be a slow step of the sweep itself, which would recur with each new start. So
     /// from the second time on, the sweep is finished first.
-    pub(super) fn resume(&mut self, now: Instant, common: &mut Common) {
-        match replace(&mut self.was_set_back, true) {
-            false => self.start_over(now, common),
-            true => self.request_sweep(Request::with_rediscovery(Cause::Rival)),
+    pub(super) fn resume(&mut self, now: Instant, shared: &mut SharedState) {
+        match replace(&mut self.has_restarted_after_pause, true) {
+            false => self.start_over(now, shared),
+            true => self.request_sweep(SweepRequest::heavy(Cause::Rival)),
         }
     }
 
-    fn start_over(&mut self, now: Instant, common: &mut Common) {
+    fn start_over(&mut self, now: Instant, shared: &mut SharedState) {
         let cause = self.sweeper.cause().map_or(Cause::Rival, |cause| cause.and(Cause::Rival));
-        self.sweeper.abandon(common);
-        self.reading_since = (now, common.smps());
-        self.request_sweep(Request::with_rediscovery(cause));
+        self.sweeper.abandon(shared);
+        self.reading_since = (now, shared.smps());
+        self.request_sweep(SweepRequest::heavy(cause));
     }
 
     /// Returns whether the first sweep was waiting for the configuration.
@@ -170,29 +175,30 @@ impl Master {
     }
 
     /// The saved LIDs go before those that were noted as a standby.
-    pub(super) fn handle_lids_loaded(&mut self, saved: &LidCache, common: &mut Common) {
+    pub(super) fn handle_lids_loaded(&mut self, saved: &LidCache, shared: &mut SharedState) {
         if self.awaited.as_mut().is_some_and(|awaited| take(&mut awaited.lids)) {
-            let subnet = common.subnet();
+            let subnet = shared.subnet();
             if saved.iter().any(|(guid, _)| subnet.port_by_guid(guid).is_some()) {
-                common.saved.lids = crate::store::layered([saved, &common.saved.lids]);
+                shared.saved.lids = crate::store::layered([saved, &shared.saved.lids]);
             }
         }
     }
 
     /// Tells standbys of a new policy at once, and again when ports hold it.
-    pub(super) fn publish_bulletin(
+    pub(super) fn publish_sync_message(
         &mut self,
         now: Instant,
-        common: &Common,
+        shared: &SharedState,
         election: &mut Election,
     ) {
         let Some((swept_generation, sweeps)) = self.sweeper.swept() else { return };
-        let version = Some((common.policy.generation(), sweeps));
-        if self.published != version && election.is_bulletin_wanted() {
+        let version = Some((shared.policy.generation(), sweeps));
+        if self.published != version && election.is_sync_message_wanted() {
             self.published = version;
-            let (ports, holds) = ((common.subnet(), &common.saved.lids), common.holds.share(now));
-            election
-                .publish(Bulletin::new(&common.policy, swept_generation, ports, holds).to_bytes());
+            let (ports, holds) = ((shared.subnet(), &shared.saved.lids), shared.holds.share(now));
+            election.publish(
+                SyncMessage::new(&shared.policy, swept_generation, ports, holds).to_bytes(),
+            );
         }
     }
 

@@ -1,7 +1,7 @@
 //! The subnet manager's state machine: an election, and the role that it has given this manager.
 
 mod discovering;
-mod listing;
+mod group_query;
 mod maintenance;
 mod master;
 mod protocol;
@@ -24,27 +24,15 @@ use self::discovering::Discovering;
 pub use self::maintenance::DrainError;
 use self::master::Master;
 use self::role::Role;
-use crate::common::Common;
 use crate::election::Election;
 use crate::holds::node_named;
-use crate::job::Outcome;
-use crate::sweep::{Request, Sweeper};
+use crate::job::RoutingOutcome;
+use crate::shared_state::SharedState;
+use crate::sweep::{SweepRequest, Sweeper};
 use crate::{
-    Cause, Config, Drain, Event, Hold, Job, Keys, Peer, Phase, Policy, RoutingResult, Saved,
+    Cause, Config, Drain, Event, Hold, Job, Keys, Mode, Peer, Phase, Policy, RoutingResult, Saved,
     SmpCounts, SweepReport,
 };
-
-/// How far a [`SubnetManager`] goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Mode {
-    /// Manages the subnet, or stands by, until it is stopped.
-    Daemon,
-    /// Sweeps once and stops. If another master answers, it stops without changing anything.
-    Once,
-    /// Sweeps once as if it had taken over, but only reports the Sets that it would send.
-    DryRun,
-}
 
 /// A subnet manager that does no I/O and reads no clock.
 ///
@@ -53,11 +41,11 @@ pub enum Mode {
 /// input drain [`poll_event`](Self::poll_event) and [`poll_job`](Self::poll_job).
 #[derive(Debug)]
 pub struct SubnetManager {
-    common: Common,
+    shared: SharedState,
     election: Election,
     role: Role,
     /// The revision of the picture that the other managers were taken from.
-    enrolled_revision: u64,
+    peers_revision: u64,
     has_read_subnet: bool,
     work_counted: u64,
     last_input: Instant,
@@ -67,16 +55,16 @@ pub struct SubnetManager {
 impl SubnetManager {
     /// A manager for the port with this GUID, which remembers what an earlier one `saved`.
     pub fn new(mode: Mode, config: Config, saved: Saved, port: Guid, now: Instant) -> Self {
-        let mut common = Common::new(mode, config, saved, now);
-        let Common { config, events, .. } = &mut common;
+        let mut shared = SharedState::new(mode, config, saved, now);
+        let SharedState { config, events, .. } = &mut shared;
         let mut election = Election::new(port, &config.election, config.limits, events);
-        election.is_visiting = mode != Mode::Daemon;
+        election.is_single_sweep = mode != Mode::Daemon;
         events.push_back(Event::Phase(Phase::Discovery));
         Self {
-            role: Role::Discovering(Discovering::everything(now, &mut common)),
-            common,
+            role: Role::Discovering(Discovering::everything(now, &mut shared)),
+            shared,
             election,
-            enrolled_revision: 0,
+            peers_revision: 0,
             has_read_subnet: false,
             work_counted: 0,
             last_input: now,
@@ -104,25 +92,29 @@ impl SubnetManager {
 
     /// The next thing that happened.
     pub fn poll_event(&mut self) -> Option<Event> {
-        self.common.events.pop_front()
+        self.shared.events.pop_front()
     }
 
     /// The next piece of slow work to do.
     pub fn poll_job(&mut self) -> Option<Job> {
-        self.common.jobs.pop_front()
+        self.shared.jobs.pop_front()
     }
 
     /// Takes the result of a [`Job::Route`]. One that has been overtaken is dropped.
     pub fn handle_routes(&mut self, now: Instant, result: RoutingResult) {
         if let Some(master) = self.role.master_mut() {
             match result.outcome {
-                Outcome::Triage(triage) => {
-                    if master.cables.handle_triage(now, *triage, &master.sweeper, &mut self.common)
-                    {
-                        master.request_sweep(Request::new(Cause::Health));
+                RoutingOutcome::DrainSelection(selection) => {
+                    if master.link_health.handle_drain_selection(
+                        now,
+                        *selection,
+                        &master.sweeper,
+                        &mut self.shared,
+                    ) {
+                        master.request_sweep(SweepRequest::new(Cause::Health));
                     }
                 }
-                _ => master.sweeper.handle_routes(result, &mut self.common.events),
+                _ => master.sweeper.handle_routes(result, &mut self.shared.events),
             }
         }
         self.advance(now);
@@ -130,9 +122,9 @@ impl SubnetManager {
 
     /// Takes the result of a [`Job::SaveKeys`]: the keys if they are now safe, or else `None`.
     pub fn handle_keys_saved(&mut self, now: Instant, saved: Option<Keys>) {
-        let is_saved = saved.map(|keys| self.common.set_keys(keys)).is_some();
+        let is_saved = saved.map(|keys| self.shared.set_keys(keys)).is_some();
         // This may be the answer to an earlier save, while a sweep waits for a later one.
-        let Common { saved, policy, scanner, .. } = &self.common;
+        let SharedState { saved, policy, scanner, .. } = &self.shared;
         if is_saved
             && self.sweeper().is_some_and(Sweeper::awaits_keys)
             && saved.keys.updated(scanner.subnet(), policy).is_some()
@@ -141,7 +133,7 @@ impl SubnetManager {
         }
         let was_awaited = self.role.master_mut().is_some_and(|it| it.sweeper.end_wait_for_keys());
         if is_saved && !was_awaited {
-            self.request_sweep(Request::new(Cause::Request));
+            self.request_sweep(SweepRequest::new(Cause::Request));
         }
         self.advance(now);
     }
@@ -149,7 +141,7 @@ impl SubnetManager {
     /// Takes the result of a [`Job::LoadLids`].
     pub fn handle_lids_loaded(&mut self, now: Instant, lids: LidCache) {
         if let Some(master) = self.role.master_mut() {
-            master.handle_lids_loaded(&lids, &mut self.common);
+            master.handle_lids_loaded(&lids, &mut self.shared);
         }
         self.advance(now);
     }
@@ -157,7 +149,7 @@ impl SubnetManager {
     /// Says that the program can read its configuration again, and answers each
     /// [`Event::ConfigWanted`] with [`handle_config`](Self::handle_config).
     pub fn offer_to_reread_config(&mut self) {
-        self.common.rereads_config = true;
+        self.shared.rereads_config = true;
     }
 
     /// Takes the configuration as it reads now, or `None` if it cannot be read. A manager that is
@@ -170,7 +162,7 @@ impl SubnetManager {
                 (_, None) => {}
             },
             (role, config) => {
-                config.inspect(|config| self.common.restate(config));
+                config.inspect(|config| self.shared.apply_config(config));
                 if let Role::Standby(standby) = role {
                     standby.end_wait_for_config();
                 }
@@ -184,20 +176,20 @@ impl SubnetManager {
     /// a change of engine, call [`reroute`](Self::reroute).
     pub fn reconfigure(&mut self, now: Instant, config: Config) {
         self.take_config(config);
-        self.common.holds.reset_drains();
+        self.shared.holds.reset_drains();
         self.sweep(now);
     }
 
     fn take_config(&mut self, config: Config) {
         self.election.reconfigure(&config.election, config.limits);
         match &mut self.role {
-            Role::Master(master) => master.sweeper.reconfigure(&self.common.config, &config),
+            Role::Master(master) => master.sweeper.reconfigure(&self.shared.config, &config),
             Role::Standby(standby) => standby.reconsider(),
             Role::Discovering(_) => {}
         }
-        self.common.reconfigure(config);
+        self.shared.reconfigure(config);
         if self.has_read_subnet {
-            self.common.save_policy();
+            self.shared.save_policy();
         }
     }
 
@@ -205,14 +197,14 @@ impl SubnetManager {
     /// the configuration gives it, or else its default. That may open the subnet, unlock its ports
     /// and renumber them.
     pub fn reset_policy(&mut self, now: Instant) {
-        self.common.update_policy(|record, common| record.reset(&common.config));
-        self.common.holds.reset_drains();
+        self.shared.update_policy(|record, shared| record.reset(&shared.config));
+        self.shared.holds.reset_drains();
         self.sweep(now);
     }
 
     /// Reads the whole subnet again, tables and all, and puts right what is wrong.
     pub fn sweep(&mut self, now: Instant) {
-        self.request_sweep(Request::with_rediscovery(Cause::Operator));
+        self.request_sweep(SweepRequest::heavy(Cause::Operator));
         self.advance(now);
     }
 
@@ -221,7 +213,7 @@ impl SubnetManager {
         if let Some(master) = self.role.master_mut() {
             master.sweeper.reroute();
         }
-        self.request_sweep(Request::new(Cause::Operator));
+        self.request_sweep(SweepRequest::new(Cause::Operator));
         self.advance(now);
     }
 
@@ -242,9 +234,9 @@ impl SubnetManager {
                 || node.is_none_or(|guid| guid == Some(end.node().guid())))
                 && port.is_none_or(|port| port == end.number())
         };
-        let released = self.common.holds.release(now, |hold| hold.ends.iter().any(is_named));
-        self.common.events.extend(released.iter().cloned().map(Event::Released));
-        self.common.update_policy(|record, Common { holds, fabric, config, .. }| {
+        let released = self.shared.holds.release(now, |hold| hold.ends.iter().any(is_named));
+        self.shared.events.extend(released.iter().cloned().map(Event::Released));
+        self.shared.update_policy(|record, SharedState { holds, fabric, config, .. }| {
             let is_meant = |drain: &Drain| {
                 name.is_none_or(|name| name == drain.node) && (port.is_none() || port == drain.port)
             };
@@ -252,26 +244,26 @@ impl SubnetManager {
                 |drain: &Drain| holds.has_released(drain, fabric.as_deref(), &config.node_names);
             record.release_drains(|drain| is_meant(drain) || is_released(drain));
         });
-        self.common.save_policy();
-        self.request_sweep(Request::new(Cause::Operator));
+        self.shared.save_policy();
+        self.request_sweep(SweepRequest::new(Cause::Operator));
         self.advance(now);
         released
     }
 
     /// Hands the subnet over if another manager stands by, then ends with [`Event::Stopped`].
     pub fn stop(&mut self, now: Instant) {
-        self.election.leave(now, &mut self.common.events);
+        self.election.leave(now, &mut self.shared.events);
         self.advance(now);
     }
 
     /// The settings that this manager was given.
     pub fn config(&self) -> &Config {
-        &self.common.config
+        &self.shared.config
     }
 
     /// What this manager keeps in force, or would if it took over now.
     pub fn policy(&self) -> &Policy {
-        &self.common.policy
+        &self.shared.policy
     }
 
     /// This manager's state in the election.
@@ -291,17 +283,17 @@ impl SubnetManager {
 
     /// The cables that are damped, sick or drained.
     pub fn holds(&self, now: Instant) -> Vec<Hold> {
-        self.common.holds.list(now)
+        self.shared.holds.list(now)
     }
 
     /// What is known of the subnet.
     pub fn subnet(&self) -> &Subnet {
-        self.common.subnet()
+        self.shared.subnet()
     }
 
     /// The graph of the subnet with its LIDs, as this manager last swept or noted it.
     pub fn fabric(&self) -> Option<&Arc<Fabric>> {
-        self.common.fabric.as_ref()
+        self.shared.fabric.as_ref()
     }
 
     /// The routes of a master. They may still lead to hosts that have left.
@@ -311,7 +303,7 @@ impl SubnetManager {
 
     /// The subnet administrator of a master.
     pub fn administrator(&self) -> Option<&Administrator> {
-        self.sweeper()?.administration.administrator.as_ref()
+        self.sweeper()?.sa.administrator.as_ref()
     }
 
     /// The tree and the SL of each multicast LID that has members, as the [routes](Self::routes) go.
@@ -321,7 +313,7 @@ impl SubnetManager {
 
     /// What this manager's last sweep found and did.
     pub fn last_sweep(&self) -> Option<&SweepReport> {
-        self.common.last_report.as_ref()
+        self.shared.last_report.as_ref()
     }
 
     /// Whether a sweep is under way, or waiting to begin.
@@ -331,7 +323,7 @@ impl SubnetManager {
 
     /// Every SMP that has been sent to read or configure the subnet.
     pub fn smps(&self) -> SmpCounts {
-        self.common.smps()
+        self.shared.smps()
     }
 
     fn sweeper(&self) -> Option<&Sweeper> {
@@ -339,11 +331,11 @@ impl SubnetManager {
     }
 
     #[cfg(test)]
-    pub(crate) fn parts(&mut self) -> (&mut Common, &mut Sweeper) {
-        (&mut self.common, &mut self.role.master_mut().expect("a master").sweeper)
+    pub(crate) fn parts(&mut self) -> (&mut SharedState, &mut Sweeper) {
+        (&mut self.shared, &mut self.role.master_mut().expect("a master").sweeper)
     }
 
-    fn request_sweep(&mut self, request: Request) {
+    fn request_sweep(&mut self, request: SweepRequest) {
         if let Some(master) = self.role.master_mut() {
             master.request_sweep(request);
         }

@@ -10,30 +10,31 @@ use ibfab_wire::{Layout, Lid};
 
 use super::SubnetManager;
 use super::role::Role;
-use crate::common::Common;
+use crate::shared_state::SharedState;
 
 impl Protocol for SubnetManager {
     fn handle_mad(&mut self, now: Instant, received: Received, mad: &[u8]) {
         let Ok(header) = MadHeader::view(mad) else { return };
-        let Self { common, election, role, .. } = self;
+        let Self { shared, election, role, .. } = self;
         match (received, Smp::parse(mad)) {
             _ if header.class() == Class::SubnetAdministration => {
-                self.handle_administration(now, received, mad);
+                self.handle_sa_mad(now, received, mad);
             }
             _ if header.class() == Class::Performance => {
                 let master = role.master_mut().into_iter();
-                master.for_each(|master| master.cables.counters.handle_mad(now, received, mad));
+                master
+                    .for_each(|master| master.link_health.perf_mgr.handle_mad(now, received, mad));
             }
             (Received::From(from), Ok(request)) if !header.is_response() => {
                 self.handle_request(now, from, request);
             }
             _ if header.carries::<SmInfo>() => {
-                election.handle_reply(now, received, mad, &mut common.events);
+                election.handle_reply(now, received, mad, &mut shared.events);
             }
             _ => {
                 let master = role.master_mut();
-                if !master.is_some_and(|it| it.sweeper.handle_reply(received, mad, common)) {
-                    common.scanner.handle_mad(now, received, mad);
+                if !master.is_some_and(|it| it.sweeper.handle_reply(received, mad, shared)) {
+                    shared.scanner.handle_mad(now, received, mad);
                 }
             }
         }
@@ -41,16 +42,16 @@ impl Protocol for SubnetManager {
     }
 
     fn handle_timeout(&mut self, now: Instant) {
-        self.election.handle_timeout(now, &mut self.common.events);
+        self.election.handle_timeout(now, &mut self.shared.events);
         match &mut self.role {
             Role::Master(master) => {
-                master.sweeper.handle_timeout(now, &mut self.common);
-                master.cables.counters.handle_timeout(now);
+                master.sweeper.handle_timeout(now, &mut self.shared);
+                master.link_health.perf_mgr.handle_timeout(now);
             }
-            Role::Standby(standby) => standby.listing.handle_timeout(now),
+            Role::Standby(standby) => standby.group_query.handle_timeout(now),
             Role::Discovering(_) => {}
         }
-        self.common.scanner.handle_timeout(now);
+        self.shared.scanner.handle_timeout(now);
         self.advance(now);
     }
 
@@ -59,14 +60,14 @@ impl Protocol for SubnetManager {
             return None;
         }
         let (was_busy, may_write) = (self.is_busy(), self.may_write());
-        let Self { common, election, role, .. } = self;
-        let m_key = common.policy.protection().m_key;
+        let Self { shared, election, role, .. } = self;
+        let m_key = shared.policy.protection().m_key;
         let transmit =
-            election.poll_transmit(now, common.subnet(), m_key, mad).or_else(|| match role {
-                Role::Master(master) => master.sweeper.poll_transmit(now, may_write, common, mad),
-                Role::Standby(standby) => (common.scanner.poll_transmit(now, mad))
-                    .or_else(|| standby.listing.poll_transmit(now, common.subnet(), mad)),
-                Role::Discovering(_) => common.scanner.poll_transmit(now, mad),
+            election.poll_transmit(now, shared.subnet(), m_key, mad).or_else(|| match role {
+                Role::Master(master) => master.sweeper.poll_transmit(now, may_write, shared, mad),
+                Role::Standby(standby) => (shared.scanner.poll_transmit(now, mad))
+                    .or_else(|| standby.group_query.poll_transmit(now, shared.subnet(), mad)),
+                Role::Discovering(_) => shared.scanner.poll_transmit(now, mad),
             });
         // Requests that have no route end here, with no input to follow.
         if transmit.is_none() && ((was_busy && !self.is_busy()) || self.election.has_left()) {
@@ -74,8 +75,13 @@ impl Protocol for SubnetManager {
             return self.poll_transmit(now, mad);
         }
         transmit.or_else(|| {
-            let has_turn = self.watches_cables();
-            self.role.master_mut().filter(|_| has_turn)?.cables.counters.poll_transmit(now, mad)
+            let has_turn = self.may_run_perf_mgr();
+            self.role
+                .master_mut()
+                .filter(|_| has_turn)?
+                .link_health
+                .perf_mgr
+                .poll_transmit(now, mad)
         })
     }
 
@@ -83,36 +89,36 @@ impl Protocol for SubnetManager {
         if self.is_stopped {
             return None;
         }
-        let Self { common, election, last_input, .. } = self;
+        let Self { shared, election, last_input, .. } = self;
         let is_resting = !self.is_busy() && !self.is_sweeping() && !election.is_leaving();
-        let watch = |is_master| common.watch.poll_timeout(&common.config.sweeps, is_master);
+        let triggers = |is_master| shared.triggers.poll_timeout(&shared.config.sweeps, is_master);
         let of_role = match &self.role {
-            Role::Discovering(it) => watch(false).filter(|_| is_resting && it.awaits_link()),
+            Role::Discovering(it) => triggers(false).filter(|_| is_resting && it.awaits_link()),
             Role::Standby(_) if election.is_leaving() => None,
             Role::Standby(standby) => earliest([
-                earliest([watch(false), standby.poll_timeout()]).filter(|_| is_resting),
-                standby.listing.poll_timeout(),
+                earliest([triggers(false), standby.poll_timeout()]).filter(|_| is_resting),
+                standby.group_query.poll_timeout(),
             ]),
             Role::Master(master) => {
                 let (sweeper, may_write) = (&master.sweeper, self.may_write());
                 let at_rest =
-                    [watch(true), common.holds.next_expiry(), sweeper.registrations_due()];
+                    [triggers(true), shared.holds.next_expiry(), sweeper.registrations_due()];
                 // One that others watch wakes often, so that it can tell when it has been paused.
-                let tick = *last_input + common.config.election.dead_after / 4;
+                let tick = *last_input + shared.config.election.dead_after / 4;
                 // One that routes wakes to count that as progress, also for a watchdog.
                 let is_routing = sweeper.is_routing_in_time(*last_input);
                 earliest([
                     earliest(at_rest).filter(|_| is_resting && may_write),
                     master.poll_timeout().filter(|_| may_write),
-                    sweeper.first_aid_timeout(*last_input, common).filter(|_| may_write),
+                    sweeper.fast_reroute_timeout(*last_input, shared).filter(|_| may_write),
                     sweeper.poll_timeout(may_write && !self.is_busy()),
-                    master.cables.counters.poll_timeout().filter(|_| self.watches_cables()),
+                    master.link_health.perf_mgr.poll_timeout().filter(|_| self.may_run_perf_mgr()),
                     self.peers().next().map(|_| tick),
                     is_routing.then(|| *last_input + Duration::from_secs(1)),
                 ])
             }
         };
-        earliest([of_role, election.poll_timeout(), common.scanner.poll_timeout()])
+        earliest([of_role, election.poll_timeout(), shared.scanner.poll_timeout()])
     }
 }
 
@@ -121,16 +127,16 @@ fn earliest<const N: usize>(deadlines: [Option<Instant>; N]) -> Option<Instant> 
 }
 
 impl SubnetManager {
-    fn handle_administration(&mut self, now: Instant, received: Received, mad: &[u8]) {
+    fn handle_sa_mad(&mut self, now: Instant, received: Received, mad: &[u8]) {
         match &mut self.role {
             Role::Master(master) => {
-                let administration = &mut master.sweeper.administration;
+                let sa = &mut master.sweeper.sa;
                 if MadHeader::view(mad).is_ok_and(MadHeader::carries::<SmInfoRecord>) {
-                    administration.list_managers(self.election.sm_info(), self.election.peers());
+                    sa.list_managers(self.election.sm_info(), self.election.peers());
                 }
-                administration.handle_mad(now, received, mad, &mut self.common.events);
+                sa.handle_mad(now, received, mad, &mut self.shared.events);
             }
-            Role::Standby(standby) => standby.listing.handle_mad(now, received, mad),
+            Role::Standby(standby) => standby.group_query.handle_mad(now, received, mad),
             Role::Discovering(_) => {}
         }
     }
@@ -138,7 +144,7 @@ impl SubnetManager {
     fn handle_request(&mut self, now: Instant, from: Address, request: &Smp) {
         match request.method() {
             Method::Get | Method::Set if request.carries::<SmInfo>() => {
-                let Common { scanner, events, .. } = &mut self.common;
+                let SharedState { scanner, events, .. } = &mut self.shared;
                 self.election.handle_request(now, from, request, scanner.subnet(), events);
             }
             Method::Get | Method::Set => {
@@ -154,7 +160,7 @@ impl SubnetManager {
     fn handle_trap(&mut self, now: Instant, mut from: Address, trap: &Smp) {
         let is_master = self.state() == SmState::Master;
         let Some(master) = self.role.master_mut().filter(|_| is_master) else { return };
-        let Common { scanner, watch, config, policy, events, .. } = &mut self.common;
+        let SharedState { scanner, triggers, config, policy, events, .. } = &mut self.shared;
         let (subnet, notice) = (scanner.subnet(), trap.data_as::<Notice>());
         // The traps of the manager's own node may come with no source LID.
         if from.lid == Lid::UNASSIGNED {
@@ -167,8 +173,8 @@ impl SubnetManager {
             self.election
                 .reply(trap.trap_repress(sender.map_or(usual, |it| subnet[it].m_key())), from);
         }
-        watch.note_trap(now, &notice, scanner, &config.sweeps, events);
-        if let Some(administrator) = &mut master.sweeper.administration.administrator {
+        triggers.note_trap(now, &notice, scanner, &config.sweeps, events);
+        if let Some(administrator) = &mut master.sweeper.sa.administrator {
             administrator.forward_trap(&notice);
         }
     }

@@ -8,14 +8,14 @@ use ibfab_mad::Instant;
 use ibfab_scan::Register;
 use ibfab_wire::smp::SmState;
 
-use super::discovering::{Discovering, Outcome};
+use super::SubnetManager;
+use super::discovering::{Discovering, DiscoveryProgress};
 use super::master::Master;
 use super::standby::Standby;
-use super::{Mode, SubnetManager};
-use crate::common::has_link;
-use crate::election::{Progress, Signal};
-use crate::sweep::{Opening, Request, Takeover};
-use crate::{Cause, Event, Health, Peer};
+use crate::cached::has_link;
+use crate::election::{ElectionSignal, SweepProgress};
+use crate::sweep::{SweepRequest, Takeover, TakeoverStart};
+use crate::{Cause, Event, Health, Mode, Peer};
 
 #[derive(Debug)]
 pub(super) enum Role {
@@ -38,77 +38,77 @@ impl Role {
 
 impl SubnetManager {
     pub(super) fn may_write(&self) -> bool {
-        self.common.mode == Mode::DryRun || self.election.may_configure()
+        self.shared.mode == Mode::DryRun || self.election.may_configure()
     }
 
     /// Whether SMPs are in flight, so that there is nothing to decide yet.
     pub(super) fn is_busy(&self) -> bool {
-        !self.common.scanner.is_idle() || self.sweeper().is_some_and(|it| it.is_writing())
+        !self.shared.scanner.is_idle() || self.sweeper().is_some_and(|it| it.is_writing())
     }
 
     /// Does whatever can be done now. It follows every input.
     pub(super) fn advance(&mut self, now: Instant) {
         self.election.note_pause(now - replace(&mut self.last_input, now));
-        let work = self.common.work_done();
+        let work = self.shared.work_done();
         if replace(&mut self.work_counted, work) != work
             || self.sweeper().is_some_and(|sweeper| sweeper.is_routing_in_time(now))
         {
             self.election.note_progress();
         }
         while !self.is_stopped && self.take_step(now) {}
-        self.tend_cables(now);
+        self.step_link_health(now);
     }
 
     fn take_step(&mut self, now: Instant) -> bool {
-        if self.common.scanner.is_idle() {
-            self.take_in_scan(now);
+        if self.shared.scanner.is_idle() {
+            self.handle_scan_results(now);
         }
-        if self.common.mode != Mode::DryRun {
-            self.election.decide(now, self.progress(), &mut self.common.events);
+        if self.shared.mode != Mode::DryRun {
+            self.election.decide(now, self.progress(), &mut self.shared.events);
         }
         if let Some(signal) = self.election.poll_signal() {
-            self.obey(now, signal);
+            self.handle_signal(now, signal);
             return true;
         }
         if self.is_finished() {
             self.is_stopped = true;
             self.role.master_mut().into_iter().for_each(|master| master.sweeper.abandon_jobs());
-            self.common.events.push_back(Event::Stopped);
+            self.shared.events.push_back(Event::Stopped);
             return false;
         }
         let may_write = self.may_write();
-        let Self { common, election, role, .. } = self;
+        let Self { shared, election, role, .. } = self;
         match role {
             Role::Master(master) => {
-                if let Some(displaced) = master.sweeper.take_owed_to() {
-                    election.give_back(now, displaced, &mut common.events);
+                if let Some(displaced) = master.sweeper.take_give_back_to() {
+                    election.give_back(now, displaced, &mut shared.events);
                     return true;
                 }
-                master.publish_bulletin(now, common, election);
-                may_write && master.take_step(now, common)
+                master.publish_sync_message(now, shared, election);
+                may_write && master.take_step(now, shared)
             }
             _ if election.is_leaving() => false,
             Role::Standby(standby) => {
-                let has_stepped = standby.take_step(now, common, election);
-                let is_previewing = common.mode == Mode::DryRun && !has_stepped;
-                if is_previewing && standby.is_ready(now, common) {
+                let has_stepped = standby.take_step(now, shared, election);
+                let is_previewing = shared.mode == Mode::DryRun && !has_stepped;
+                if is_previewing && standby.is_ready(now, shared) {
                     self.enter(now, SmState::Master);
                     return true;
                 }
                 has_stepped
             }
-            Role::Discovering(discovering) => match discovering.take_step(now, common) {
-                Outcome::Read => self.act_on_discovery(now),
-                outcome => outcome == Outcome::Stepped,
+            Role::Discovering(discovering) => match discovering.take_step(now, shared) {
+                DiscoveryProgress::Read => self.act_on_discovery(now),
+                outcome => outcome == DiscoveryProgress::Stepped,
             },
         }
     }
 
     /// The election moves a manager on, unless it takes no part in that.
     fn act_on_discovery(&mut self, now: Instant) -> bool {
-        let state = match (self.common.mode, self.state()) {
+        let state = match (self.shared.mode, self.state()) {
             (Mode::DryRun, _) if self.election.is_waiting() => return false,
-            (Mode::DryRun, _) if self.election.look_on() => SmState::Standby,
+            (Mode::DryRun, _) if self.election.observe_master() => SmState::Standby,
             (Mode::DryRun, _) => SmState::Master,
             (_, SmState::NotActive) => SmState::NotActive,
             _ => return false,
@@ -117,22 +117,22 @@ impl SubnetManager {
         true
     }
 
-    fn progress(&self) -> Progress {
+    fn progress(&self) -> SweepProgress {
         match &self.role {
-            Role::Master(master) if !master.is_sweeping() && self.common.mode == Mode::Daemon => {
-                Progress::Settled
+            Role::Master(master) if !master.is_sweeping() && self.shared.mode == Mode::Daemon => {
+                SweepProgress::Settled
             }
-            Role::Discovering(discovering) if !discovering.has_read(&self.common) => {
-                Progress::Reading
+            Role::Discovering(discovering) if !discovering.has_read(&self.shared) => {
+                SweepProgress::Reading
             }
-            _ => Progress::Read,
+            _ => SweepProgress::Read,
         }
     }
 
     fn is_finished(&self) -> bool {
         let is_master = |peer: &Peer| peer.state == SmState::Master && peer.health != Health::Dead;
         let awaits_link = matches!(&self.role, Role::Discovering(it) if it.awaits_link());
-        match self.common.mode {
+        match self.shared.mode {
             _ if self.election.has_left() => true,
             Mode::Daemon => false,
             _ if self.last_sweep().is_some() || awaits_link => true,
@@ -142,73 +142,73 @@ impl SubnetManager {
     }
 
     /// Reports what the scanner has found, now that the picture is whole.
-    fn take_in_scan(&mut self, now: Instant) {
-        while let Some(change) = self.common.scanner.poll_change() {
+    fn handle_scan_results(&mut self, now: Instant) {
+        while let Some(change) = self.shared.scanner.poll_change() {
             if let Some(master) = self.role.master_mut() {
-                master.react_to(now, &change, &mut self.common);
-                self.common.events.push_back(Event::Change(change));
+                master.handle_change(now, &change, &mut self.shared);
+                self.shared.events.push_back(Event::Change(change));
             }
         }
         if !self.has_read_subnet && has_link(self.subnet()) {
             self.has_read_subnet = true;
-            self.common.forget_other_subnet();
+            self.shared.forget_other_subnet();
         }
-        let subnet = self.common.subnet();
-        if !self.is_busy() && subnet.revision_apart_from_lfts() != self.enrolled_revision {
-            self.enrolled_revision = subnet.revision_apart_from_lfts();
-            self.election.enrol(now, subnet);
+        let subnet = self.shared.subnet();
+        if !self.is_busy() && subnet.revision_apart_from_lfts() != self.peers_revision {
+            self.peers_revision = subnet.revision_apart_from_lfts();
+            self.election.update_peers(now, subnet);
         }
     }
 
-    fn obey(&mut self, now: Instant, signal: Signal) {
-        let common = &mut self.common;
+    fn handle_signal(&mut self, now: Instant, signal: ElectionSignal) {
+        let shared = &mut self.shared;
         match (signal, &mut self.role) {
-            (Signal::Became(state), _) => self.enter(now, state),
-            (Signal::RivalHasGone, Role::Master(master)) => {
-                master.succeed_rival(now, self.election.take_displaced(), common);
+            (ElectionSignal::Became(state), _) => self.enter(now, state),
+            (ElectionSignal::RivalHasGone, Role::Master(master)) => {
+                master.succeed_rival(now, self.election.take_displaced(), shared);
             }
-            (Signal::PauseIsOver, Role::Master(master)) => master.resume(now, common),
-            (Signal::UnknownMaster, Role::Master(master)) => {
-                master.request_sweep(Request::with_rediscovery(Cause::Trap));
+            (ElectionSignal::PauseIsOver, Role::Master(master)) => master.resume(now, shared),
+            (ElectionSignal::UnknownMaster, Role::Master(master)) => {
+                master.request_sweep(SweepRequest::heavy(Cause::Trap));
             }
-            (Signal::Suspect(peer), Role::Discovering(_) | Role::Standby(_)) => {
+            (ElectionSignal::Suspect(peer), Role::Discovering(_) | Role::Standby(_)) => {
                 // The master may have changed the M_Key, and the files then have the new one.
-                let is_locked = common.policy.protection().level > 0;
-                common
+                let is_locked = shared.policy.protection().level > 0;
+                shared
                     .events
-                    .extend((is_locked && common.rereads_config).then_some(Event::ConfigWanted));
-                if let Some(place) = common.subnet().port_by_guid(peer) {
-                    common.scanner.check_route(place);
+                    .extend((is_locked && shared.rereads_config).then_some(Event::ConfigWanted));
+                if let Some(place) = shared.subnet().port_by_guid(peer) {
+                    shared.scanner.check_route(place);
                     // Its IsSM tells whether a master of another kind is only busy.
-                    if !self.election.is_ours(peer) {
-                        common.scanner.read(place.item(Register::PortInfo));
+                    if !self.election.is_ibfab(peer) {
+                        shared.scanner.read(place.item(Register::PortInfo));
                     }
                 }
             }
             // The wait is put to use: a route that is found broken now costs no timeout later.
-            (Signal::TakeoverLikely, Role::Standby(_)) => common.scanner.check_all_routes(),
+            (ElectionSignal::TakeoverLikely, Role::Standby(_)) => shared.scanner.check_all_routes(),
             _ => {}
         }
     }
 
     fn enter(&mut self, now: Instant, state: SmState) {
-        let Self { common, election, role, .. } = self;
-        let (opening, since) = match role {
-            Role::Discovering(discovering) => (discovering.opening(), discovering.since()),
-            _ => (Opening::RereadAndClaim, (now, common.smps())),
+        let Self { shared, election, role, .. } = self;
+        let (start, since) = match role {
+            Role::Discovering(discovering) => (discovering.start(), discovering.since()),
+            _ => (TakeoverStart::RereadAndClaim, (now, shared.smps())),
         };
-        common.scanner.set_clears_port_changes(false);
-        common.watch.rest(now, &common.scanner);
+        shared.scanner.set_clears_port_changes(false);
+        shared.triggers.restart_timers(now, &shared.scanner);
         *role = match state {
             SmState::Master => {
-                let takeover = Takeover { opening, has_met_master: election.has_met_master() };
-                Role::Master(Box::new(Master::new(now, takeover, since, common)))
+                let takeover = Takeover { start, has_met_master: election.has_met_master() };
+                Role::Master(Box::new(Master::new(now, takeover, since, shared)))
             }
             SmState::Discovering => Role::Discovering(match election.dead_master() {
-                Some(dead_master) => Discovering::end_ports(now, dead_master, common),
-                None => Discovering::everything(now, common),
+                Some(dead_master) => Discovering::end_ports(now, dead_master, shared),
+                None => Discovering::everything(now, shared),
             }),
-            _ => Role::Standby(Box::new(Standby::new(now, role.master().is_some(), common))),
+            _ => Role::Standby(Box::new(Standby::new(now, role.master().is_some(), shared))),
         };
     }
 }

@@ -11,10 +11,10 @@ use ibfab_wire::smp::PortState;
 use ibfab_wire::{Guid, Lid};
 
 use super::discovering::local_port;
-use super::listing::GroupListing;
-use crate::common::Common;
+use super::group_query::GroupQuery;
 use crate::election::Election;
-use crate::policy::{Bulletin, Observation, found};
+use crate::policy::{Observation, SyncMessage, observed};
+use crate::shared_state::SharedState;
 use crate::{Event, Job, Setting, VendorFeature, Warning, vendor};
 
 /// How long a standby lets a new master work before it reads the result.
@@ -24,7 +24,7 @@ const WARM_UP_DELAY: Duration = Duration::from_secs(3);
 const NEW_HOSTS_DELAY: Duration = Duration::from_secs(2);
 
 /// How long a dry run waits for the bulletin of a master that is busy.
-const BRIEFING_TIMEOUT: Duration = Duration::from_secs(10);
+const SYNC_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A file system that takes longer than this to give the configuration is not waited for.
 pub(super) const REREAD_TIMEOUT: Duration = Duration::from_secs(1);
@@ -36,8 +36,8 @@ pub(super) struct Standby {
     rediscovery_due: Option<Instant>,
     /// The master that is followed, and its last bulletin if it is one of ours.
     master: Option<Guid>,
-    bulletin: Option<Bulletin>,
-    pub(super) listing: GroupListing,
+    sync_message: Option<SyncMessage>,
+    pub(super) group_query: GroupQuery,
     /// What keeps this manager from succeeding a master of another kind, once that is known.
     obstacles: Option<Vec<VendorFeature>>,
     /// The tables that have been asked for, since a node may refuse.
@@ -46,8 +46,8 @@ pub(super) struct Standby {
     noted_revision: Option<u64>,
     reread: Reread,
     /// It has noted all that the master has to tell, or until when that is waited for.
-    is_briefed: bool,
-    briefing_deadline: Instant,
+    is_synced: bool,
+    sync_deadline: Instant,
 }
 
 /// A change in force is noted only after the configuration has been read again. An edit that is
@@ -60,22 +60,22 @@ enum Reread {
 }
 
 impl Standby {
-    pub(super) fn new(now: Instant, was_master: bool, common: &mut Common) -> Self {
+    pub(super) fn new(now: Instant, was_master: bool, shared: &mut SharedState) -> Self {
         if was_master {
-            common.scanner.forget_tables();
+            shared.scanner.forget_tables();
         }
         Self {
             local: None,
             rediscovery_due: None,
             master: None,
-            bulletin: None,
-            listing: GroupListing::new(),
+            sync_message: None,
+            group_query: GroupQuery::new(),
             obstacles: None,
             asked: HashSet::new(),
             noted_revision: None,
             reread: Reread::NotAsked,
-            is_briefed: false,
-            briefing_deadline: now + BRIEFING_TIMEOUT,
+            is_synced: false,
+            sync_deadline: now + SYNC_TIMEOUT,
         }
     }
 
@@ -83,54 +83,56 @@ impl Standby {
     pub(super) fn take_step(
         &mut self,
         now: Instant,
-        common: &mut Common,
+        shared: &mut SharedState,
         election: &mut Election,
     ) -> bool {
-        self.follow_master(now, common, election);
-        if !common.scanner.is_idle() {
+        self.follow_master(now, shared, election);
+        if !shared.scanner.is_idle() {
             return false;
         }
-        let local = local_port(common.subnet());
+        let local = local_port(shared.subnet());
         if local.is_some() && local != self.local {
             let has_changed = std::mem::replace(&mut self.local, local).is_some();
             self.rediscovery_due =
                 has_changed.then(|| now + WARM_UP_DELAY).or(self.rediscovery_due);
         }
         if self.rediscovery_due.take_if(|due| *due <= now).is_some() {
-            common.scanner.forget_tables();
-            common.scanner.discover();
+            shared.scanner.forget_tables();
+            shared.scanner.discover();
             (self.asked, self.noted_revision) = (HashSet::new(), None);
             return true;
         }
-        self.note_what_is_in_force(now, common, election)
-            || common.follow_timers(now, false).is_some()
+        self.note_what_is_in_force(now, shared, election)
+            || shared.run_due_timers(now, false).is_some()
     }
 
-    fn follow_master(&mut self, now: Instant, common: &mut Common, election: &mut Election) {
+    fn follow_master(&mut self, now: Instant, shared: &mut SharedState, election: &mut Election) {
         let master = election.live_master();
         if master.map(|it| it.guid) != self.master {
-            (self.master, self.bulletin) = (master.map(|it| it.guid), None);
-            self.listing.forget();
+            (self.master, self.sync_message) = (master.map(|it| it.guid), None);
+            self.group_query.forget();
             (self.obstacles, self.noted_revision) = (None, None);
-            common.update_policy(|record, _| record.meet_master());
+            shared.update_policy(|record, _| record.meet_master());
         }
-        let other_kind = master.filter(|it| !election.is_ours(it.guid));
-        if self.listing.follow(now, other_kind.map(|it| it.lid)) {
+        let other_kind = master.filter(|it| !election.is_ibfab(it.guid));
+        if self.group_query.follow(now, other_kind.map(|it| it.lid)) {
             self.noted_revision = None;
         }
         election.may_succeed_others = other_kind.is_none()
             || self.obstacles.as_ref().is_some_and(|obstacles| obstacles.is_empty());
-        let Some(bulletin) = election.poll_bulletin().and_then(|it| Bulletin::parse(&it)) else {
+        let Some(sync_message) =
+            election.poll_sync_message().and_then(|it| SyncMessage::parse(&it))
+        else {
             return;
         };
-        common.update_policy(|record, _| record.follow_drains(&bulletin));
-        common.save_policy();
-        common.holds.follow(now, &bulletin.holds, &common.config.damping);
-        let earlier = self.bulletin.as_ref().map(|it| (it.swept_generation, it.shape_revision));
-        let notes_ports = common.policy.source(Setting::Partitions).is_inherited();
+        shared.update_policy(|record, _| record.follow_drains(&sync_message));
+        shared.save_policy();
+        shared.holds.follow(now, &sync_message.holds, &shared.config.damping);
+        let earlier = self.sync_message.as_ref().map(|it| (it.swept_generation, it.shape_revision));
+        let notes_ports = shared.policy.source(Setting::Partitions).is_inherited();
         let due = match earlier {
-            Some((generation, _)) if generation != bulletin.swept_generation => Some(now),
-            Some((_, shape)) if shape != bulletin.shape_revision && notes_ports => {
+            Some((generation, _)) if generation != sync_message.swept_generation => Some(now),
+            Some((_, shape)) if shape != sync_message.shape_revision && notes_ports => {
                 Some(now + NEW_HOSTS_DELAY)
             }
             Some(_) => None,
@@ -138,72 +140,74 @@ impl Standby {
             None => Some(now),
         };
         self.rediscovery_due = self.rediscovery_due.into_iter().chain(due).min();
-        (self.bulletin, self.noted_revision) = (Some(bulletin), None);
+        (self.sync_message, self.noted_revision) = (Some(sync_message), None);
     }
 
     /// Returns whether there is more to do at once.
     fn note_what_is_in_force(
         &mut self,
         now: Instant,
-        common: &mut Common,
+        shared: &mut SharedState,
         election: &mut Election,
     ) -> bool {
-        let is_ours = self.master.is_some_and(|master| election.is_ours(master));
-        let is_at_rest = self.bulletin.as_ref().map_or(!is_ours, |bulletin| bulletin.is_swept);
+        let is_ibfab = self.master.is_some_and(|master| election.is_ibfab(master));
+        let is_at_rest =
+            self.sync_message.as_ref().map_or(!is_ibfab, |sync_message| sync_message.is_swept);
         let is_waiting = matches!(self.reread, Reread::Awaited { until } if now < until);
-        if self.noted_revision == Some(common.subnet().revision()) || is_waiting {
+        if self.noted_revision == Some(shared.subnet().revision()) || is_waiting {
             return false;
         }
-        let mut unread = found::unread(common.subnet());
-        let is_other_kind = self.master.is_some() && !is_ours;
+        let mut unread = observed::unread(shared.subnet());
+        let is_other_kind = self.master.is_some() && !is_ibfab;
         unread.extend(
-            is_other_kind.then(|| vendor::registers(common.subnet())).into_iter().flatten(),
+            is_other_kind.then(|| vendor::registers(shared.subnet())).into_iter().flatten(),
         );
         unread.retain(|&item| self.asked.insert(item));
         if !unread.is_empty() {
-            unread.into_iter().for_each(|item| common.scanner.read(item));
+            unread.into_iter().for_each(|item| shared.scanner.read(item));
             return true;
         }
-        if is_other_kind && self.note_obstacles(common) {
+        if is_other_kind && self.note_obstacles(shared) {
             return true;
         }
         // While a master writes, ports show neither the old policy nor the new.
         if self.master.is_some() && is_at_rest {
-            let mut record = common.saved.policy.clone();
+            let mut record = shared.saved.policy.clone();
             record.observe(Observation {
-                bulletin: self.bulletin.as_ref(),
-                groups: self.listing.groups(),
+                sync_message: self.sync_message.as_ref(),
+                groups: self.group_query.groups(),
                 is_standby: true,
-                ..Observation::of(common.subnet(), &common.saved.lids)
+                ..Observation::of(shared.subnet(), &shared.saved.lids)
             });
-            let is_news = record != common.saved.policy;
-            if is_news && common.rereads_config && self.reread == Reread::NotAsked {
+            let is_news = record != shared.saved.policy;
+            if is_news && shared.rereads_config && self.reread == Reread::NotAsked {
                 self.reread = Reread::Awaited { until: now + REREAD_TIMEOUT };
-                common.events.push_back(Event::ConfigWanted);
+                shared.events.push_back(Event::ConfigWanted);
                 return false;
             }
-            common.update_policy(|old, _| *old = record);
-            election.confirm_bulletin();
-            self.is_briefed = true;
+            shared.update_policy(|old, _| *old = record);
+            election.confirm_sync_message();
+            self.is_synced = true;
         }
-        (self.reread, self.noted_revision) = (Reread::NotAsked, Some(common.subnet().revision()));
-        common.save_policy();
+        (self.reread, self.noted_revision) = (Reread::NotAsked, Some(shared.subnet().revision()));
+        shared.save_policy();
         // Until the policy has been noted, the LIDs tell which ports a merge has brought.
-        if self.is_briefed || !Observation::of(common.subnet(), &common.saved.lids).is_outnumbered()
+        if self.is_synced
+            || !Observation::of(shared.subnet(), &shared.saved.lids).is_mostly_unknown()
         {
-            note_keys_and_lids(common);
+            note_keys_and_lids(shared);
         }
         false
     }
 
     /// Returns whether they have changed.
-    fn note_obstacles(&mut self, common: &mut Common) -> bool {
-        let mut in_use: Vec<_> = vendor::in_use(common.subnet()).collect();
-        in_use.retain(|(feature, _)| !common.config.election.expendable.contains(feature));
+    fn note_obstacles(&mut self, shared: &mut SharedState) -> bool {
+        let mut in_use: Vec<_> = vendor::in_use(shared.subnet()).collect();
+        in_use.retain(|(feature, _)| !shared.config.election.expendable.contains(feature));
         let obstacles = Some(in_use.iter().map(|(feature, _)| *feature).collect());
         let has_changed = std::mem::replace(&mut self.obstacles, obstacles) != self.obstacles;
         for (feature, example) in in_use.into_iter().take_while(|_| has_changed) {
-            common.warn(Warning::TakeoverWithheld { feature, example });
+            shared.warn(Warning::TakeoverWithheld { feature, example });
         }
         has_changed
     }
@@ -214,8 +218,8 @@ impl Standby {
     }
 
     /// Whether a dry run can go on to the takeover.
-    pub(super) fn is_ready(&self, now: Instant, common: &Common) -> bool {
-        common.scanner.is_idle() && (self.is_briefed || self.briefing_deadline <= now)
+    pub(super) fn is_ready(&self, now: Instant, shared: &SharedState) -> bool {
+        shared.scanner.is_idle() && (self.is_synced || self.sync_deadline <= now)
     }
 
     pub(super) fn end_wait_for_config(&mut self) {
@@ -232,19 +236,19 @@ impl Standby {
 }
 
 /// Keeps the M_Keys and LIDs that the master has set, for the ports that will be away at a takeover.
-fn note_keys_and_lids(common: &mut Common) {
-    if let Some(keys) = common.saved.keys.observed(common.subnet()) {
-        common.save(Job::SaveKeys(keys));
+fn note_keys_and_lids(shared: &mut SharedState) {
+    if let Some(keys) = shared.saved.keys.observed(shared.subnet()) {
+        shared.save(Job::SaveKeys(keys));
     }
-    let (mut fabric, mut lids) = (common.subnet().to_fabric(), common.saved.lids.clone());
+    let (mut fabric, mut lids) = (shared.subnet().to_fabric(), shared.saved.lids.clone());
     let report =
-        LidPolicy::new().with_lmc(common.policy.addressing().lmc).assign(&mut fabric, &mut lids);
-    common.set_fabric(Arc::new(fabric));
+        LidPolicy::new().with_lmc(shared.policy.addressing().lmc).assign(&mut fabric, &mut lids);
+    shared.set_fabric(Arc::new(fabric));
     if report.is_ok_and(|it| it.cache_changed && it.new + it.restored == 0) {
-        common.saved.lids = lids.clone();
+        shared.saved.lids = lids.clone();
         // LIDs that are to be honoured are the operator's, and may have been edited.
-        if !common.config.addressing.honors_saved_lids {
-            common.save(Job::SaveLids(lids));
+        if !shared.config.addressing.honors_saved_lids {
+            shared.save(Job::SaveLids(lids));
         }
     }
 }

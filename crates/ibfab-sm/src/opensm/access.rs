@@ -8,7 +8,8 @@ use ibfab_scan::Keyring;
 use ibfab_wire::cc::CcKey;
 use ibfab_wire::{Guid, MKey, SmKey};
 
-use super::options::{self, Entries};
+use super::given::GivenValues;
+use super::options::{self};
 use super::value::{NULL, Value};
 use super::{Error, Finding, Options, Verdict, text};
 use crate::{Config, Saved, Store, Warning};
@@ -60,7 +61,7 @@ impl AccessKeys {
         if let Some(word) = only_word(&text) {
             return bare_key(word).map(Self::from).map_err(unreadable);
         }
-        let mut entries = Entries::default();
+        let mut entries = GivenValues::default();
         let malformed = options::parse(&text, path, &mut entries).map_err(unreadable)?;
         if !malformed.is_empty() {
             return Err(Error::Refused(malformed));
@@ -109,7 +110,7 @@ impl AccessKeys {
         Ok(keys)
     }
 
-    fn configured(entries: &Entries, default_sa_key: SmKey) -> Result<Self, Error> {
+    fn configured(entries: &GivenValues, default_sa_key: SmKey) -> Result<Self, Error> {
         Ok(Self {
             m_keys: Vec::from_iter(number(entries, "m_key")?.map(MKey::new)),
             by_port: Vec::new(),
@@ -154,7 +155,7 @@ fn bare_key(word: &str) -> io::Result<MKey> {
         .ok_or_else(|| io::Error::other("expected a 64-bit key, as 0x and hex digits"))
 }
 
-fn number(entries: &Entries, name: &str) -> Result<Option<u64>, Error> {
+fn number(entries: &GivenValues, name: &str) -> Result<Option<u64>, Error> {
     let Some(entry) = entries.by_key.get(name).filter(|entry| entry.value != NULL) else {
         return Ok(None);
     };

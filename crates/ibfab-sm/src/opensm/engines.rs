@@ -1,16 +1,16 @@
 //! Turns `routing_engine` and its files into a router.
 
-use std::fmt;
 use std::sync::Arc;
 
+use ibfab_route::Router;
 use ibfab_route::format::SavedTables;
-use ibfab_route::{NodeList, Router};
 use ibfab_wire::Escaped;
 
 use super::Verdict;
-use super::draft::Remark;
+use super::finding::Remark;
+use super::given::GivenValues;
 use super::keys::ADAPTIVE_ROUTING;
-use super::options::Entries;
+use super::settings::RoutingInputs;
 use super::value::Value;
 use crate::RoutingConfig;
 
@@ -20,45 +20,24 @@ const KEY: &str = "routing_engine";
 const ADAPTIVE_ENGINES: [&str; 3] = ["dfp", "dfp2", "kdor-hc"];
 
 /// The lanes that an engine gets when OpenSM would give it all that the links have.
-const ALL_LANES: u8 = 8;
-
-/// Adds one of the program's own engines to a router.
-pub(super) type OwnEngine = Arc<dyn Fn(Router) -> Router + Send + Sync>;
-
-/// All that routes depend on. It can be compared, which a [`Router`] cannot.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct RoutingInputs {
-    pub(super) engines: Vec<String>,
-    pub(super) roots: NodeList,
-    pub(super) compute_nodes: NodeList,
-    pub(super) order: NodeList,
-    pub(super) vls: Option<u8>,
-    pub(super) nue_vls: Option<u8>,
-    tables: Option<Arc<SavedTables>>,
-}
-
-impl fmt::Debug for RoutingInputs {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RoutingInputs").field("engines", &self.engines).finish_non_exhaustive()
-    }
-}
+const ALL_VLS: u8 = 8;
 
 impl RoutingInputs {
     fn uses(&self, engine: &str) -> bool {
         self.engines.iter().any(|name| name == engine)
     }
 
-    fn lanes(&self) -> u8 {
-        let for_nue = self.nue_vls.map_or(1, |vls| if vls == 0 { ALL_LANES } else { vls });
+    fn vl_count(&self) -> u8 {
+        let for_nue = self.nue_vls.map_or(1, |vls| if vls == 0 { ALL_VLS } else { vls });
         let wanted =
             |name: &String| if name == "nue" { for_nue } else { Router::default_vls(name) };
         self.vls.or(self.engines.iter().map(wanted).max()).unwrap_or(1)
     }
 }
 
-pub(super) fn settle(
+pub(super) fn resolve(
     inputs: &mut RoutingInputs,
-    entries: &Entries,
+    entries: &GivenValues,
     config: &mut RoutingConfig,
     remarks: &mut Vec<Remark>,
 ) {
@@ -79,7 +58,7 @@ pub(super) fn settle(
     }
     remarks.extend(remark_on(&lacking));
 
-    let vls = inputs.lanes();
+    let vls = inputs.vl_count();
     if vls > 1 && (inputs.uses("dfsssp") || inputs.uses("nue")) {
         let note = "on several lanes, dfsssp and nue may give the two directions of a path different \
                     SLs, and a connection uses one both ways; auto has no such risk of a credit loop";
@@ -95,7 +74,7 @@ pub(super) fn settle(
         .with_host_order(inputs.order.clone());
 }
 
-fn read_tables(inputs: &mut RoutingInputs, entries: &Entries, remarks: &mut Vec<Remark>) {
+fn read_tables(inputs: &mut RoutingInputs, entries: &GivenValues, remarks: &mut Vec<Remark>) {
     let path = entries.value("lfts_file").and_then(Value::text);
     match path.filter(|_| inputs.uses("file")).map(SavedTables::read) {
         Some(Ok(tables)) => inputs.tables = Some(Arc::new(tables)),

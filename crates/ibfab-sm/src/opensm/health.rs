@@ -2,9 +2,10 @@
 
 use ibfab_health::Mode;
 
-use super::draft::{Draft, Remark};
-use super::options::Entries;
-use super::{Origin, Verdict, mentions};
+use super::draft::Draft;
+use super::finding::Remark;
+use super::given::GivenValues;
+use super::{Origin, Verdict, stated_settings};
 
 /// Takes back what a key has set.
 type Unset = fn(&mut Draft);
@@ -24,8 +25,9 @@ fn usual() -> ibfab_health::Config {
     ibfab_health::Config::default()
 }
 
-pub(super) fn settle(draft: &mut Draft, entries: &Entries, remarks: &mut Vec<Remark>) {
-    for (key, stock, unset) in STOCK.into_iter().filter(|_| mentions::is_generated(entries)) {
+pub(super) fn resolve(draft: &mut Draft, entries: &GivenValues, remarks: &mut Vec<Remark>) {
+    for (key, stock, unset) in STOCK.into_iter().filter(|_| stated_settings::is_generated(entries))
+    {
         let is_line =
             entries.by_key.get(key).is_some_and(|it| matches!(it.origin, Origin::Line(..)));
         if is_line && entries.value(key).is_some_and(|value| value.means(stock)) {

@@ -18,18 +18,22 @@
 //! ```
 
 mod access;
-mod amendments;
 mod draft;
 mod drains;
 mod engines;
+mod finding;
 mod flags;
+mod given;
 mod health;
+mod judge;
 mod keys;
-mod mentions;
 mod options;
 mod overridden;
+mod program_changes;
+mod resolve;
 mod review;
 mod settings;
+mod stated_settings;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -37,8 +41,10 @@ mod text;
 mod value;
 
 pub use access::AccessKeys;
+pub use finding::{Error, Finding, Verdict};
 pub use flags::Flag;
+pub use given::Origin;
 pub use keys::{Key, Source};
-pub use options::{Options, Origin};
-pub use review::{Error, Finding, Review, Verdict};
+pub use options::Options;
+pub use review::Review;
 pub use settings::{LogFormat, LogLevel, LogSettings, Settings};

@@ -1,16 +1,14 @@
 //! Where settings come from: a file, and the flags that override it.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ibfab_route::{Engine, Router};
 
-use super::engines::OwnEngine;
-use super::review::{Error, Finding, Review, Verdict};
+use super::given::{GivenValues, MAX_KEYS};
+use super::review::Review;
 use super::value::Value;
-use super::{Flag, Settings, overridden, text};
+use super::{Error, Finding, Flag, Origin, Settings, Verdict, overridden, text};
 
 /// Where distributions keep OpenSM's files.
 const SYSTEM_FOLDERS: [&str; 2] = ["/etc/opensm", "/etc/rdma"];
@@ -22,91 +20,7 @@ const IMPLIED_FILES: [(&str, &str); 3] = [
     ("prefix_routes_file", "prefix-routes.conf"),
 ];
 
-/// A file with more than this is no configuration.
-const MAX_KEYS: usize = 2000;
 const MAX_MALFORMED_LINES: usize = 20;
-
-/// Where a key got its value.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Origin {
-    /// A file, and the line in it, counting from 1.
-    Line(Arc<Path>, usize),
-    /// The command line.
-    CommandLine,
-    /// Nowhere: a file was found where OpenSM looks for it.
-    Implied,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Line(path, line) => write!(f, "{}:{line}", path.display()),
-            Self::CommandLine => f.write_str("command line"),
-            Self::Implied => f.write_str("by default"),
-        }
-    }
-}
-
-/// The value that a key ends up with.
-#[derive(Clone)]
-pub(super) struct Entry {
-    pub(super) value: String,
-    pub(super) origin: Origin,
-    /// Its place among all that were given.
-    pub(super) order: usize,
-    /// It was written `key = value`, which OpenSM does not understand.
-    pub(super) has_equals_sign: bool,
-}
-
-/// Keys and their values. As in OpenSM, the last value given counts.
-#[derive(Clone, Default)]
-pub(super) struct Entries {
-    pub(super) by_key: BTreeMap<String, Entry>,
-    /// The values that a later one replaced. They have no effect, but may be mistakes.
-    pub(super) overridden: Vec<(String, Entry)>,
-    /// The program's own engines, which `routing_engine` may name.
-    pub(super) engines: BTreeMap<String, OwnEngine>,
-    given: usize,
-    /// The configuration file, if it has any key.
-    file: Option<Arc<Path>>,
-    /// The file was asked for by name, and not found in a usual place.
-    pub(super) is_file_named: bool,
-}
-
-impl Entries {
-    fn insert(&mut self, key: &str, value: &str, origin: Origin, has_equals_sign: bool) {
-        self.given += 1;
-        if let Origin::Line(path, _) = &origin {
-            self.file = Some(path.clone());
-        }
-        let entry = Entry { value: value.to_owned(), origin, order: self.given, has_equals_sign };
-        let key = key.to_ascii_lowercase();
-        let Some(earlier) = self.by_key.insert(key.clone(), entry) else { return };
-        if earlier.origin == Origin::CommandLine || self.overridden.len() < MAX_KEYS {
-            self.overridden.push((key, earlier));
-        }
-    }
-
-    /// Every value, in the order given.
-    fn in_order(&self) -> Vec<(&String, &Entry)> {
-        let overridden = self.overridden.iter().map(|(key, entry)| (key, entry));
-        let mut all: Vec<_> = self.by_key.iter().chain(overridden).collect();
-        all.sort_by_key(|(_, entry)| entry.order);
-        all
-    }
-
-    pub(super) fn value(&self, key: &str) -> Option<Value<'_>> {
-        self.by_key.get(key).map(|entry| Value(&entry.value))
-    }
-}
-
-/// Shows no value, since some are secret.
-impl fmt::Debug for Entries {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.by_key.keys()).finish()
-    }
-}
 
 /// A configuration file and the flags that override it. Files are read anew for each review.
 #[derive(Clone, Debug, Default)]
@@ -114,7 +28,7 @@ pub struct Options {
     file: Option<PathBuf>,
     overridden_files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
-    overrides: Entries,
+    overrides: GivenValues,
     verbosity: u8,
 }
 
@@ -211,7 +125,7 @@ impl Options {
         Ok(Review::of(entries, malformed, Some(&running)))
     }
 
-    fn gather_again(&self, running: &Settings) -> Result<(Entries, Vec<Finding>), Error> {
+    fn gather_again(&self, running: &Settings) -> Result<(GivenValues, Vec<Finding>), Error> {
         // A file that has gone, or is caught half saved, is no request for the defaults.
         let was_read = running.entries.file.as_deref().map(Path::to_path_buf);
         let options = Self { file: self.file.clone().or(was_read.clone()), ..self.clone() };
@@ -236,8 +150,9 @@ impl Options {
     }
 
     /// Returns every key, and the lines that have none.
-    pub(super) fn gather(&self) -> Result<(Entries, Vec<Finding>), Error> {
-        let mut entries = Entries { is_file_named: self.file.is_some(), ..Entries::default() };
+    pub(super) fn gather(&self) -> Result<(GivenValues, Vec<Finding>), Error> {
+        let mut entries =
+            GivenValues { is_file_named: self.file.is_some(), ..GivenValues::default() };
         entries.engines.clone_from(&self.overrides.engines);
         let mut malformed = Vec::new();
         for (key, name) in IMPLIED_FILES {
@@ -268,7 +183,7 @@ impl Options {
 pub(super) fn parse(
     text: &str,
     path: &Path,
-    entries: &mut Entries,
+    entries: &mut GivenValues,
 ) -> std::io::Result<Vec<Finding>> {
     let (path, mut malformed) = (Arc::<Path>::from(path), Vec::new());
     for (number, line) in text::lines(text) {

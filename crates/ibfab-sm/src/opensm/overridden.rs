@@ -6,15 +6,15 @@ use std::path::Path;
 use ibfab_wire::Escaped;
 
 use super::draft::Draft;
-use super::options::{Entries, Entry};
-use super::review::judge;
+use super::given::{GivenValue, GivenValues};
+use super::judge::judge;
 use super::value::Value;
 use super::{Finding, Flag, Key, Origin, Verdict};
 
 /// Takes the overridden values out of `entries`, and returns what there is to say of them.
-pub(super) fn mistakes(entries: &mut Entries, is_reload: bool) -> Vec<Finding> {
+pub(super) fn mistakes(entries: &mut GivenValues, is_reload: bool) -> Vec<Finding> {
     let overridden = std::mem::take(&mut entries.overridden);
-    let mistake = |(name, entry): &(String, Entry)| match entry.origin {
+    let mistake = |(name, entry): &(String, GivenValue)| match entry.origin {
         _ if entries.value(name).is_some_and(|last| last.0 == entry.value) => None,
         // The flags passed at the start. A file that one of them names in vain may since have gone.
         Origin::CommandLine if !is_reload => in_flag(name, entry),
@@ -32,7 +32,7 @@ pub(super) fn configuration_file(path: &Path) -> Option<Finding> {
     (!is_empty).then(|| unread_file("", &path, Value(&path).names_a_file()))
 }
 
-fn in_flag(name: &str, entry: &Entry) -> Option<Finding> {
+fn in_flag(name: &str, entry: &GivenValue) -> Option<Finding> {
     let value = Value(&entry.value);
     if Flag::gives_an_input_to(name) && Key::named(name)?.is_applied() {
         // The manager itself makes the drain file, when there is something to drain.
@@ -45,12 +45,12 @@ fn in_flag(name: &str, entry: &Entry) -> Option<Finding> {
 
 /// OpenSM starts with such a file, and a flag is the way round a line that cannot be edited. So
 /// this is only a warning.
-fn in_line(name: &str, entry: &Entry) -> Option<Finding> {
+fn in_line(name: &str, entry: &GivenValue) -> Option<Finding> {
     let note = format!("a later value overrides it, but it is wrong: {}", problem(name, entry)?);
     Some(warning(name, entry.origin.clone(), note))
 }
 
-fn problem(name: &str, entry: &Entry) -> Option<String> {
+fn problem(name: &str, entry: &GivenValue) -> Option<String> {
     let finding = judge(name, entry, &mut Draft::default());
     (finding.verdict == Verdict::Invalid).then_some(finding.note)
 }

@@ -1,12 +1,15 @@
 //! What a configuration comes to.
 
+use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use ibfab_route::NodeList;
+use ibfab_route::format::SavedTables;
 use ibfab_wire::Guid;
 
-use super::engines::RoutingInputs;
-use super::options::Entries;
+use super::given::GivenValues;
 use crate::Config;
 
 /// The settings of a subnet manager, and of the daemon around it.
@@ -31,7 +34,7 @@ pub struct Settings {
     pub metrics_address: Option<SocketAddr>,
     /// The most that the history may take, if that was said. 0 is no history.
     pub history_max_bytes: Option<u64>,
-    pub(super) entries: Entries,
+    pub(super) entries: GivenValues,
     pub(super) routing: RoutingInputs,
     /// What the files gave, before a program changed any of it.
     pub(super) as_read: Option<Box<Self>>,
@@ -102,4 +105,22 @@ pub enum LogFormat {
     Text,
     /// One JSON object.
     Json,
+}
+
+/// All that routes depend on. It can be compared, which a [`Router`](ibfab_route::Router) cannot.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct RoutingInputs {
+    pub(super) engines: Vec<String>,
+    pub(super) roots: NodeList,
+    pub(super) compute_nodes: NodeList,
+    pub(super) order: NodeList,
+    pub(super) vls: Option<u8>,
+    pub(super) nue_vls: Option<u8>,
+    pub(super) tables: Option<Arc<SavedTables>>,
+}
+
+impl fmt::Debug for RoutingInputs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("RoutingInputs").field("engines", &self.engines).finish_non_exhaustive()
+    }
 }

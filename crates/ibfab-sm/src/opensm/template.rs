@@ -5,8 +5,9 @@ use std::path::Path;
 
 use ibfab_topo::decode_text;
 
+use super::given::GivenValues;
 use super::keys::{Key, Rule, Source};
-use super::options::{self, Entries};
+use super::options::{self};
 use super::value::Value;
 use super::{Origin, Review, Verdict, text};
 use crate::store::write_durably;
@@ -56,7 +57,7 @@ impl Review {
     /// reload. A copy does not make up for that.
     fn ensure_nothing_is_lost(&self, path: &Path, old_text: &str) -> io::Result<()> {
         let refuse = |why: String| Err(io::Error::new(io::ErrorKind::AlreadyExists, why));
-        let mut old = Entries::default();
+        let mut old = GivenValues::default();
         if !options::parse(old_text, path, &mut old).is_ok_and(|malformed| malformed.is_empty()) {
             return refuse("it exists, and is no configuration file; give another name".to_owned());
         }

@@ -64,7 +64,7 @@ fn effect(settings: &Settings) -> String {
         ..
     } = settings;
     // A file that names a default does not change what it is.
-    let config = crate::Config { mentions: Default::default(), ..config.clone() };
+    let config = crate::Config { stated_by: Default::default(), ..config.clone() };
     let history_max_bytes = history_max_bytes.unwrap_or(256 << 20);
     let keys = (
         config.protection.m_key.get(),
@@ -197,7 +197,7 @@ fn the_stock_polling_pair_counts_only_if_insisted_on() {
         assert_eq!(election.dead_after, Duration::from_millis(milliseconds), "{text}");
         let is_unset = text.is_empty() || text == stock;
         let for_others = if is_unset { Duration::from_secs(40) } else { election.dead_after };
-        assert_eq!(election.patience_with_others(), for_others, "{text}");
+        assert_eq!(election.dead_after_for_others(), for_others, "{text}");
         assert!(election.poll_interval * 4 <= election.dead_after);
         assert!(election.stalled_after > election.dead_after);
     }

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Source;
-use crate::Drain;
+use crate::{Drain, Source};
 
 /// The oldest come first, so that of two drains that cannot both be applied the newer is refused.
 type List = Vec<Drain>;
@@ -56,7 +55,7 @@ impl Drains {
     }
 
     /// Lines that have appeared are drained, and those that have gone are not any more.
-    pub(super) fn restate(&mut self, drains: Option<&[Drain]>) {
+    pub(super) fn apply_config(&mut self, drains: Option<&[Drain]>) {
         self.is_stated = drains.is_some();
         if let Some(listed) = drains {
             let stays = |drain: &Drain| listed.contains(drain) || self.commanded.contains(drain);
@@ -77,7 +76,7 @@ impl Drains {
     }
 
     /// This manager, as master, has put them in force.
-    pub(super) fn settle(&mut self) {
+    pub(super) fn mark_in_force(&mut self) {
         self.of_master.clone_from(&self.in_force);
     }
 
@@ -116,9 +115,9 @@ mod tests {
     fn an_edit_of_our_own_list_leaves_the_drains_of_the_last_master() {
         let mut drains = Drains::default();
         drains.follow(&list("a"));
-        drains.restate(Some(&list("b")));
+        drains.apply_config(Some(&list("b")));
         assert_eq!((names(&drains).as_str(), drains.source()), ("a b", Source::Master));
-        drains.restate(Some(&[]));
+        drains.apply_config(Some(&[]));
         assert_eq!(names(&drains), "a");
         drains.release(|_| true);
         assert_eq!(names(&drains), "");
@@ -127,17 +126,17 @@ mod tests {
     #[test]
     fn a_drain_that_the_master_has_ended_does_not_come_back_from_a_stale_list() {
         let mut drains = Drains::default();
-        drains.restate(Some(&list("a b")));
+        drains.apply_config(Some(&list("a b")));
         drains.follow(&list("a"));
         drains.follow(&[]);
-        drains.restate(Some(&list("a b")));
+        drains.apply_config(Some(&list("a b")));
         assert_eq!((names(&drains).as_str(), drains.is_overruled()), ("b", true));
     }
 
     #[test]
     fn the_drains_of_the_master_come_before_our_own() {
         let mut drains = Drains::default();
-        drains.restate(Some(&list("a")));
+        drains.apply_config(Some(&list("a")));
         drains.follow(&list("b"));
         assert_eq!(names(&drains), "b a");
     }
@@ -145,9 +144,9 @@ mod tests {
     #[test]
     fn a_command_outlasts_every_edit_of_the_list_and_is_no_difference_from_it() {
         let mut drains = Drains::default();
-        drains.restate(Some(&list("a")));
+        drains.apply_config(Some(&list("a")));
         list("a b").into_iter().for_each(|drain| drains.add(drain));
-        drains.restate(Some(&[]));
+        drains.apply_config(Some(&[]));
         assert_eq!((names(&drains).as_str(), drains.source()), ("a b", Source::Command));
         assert!(!drains.is_overruled());
         drains.release(|_| true);
@@ -157,8 +156,8 @@ mod tests {
     #[test]
     fn a_list_that_is_missing_ends_no_drain() {
         let mut drains = Drains::default();
-        drains.restate(Some(&list("a")));
-        drains.restate(None);
+        drains.apply_config(Some(&list("a")));
+        drains.apply_config(None);
         assert_eq!((names(&drains).as_str(), drains.source()), ("a", Source::Cache));
     }
 }

@@ -1,10 +1,10 @@
 //! The multicast groups that another master keeps without members.
 
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
 
+use ibfab_sa::mgid::{broadcast_gid_of, is_assigned_by_sa};
+use ibfab_wire::Lid;
 use ibfab_wire::sa::McMemberRecord;
-use ibfab_wire::{Gid, Lid};
 use serde::{Deserialize, Serialize};
 
 /// What a master has listed.
@@ -26,11 +26,13 @@ impl ListedGroups {
     pub(crate) fn answered(answer: impl Iterator<Item = McMemberRecord>) -> Self {
         let groups: BTreeMap<_, _> = answer.map(|group| (group.mgid(), plain(group))).collect();
         let follows_broadcast_group = |group: &McMemberRecord| {
-            let broadcast = broadcast_gid(group.mgid()).filter(|&gid| gid != group.mgid());
+            let broadcast = broadcast_gid_of(group.mgid()).filter(|&gid| gid != group.mgid());
             let broadcast = broadcast.and_then(|gid| groups.get(&gid));
             broadcast.is_some_and(|it| (it.sl(), it.q_key()) == (group.sl(), group.q_key()))
         };
-        let kept = groups.values().filter(|it| !follows_broadcast_group(it) && !is_assigned(it));
+        let kept = groups
+            .values()
+            .filter(|it| !follows_broadcast_group(it) && !is_assigned_by_sa(it.mgid()));
         Self { is_whole: false, ..Self::whole(kept.copied()) }
     }
 
@@ -62,15 +64,6 @@ fn plain(group: McMemberRecord) -> McMemberRecord {
         .set_hop_limit(group.hop_limit())
         .set_limits(group.mtu(), group.rate(), 0)
         .set_mlid(Lid::UNASSIGNED)
-}
-
-fn broadcast_gid(mgid: Gid) -> Option<Gid> {
-    Some(Gid::ipoib_group(Ipv4Addr::BROADCAST.into(), mgid.ipoib_partition()?, mgid.scope()?))
-}
-
-/// Whether an administrator made the GID up, for a host that left the choice to it.
-fn is_assigned(group: &McMemberRecord) -> bool {
-    group.mgid().to_bytes()[2..4] == [0xa0, 0x1b]
 }
 
 #[cfg(test)]

@@ -4,69 +4,29 @@
 //! put in force. So no sweep reads one. The [`PolicyRecord`] weighs it against what was stored and
 //! against what is [`found`] on the fabric, and the result is a [`Policy`].
 
-mod bulletin;
 mod drains;
-pub(crate) mod found;
 mod groups;
+mod numeric;
+mod observation;
 mod observe;
+pub(crate) mod observed;
 mod record;
-mod setting;
+mod sync_message;
 mod tracked;
+mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
 use ibfab_policy::{Enforcement, Partitions, Qos};
-use serde::{Deserialize, Serialize};
 
-pub(crate) use self::bulletin::Bulletin;
 pub(crate) use self::groups::ListedGroups;
-pub(crate) use self::observe::Observation;
+pub(crate) use self::observation::Observation;
 pub use self::record::PolicyRecord;
 pub(crate) use self::record::VERSION;
-pub(crate) use self::setting::Mention;
-pub use self::setting::Setting;
-use crate::{AddressConfig, Config, Drain, LinkConfig, Protection};
-
-/// Where the value of a [`Setting`] came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Source {
-    /// Nobody has said anything else.
-    Default,
-    /// This manager's configuration.
-    Config,
-    /// An earlier configuration of this manager. The present one says nothing of it.
-    Cache,
-    /// An ibfab master that this manager followed.
-    Master,
-    /// What the ports were found to hold.
-    Fabric,
-    /// A command that an operator gave this manager.
-    Command,
-}
-
-impl Source {
-    /// Whether another manager put the value in force.
-    pub fn is_inherited(self) -> bool {
-        matches!(self, Self::Master | Self::Fabric)
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Default => "the defaults",
-            Self::Config => "this manager's configuration",
-            Self::Cache => "this manager's cache",
-            Self::Master => "another master",
-            Self::Fabric => "the fabric",
-            Self::Command => "an operator's command",
-        })
-    }
-}
+pub(crate) use self::sync_message::SyncMessage;
+use crate::{AddressConfig, Config, Drain, LinkConfig, Protection, Setting, Source};
 
 /// What a master keeps in force, and what a standby would if it took over now.
 ///
@@ -160,7 +120,7 @@ impl Policy {
     }
 
     /// The SL2VL and VLArb tables that ports are to get, if any.
-    pub(crate) fn lane_tables(&self) -> Option<&Qos> {
+    pub(crate) fn qos_tables(&self) -> Option<&Qos> {
         self.qos().or(self.undone_qos.as_ref())
     }
 

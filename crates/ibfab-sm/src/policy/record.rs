@@ -2,84 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
 use ibfab_policy::{Partitions, Qos, QosPolicy};
-use ibfab_scan::Subnet;
 use serde::{Deserialize, Serialize};
 
 use super::drains::Drains;
 use super::groups::ListedGroups;
-use super::setting::{NUMBERS, Number};
+use super::numeric::{NUMBERS, Number};
 use super::tracked::Tracked;
-use super::{Mention, Observation, Policy, Setting, Source};
+use super::values::{OPEN, PartitionFile, QosTables, qos_of, tables_of};
+use super::{Observation, Policy};
 use crate::holds::SharedHolds;
-use crate::{Config, Drain};
+use crate::setting::StatedBy;
+use crate::{Config, Drain, Setting, Source};
 
 pub(crate) const VERSION: u32 = 1;
 
 pub(super) static DEFAULTS: LazyLock<Config> = LazyLock::new(Config::default);
-pub(super) static OPEN: LazyLock<PartitionFile> = LazyLock::new(|| Partitions::open().into());
-
-/// The keys that make the tables of a [`Qos`], or `None` if QoS is off.
-pub(super) type QosTables = Option<Vec<(String, String)>>;
-
-pub(super) fn tables_of(qos: Option<&Qos>) -> QosTables {
-    qos.map(Qos::keys)
-}
-
-/// A key that makes no sense is passed over: it can only be from a damaged file or a rogue master.
-pub(super) fn qos_of(tables: &QosTables) -> Option<Qos> {
-    let mut qos = Qos::default();
-    tables.as_ref()?.iter().for_each(|(key, value)| _ = qos.set(key, value));
-    Some(qos)
-}
-
-/// Partitions, which are stored as the file that makes them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "StoredPartitions", try_from = "StoredPartitions")]
-pub(super) struct PartitionFile(pub(super) Arc<Partitions>);
-
-#[derive(Serialize, Deserialize)]
-struct StoredPartitions {
-    file: String,
-    allows_both_memberships: bool,
-}
-
-impl PartitionFile {
-    /// Whether no end port gets a key beyond those that `other` gives it.
-    fn is_within(&self, other: &Self, subnet: &Subnet) -> bool {
-        subnet.end_ports().all(|(place, _)| {
-            let limit = other.0.keys_of(subnet, place);
-            self.0.keys_of(subnet, place).iter().all(|key| limit.cover(key))
-        })
-    }
-}
-
-impl From<Partitions> for PartitionFile {
-    fn from(partitions: Partitions) -> Self {
-        Self(partitions.into())
-    }
-}
-
-impl From<PartitionFile> for StoredPartitions {
-    fn from(PartitionFile(it): PartitionFile) -> Self {
-        Self { file: it.to_string(), allows_both_memberships: it.allows_both_memberships() }
-    }
-}
-
-impl TryFrom<StoredPartitions> for PartitionFile {
-    type Error = String;
-
-    fn try_from(stored: StoredPartitions) -> Result<Self, String> {
-        match Partitions::parse(stored.file.as_bytes()).map_err(|error| error.to_string())? {
-            it if it.is_stated() => {
-                Ok(it.with_both_memberships(stored.allows_both_memberships).into())
-            }
-            _ => Err("the partitions are empty".into()),
-        }
-    }
-}
 
 /// What a manager knows of the policy: the last value that it was given for each setting, and
 /// what other masters have put in force since. A program that has no [`Store`](crate::Store) keeps
@@ -174,36 +114,43 @@ impl PolicyRecord {
     }
 
     /// Takes a configuration that has just been read.
-    pub(crate) fn restate(&mut self, config: &Config) {
+    pub(crate) fn apply_config(&mut self, config: &Config) {
         let has_history = std::mem::replace(&mut self.version, VERSION) > 0;
-        let mention = |setting| config.mentions.get(&setting).copied();
+        let how_stated = |setting| config.stated_by.get(&setting).copied();
         let (partitions, earlier) = (own_partitions(config), self.partitions.given().cloned());
         let is_stated = config.administration.partitions.is_stated();
         let of_partitions =
-            is_stated.then(|| mention(Setting::Partitions).unwrap_or(Mention::Asked));
+            is_stated.then(|| how_stated(Setting::Partitions).unwrap_or(StatedBy::Program));
         // An open file that a package has left, or has just put there, is nobody's decision.
         let is_dated =
             has_history && (!has_stock_partitions(config) || self.partitions.is_stated());
-        self.partitions.restate(partitions, &OPEN, of_partitions, is_dated);
+        self.partitions.apply_config(partitions, &OPEN, of_partitions, is_dated);
         if self.partitions.is_new() && self.partitions.given() != earlier.as_ref() {
             self.forget_what_went_with_partitions();
         }
         for number in NUMBERS {
             // Stated partitions are enforced from the moment that nothing says otherwise.
             let is_implied = is_stated && number.setting == Setting::Enforcement;
-            let mention = match mention(number.setting) {
-                None | Some(Mention::Generated) if is_implied => Some(Mention::Implied),
-                mention => mention,
+            let how_stated = match how_stated(number.setting) {
+                None | Some(StatedBy::GeneratedFile) if is_implied => Some(StatedBy::OtherLines),
+                how_stated => how_stated,
             };
             let value = (number.get)(config);
-            self.update(number, |it, default| it.restate(value, default, mention, has_history));
+            self.update(number, |it, default| {
+                it.apply_config(value, default, how_stated, has_history)
+            });
         }
         let (tables, policy) = own_qos(config);
-        self.qos_tables.restate(tables, &None, mention(Setting::QosTables), has_history);
-        self.qos_policy.restate(policy, &String::new(), mention(Setting::QosPolicy), has_history);
+        self.qos_tables.apply_config(tables, &None, how_stated(Setting::QosTables), has_history);
+        self.qos_policy.apply_config(
+            policy,
+            &String::new(),
+            how_stated(Setting::QosPolicy),
+            has_history,
+        );
         let has_drains =
-            !config.drains.is_empty() || mention(Setting::Drains) != Some(Mention::Missing);
-        self.drains.restate(has_drains.then_some(&config.drains));
+            !config.drains.is_empty() || how_stated(Setting::Drains) != Some(StatedBy::MissingFile);
+        self.drains.apply_config(has_drains.then_some(&config.drains));
     }
 
     /// The groups and the enforcement of other partitions say nothing about new ones.
@@ -232,14 +179,15 @@ impl PolicyRecord {
     /// A first start on the last master's own port is an operator's act, and so is newer than what
     /// the subnet holds. Elsewhere the files may be a forgotten standby's, so they can add and
     /// tighten, but replace nothing.
-    pub(crate) fn date_first_start(&mut self, config: &Config, look: Observation<'_>) {
+    pub(crate) fn date_first_start(&mut self, config: &Config, observation: Observation<'_>) {
         if self.has_met_master {
             return;
         }
-        let (was_new, was_last_master) = (self.partitions.is_new(), look.was_last_master);
+        let (was_new, was_last_master) = (self.partitions.is_new(), observation.was_last_master);
         if !has_stock_partitions(config) {
             let both = self.partitions.given().zip(self.partitions.inherited());
-            let tightens = both.is_some_and(|(given, found)| given.is_within(found, look.subnet));
+            let tightens =
+                both.is_some_and(|(given, found)| given.is_within(found, observation.subnet));
             self.partitions.date_first_start(&OPEN, was_last_master || tightens);
         }
         if self.partitions.is_new() && !was_new {
@@ -253,19 +201,19 @@ impl PolicyRecord {
     }
 
     /// A sweep has written the policy to the ports, but for the settings that it left `unmet`.
-    pub(crate) fn settle(&mut self, unmet: &[Setting]) {
+    pub(crate) fn mark_in_force(&mut self, unmet: &[Setting]) {
         let is_met = |setting| !unmet.contains(&setting);
         for (_, tracked) in self.numbers.iter_mut().filter(|(setting, _)| is_met(**setting)) {
-            tracked.settle();
+            tracked.mark_in_force();
         }
         if is_met(Setting::Partitions) {
             self.superseded =
                 self.partitions.replaced().first().cloned().or(self.superseded.take());
-            self.partitions.settle();
+            self.partitions.mark_in_force();
         }
-        self.qos_tables.settle();
-        self.qos_policy.settle();
-        self.drains.settle();
+        self.qos_tables.mark_in_force();
+        self.qos_policy.mark_in_force();
+        self.drains.mark_in_force();
         self.is_reset = false;
     }
 
@@ -368,7 +316,7 @@ fn own_partitions(config: &Config) -> PartitionFile {
 
 fn has_stock_partitions(config: &Config) -> bool {
     config.administration.partitions.is_open()
-        && config.mentions.get(&Setting::Partitions) == Some(&Mention::Generated)
+        && config.stated_by.get(&Setting::Partitions) == Some(&StatedBy::GeneratedFile)
 }
 
 fn own_qos(config: &Config) -> (QosTables, String) {

@@ -4,7 +4,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Mention, Source};
+use crate::Source;
+use crate::setting::StatedBy;
 
 /// So many replaced values are remembered while no sweep has put their successor in force.
 const MOST_REPLACED: usize = 4;
@@ -32,7 +33,7 @@ impl<T: Clone + PartialEq> Evidence<T> for Exactly<T> {
 
 /// The circumstances in which evidence was gathered.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Witness {
+pub(super) struct Observer {
     pub(super) source: Source,
     /// A master of ours says that it means this, so a default is no accident.
     pub(super) is_deliberate: bool,
@@ -45,7 +46,7 @@ pub(super) struct Witness {
 /// How the last instruction stands to the value in force.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Standing {
+enum Recency {
     /// It is in force, or another master has since put something else in force.
     #[default]
     Settled,
@@ -59,7 +60,8 @@ enum Standing {
 pub(super) struct Tracked<T> {
     /// The last instruction. It stays when the configuration falls silent.
     given: Option<T>,
-    standing: Standing,
+    #[serde(rename = "standing")]
+    recency: Recency,
     /// The configuration still gives it.
     is_stated: bool,
     /// The configuration has a line for the setting, if only with its default.
@@ -77,7 +79,7 @@ impl<T> Default for Tracked<T> {
     fn default() -> Self {
         Self {
             given: None,
-            standing: Standing::Settled,
+            recency: Recency::Settled,
             is_stated: false,
             is_mentioned: false,
             is_generated: false,
@@ -109,7 +111,7 @@ impl<T: Clone + PartialEq> Tracked<T> {
     }
 
     pub(super) fn is_new(&self) -> bool {
-        self.standing == Standing::New
+        self.recency == Recency::New
     }
 
     /// Whether nothing is known of the setting.
@@ -119,7 +121,7 @@ impl<T: Clone + PartialEq> Tracked<T> {
 
     /// Whether the value is an instruction that nothing has shown to be in force.
     pub(super) fn is_undated(&self) -> bool {
-        self.standing == Standing::Undated && self.inherited.is_none()
+        self.recency == Recency::Undated && self.inherited.is_none()
     }
 
     /// Whether the configuration asks for another value than the one in force.
@@ -137,23 +139,23 @@ impl<T: Clone + PartialEq> Tracked<T> {
     }
 
     /// Takes what a configuration says. `has_history` tells whether an earlier one was seen.
-    pub(super) fn restate(
+    pub(super) fn apply_config(
         &mut self,
         value: T,
         default: &T,
-        mention: Option<Mention>,
+        how_stated: Option<StatedBy>,
         has_history: bool,
     ) {
-        self.is_stated = match mention {
+        self.is_stated = match how_stated {
             _ if value != *default => true,
-            Some(Mention::Asked) => true,
-            Some(Mention::Typed) => self.is_stated || (has_history && !self.is_mentioned),
-            Some(Mention::Generated) => self.is_stated && self.is_generated,
-            Some(Mention::Implied) => self.is_stated,
-            Some(Mention::Missing) | None => false,
+            Some(StatedBy::Program) => true,
+            Some(StatedBy::FileLine) => self.is_stated || (has_history && !self.is_mentioned),
+            Some(StatedBy::GeneratedFile) => self.is_stated && self.is_generated,
+            Some(StatedBy::OtherLines) => self.is_stated,
+            Some(StatedBy::MissingFile) | None => false,
         };
         (self.is_mentioned, self.is_generated) =
-            (mention.is_some(), mention == Some(Mention::Generated));
+            (how_stated.is_some(), how_stated == Some(StatedBy::GeneratedFile));
         if self.is_stated && self.given.as_ref() != Some(&value) {
             match has_history {
                 true => self.impose(value, default),
@@ -161,7 +163,7 @@ impl<T: Clone + PartialEq> Tracked<T> {
                 false => {
                     let earlier = self.given.replace(value).map(|given| (given, Source::Cache));
                     self.inherited = self.inherited.take().or(earlier);
-                    (self.standing, self.replaced) = (Standing::Undated, Vec::new());
+                    (self.recency, self.replaced) = (Recency::Undated, Vec::new());
                 }
             }
         }
@@ -171,7 +173,7 @@ impl<T: Clone + PartialEq> Tracked<T> {
     pub(super) fn impose(&mut self, value: T, default: &T) {
         self.replaced.push(self.value(default).clone());
         self.replaced.drain(..self.replaced.len().saturating_sub(MOST_REPLACED));
-        (self.given, self.inherited, self.standing) = (Some(value), None, Standing::New);
+        (self.given, self.inherited, self.recency) = (Some(value), None, Recency::New);
     }
 
     /// An instruction of unknown age counts as new if it displaces nothing, or if `may_displace`.
@@ -179,20 +181,20 @@ impl<T: Clone + PartialEq> Tracked<T> {
         if self.inherited.is_some() && !may_displace {
             return;
         }
-        if let Some(given) = self.given.clone().filter(|_| self.standing == Standing::Undated) {
+        if let Some(given) = self.given.clone().filter(|_| self.recency == Recency::Undated) {
             self.impose(given, default);
         }
     }
 
     /// The value is in force.
-    pub(super) fn settle(&mut self) {
-        (self.standing, self.replaced) = (Standing::Settled, Vec::new());
+    pub(super) fn mark_in_force(&mut self) {
+        (self.recency, self.replaced) = (Recency::Settled, Vec::new());
     }
 
     pub(super) fn inherit(&mut self, value: T, source: Source) {
         self.inherited = Some((value, source));
         if self.is_new() {
-            self.settle();
+            self.mark_in_force();
         }
     }
 
@@ -201,11 +203,11 @@ impl<T: Clone + PartialEq> Tracked<T> {
     }
 
     /// The default is found in force, and outranks any instruction that is not known to be newer.
-    pub(super) fn keep_default(&mut self, default: &T, witness: Witness) {
-        if self.standing == Standing::Undated && !witness.was_last_master {
-            self.settle();
+    pub(super) fn keep_default(&mut self, default: &T, observer: Observer) {
+        if self.recency == Recency::Undated && !observer.was_last_master {
+            self.mark_in_force();
         }
-        self.observe(&Exactly(default.clone()), default, witness);
+        self.observe(&Exactly(default.clone()), default, observer);
     }
 
     /// What another manager's record says is in force, without its instructions.
@@ -215,35 +217,35 @@ impl<T: Clone + PartialEq> Tracked<T> {
     }
 
     /// Weighs what is found to be in force against what is known.
-    pub(super) fn observe(&mut self, evidence: &impl Evidence<T>, default: &T, witness: Witness) {
+    pub(super) fn observe(&mut self, evidence: &impl Evidence<T>, default: &T, observer: Observer) {
         let is_given_in_force = self.given.as_ref().is_some_and(|given| evidence.fits(&[given]));
         if self.is_new() {
             let replaced: Vec<_> = self.replaced.iter().collect();
-            if witness.is_standby && is_given_in_force && !evidence.fits(&replaced) {
-                return self.settle();
+            if observer.is_standby && is_given_in_force && !evidence.fits(&replaced) {
+                return self.mark_in_force();
             }
             let known: Vec<_> = replaced.into_iter().chain(&self.given).collect();
-            if witness.was_last_master || evidence.fits(&known) {
+            if observer.was_last_master || evidence.fits(&known) {
                 return;
             }
         }
         let value = self.value(default);
         if is_given_in_force {
             self.inherited = None;
-            self.settle();
+            self.mark_in_force();
         } else if evidence.fits(&[value]) {
-        } else if !witness.is_deliberate && evidence.fits(&[value, default]) {
+        } else if !observer.is_deliberate && evidence.fits(&[value, default]) {
             // A manager that was told nothing has wiped it, wholly or in part. It is put back.
-        } else if evidence.fits(&[default]) && self.standing == Standing::Undated {
+        } else if evidence.fits(&[default]) && self.recency == Recency::Undated {
             // The instruction takes nothing away, whatever its age.
             self.inherited = None;
         } else if evidence.fits(&[default]) && self.given.is_none() {
             self.inherited = None;
         } else {
-            self.inherit(evidence.value(), witness.source);
+            self.inherit(evidence.value(), observer.source);
             // A live master has overruled it, so it is the older whatever that master does next.
-            if witness.is_standby {
-                self.settle();
+            if observer.is_standby {
+                self.mark_in_force();
             }
         }
     }
@@ -254,43 +256,47 @@ mod tests {
     use super::*;
 
     const DEFAULT: u64 = 0;
-    const TAKEOVER: Witness = Witness {
+    const TAKEOVER: Observer = Observer {
         source: Source::Fabric,
         is_deliberate: false,
         is_standby: false,
         was_last_master: false,
     };
-    const UNDER_OURS: Witness = Witness { is_deliberate: true, is_standby: true, ..TAKEOVER };
+    const UNDER_OURS: Observer = Observer { is_deliberate: true, is_standby: true, ..TAKEOVER };
 
-    fn started_with(value: u64, mention: Option<Mention>) -> Tracked<u64> {
+    fn started_with(value: u64, how_stated: Option<StatedBy>) -> Tracked<u64> {
         let mut tracked = Tracked::default();
-        tracked.restate(value, &DEFAULT, mention, false);
+        tracked.apply_config(value, &DEFAULT, how_stated, false);
         tracked
     }
 
     fn in_force(value: u64) -> Tracked<u64> {
-        let mut tracked = started_with(value, Some(Mention::Typed));
-        tracked.settle();
+        let mut tracked = started_with(value, Some(StatedBy::FileLine));
+        tracked.mark_in_force();
         tracked
     }
 
-    fn see(tracked: &mut Tracked<u64>, value: u64, witness: Witness) -> (u64, Source) {
-        tracked.observe(&Exactly(value), &DEFAULT, witness);
+    fn see(tracked: &mut Tracked<u64>, value: u64, observer: Observer) -> (u64, Source) {
+        tracked.observe(&Exactly(value), &DEFAULT, observer);
         (*tracked.value(&DEFAULT), tracked.source(&DEFAULT))
     }
 
-    fn reload(tracked: &mut Tracked<u64>, value: u64, mention: Option<Mention>) -> (u64, Source) {
-        tracked.restate(value, &DEFAULT, mention, true);
+    fn reload(
+        tracked: &mut Tracked<u64>,
+        value: u64,
+        how_stated: Option<StatedBy>,
+    ) -> (u64, Source) {
+        tracked.apply_config(value, &DEFAULT, how_stated, true);
         (*tracked.value(&DEFAULT), tracked.source(&DEFAULT))
     }
 
     #[test]
     fn without_an_instruction_what_is_found_stays() {
-        for mention in [None, Some(Mention::Typed), Some(Mention::Generated)] {
-            let mut tracked = started_with(DEFAULT, mention);
+        for how_stated in [None, Some(StatedBy::FileLine), Some(StatedBy::GeneratedFile)] {
+            let mut tracked = started_with(DEFAULT, how_stated);
             assert_eq!(see(&mut tracked, 7, TAKEOVER), (7, Source::Fabric));
             tracked.date_first_start(&DEFAULT, true);
-            assert_eq!(reload(&mut tracked, DEFAULT, mention), (7, Source::Fabric));
+            assert_eq!(reload(&mut tracked, DEFAULT, how_stated), (7, Source::Fabric));
         }
     }
 
@@ -301,24 +307,27 @@ mod tests {
 
     #[test]
     fn a_line_that_changes_to_the_default_is_an_instruction() {
-        for mention in [Mention::Typed, Mention::Generated] {
+        for how_stated in [StatedBy::FileLine, StatedBy::GeneratedFile] {
             let mut tracked = in_force(7);
-            reload(&mut tracked, 7, Some(mention));
-            assert_eq!(reload(&mut tracked, DEFAULT, Some(mention)), (0, Source::Config));
+            reload(&mut tracked, 7, Some(how_stated));
+            assert_eq!(reload(&mut tracked, DEFAULT, Some(how_stated)), (0, Source::Config));
         }
     }
 
     #[test]
     fn a_generated_file_that_replaces_a_typed_one_changes_nothing() {
-        assert_eq!(reload(&mut in_force(7), DEFAULT, Some(Mention::Generated)), (7, Source::Cache));
+        assert_eq!(
+            reload(&mut in_force(7), DEFAULT, Some(StatedBy::GeneratedFile)),
+            (7, Source::Cache)
+        );
     }
 
     #[test]
     fn a_default_that_appears_counts_only_if_somebody_typed_it() {
-        for (mention, value) in [(Mention::Typed, DEFAULT), (Mention::Generated, 7)] {
+        for (how_stated, value) in [(StatedBy::FileLine, DEFAULT), (StatedBy::GeneratedFile, 7)] {
             let mut tracked = started_with(DEFAULT, None);
             see(&mut tracked, 7, TAKEOVER);
-            assert_eq!(reload(&mut tracked, DEFAULT, Some(mention)).0, value);
+            assert_eq!(reload(&mut tracked, DEFAULT, Some(how_stated)).0, value);
         }
     }
 
@@ -326,7 +335,7 @@ mod tests {
     fn an_unchanged_instruction_yields_to_a_later_master_and_says_so() {
         let mut tracked = in_force(7);
         assert_eq!(see(&mut tracked, 8, TAKEOVER), (8, Source::Fabric));
-        assert_eq!(reload(&mut tracked, 7, Some(Mention::Typed)), (8, Source::Fabric));
+        assert_eq!(reload(&mut tracked, 7, Some(StatedBy::FileLine)), (8, Source::Fabric));
         assert!(tracked.is_overruled());
         assert_eq!(see(&mut tracked, 7, TAKEOVER), (7, Source::Config));
     }
@@ -334,7 +343,7 @@ mod tests {
     #[test]
     fn a_change_outranks_what_was_in_force_before_it_but_not_what_came_after() {
         let mut tracked = in_force(7);
-        reload(&mut tracked, 8, Some(Mention::Typed));
+        reload(&mut tracked, 8, Some(StatedBy::FileLine));
         assert_eq!(see(&mut tracked, 7, UNDER_OURS), (8, Source::Config));
         assert_eq!(see(&mut tracked, 9, UNDER_OURS), (9, Source::Fabric));
     }
@@ -342,7 +351,7 @@ mod tests {
     #[test]
     fn a_change_that_the_master_has_made_too_is_no_longer_new() {
         let mut tracked = in_force(7);
-        reload(&mut tracked, 8, Some(Mention::Typed));
+        reload(&mut tracked, 8, Some(StatedBy::FileLine));
         see(&mut tracked, 8, UNDER_OURS);
         assert_eq!(see(&mut tracked, 7, UNDER_OURS), (7, Source::Fabric));
     }

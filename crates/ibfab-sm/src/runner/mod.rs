@@ -26,7 +26,7 @@ const POLL_DURING_JOBS: Duration = Duration::from_millis(1);
 const POLL_AT_REST: Duration = Duration::from_millis(100);
 
 /// How long a manager that has stopped waits for its files to be saved.
-const LAST_SAVE_PATIENCE: Duration = Duration::from_secs(10);
+const LAST_SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why [`sweep_once`] did not sweep.
 #[derive(Debug, thiserror::Error)]
@@ -187,13 +187,13 @@ impl<T: Transport> Runner<T> {
         Arc::clone(&self.interrupt).into()
     }
 
-    /// Runs the manager until something happens or it is [woken](Self::waker), or for `patience`
+    /// Runs the manager until something happens or it is [woken](Self::waker), or for `timeout`
     /// on the transport's clock.
     ///
     /// # Errors
     /// If the transport fails.
-    pub fn next_event(&mut self, patience: Duration) -> Result<Option<Event>, TransportError> {
-        let deadline = self.transport.now() + patience;
+    pub fn next_event(&mut self, timeout: Duration) -> Result<Option<Event>, TransportError> {
+        let deadline = self.transport.now() + timeout;
         let mut has_waited = false;
         loop {
             self.collect_jobs();
@@ -214,12 +214,12 @@ impl<T: Transport> Runner<T> {
                 self.await_job(Duration::MAX);
                 continue;
             }
-            let patience = match self.results.transport {
+            let timeout = match self.results.transport {
                 None if self.jobs_running > 0 => left.min(POLL_DURING_JOBS),
                 None if !self.transport.has_virtual_time() => left.min(POLL_AT_REST),
                 _ => left,
             };
-            self.pump.wait(&mut self.transport, &mut self.manager, patience)?;
+            self.pump.wait(&mut self.transport, &mut self.manager, timeout)?;
             has_waited = true;
         }
     }
@@ -278,8 +278,8 @@ impl<T: Transport> Runner<T> {
         }
     }
 
-    fn await_job(&mut self, patience: Duration) -> bool {
-        self.finished.recv_timeout(patience).map(|done| self.deliver(done)).is_ok()
+    fn await_job(&mut self, timeout: Duration) -> bool {
+        self.finished.recv_timeout(timeout).map(|done| self.deliver(done)).is_ok()
     }
 
     fn deliver(&mut self, done: Done) {
@@ -300,7 +300,7 @@ impl<T: Transport> Runner<T> {
         if mem::take(&mut self.holds_port) {
             self.transport.set_is_sm(false)?;
         }
-        while self.jobs_running > 0 && self.await_job(LAST_SAVE_PATIENCE) {}
+        while self.jobs_running > 0 && self.await_job(LAST_SAVE_TIMEOUT) {}
         Ok(())
     }
 }

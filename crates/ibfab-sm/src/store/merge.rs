@@ -10,16 +10,16 @@ use ibfab_wire::{Guid, Lid};
 
 use crate::Keys;
 
-type Entry = (Guid, RangeInclusive<Lid>);
+type LidEntry = (Guid, RangeInclusive<Lid>);
 
-fn lid_numbers((_, lids): &Entry) -> RangeInclusive<u16> {
+fn lid_numbers((_, lids): &LidEntry) -> RangeInclusive<u16> {
     lids.start().get()..=lids.end().get()
 }
 
 /// The entries, but for each that has the port or a LID of one before it. OpenSM would delete it.
-fn first_come(entries: impl Iterator<Item = Entry>) -> LidCache {
+fn first_come(entries: impl Iterator<Item = LidEntry>) -> LidCache {
     let (mut ports, mut lids) = (BTreeSet::new(), BTreeSet::new());
-    let is_first = |entry: &Entry| {
+    let is_first = |entry: &LidEntry| {
         let is_free = lids.range(lid_numbers(entry)).next().is_none() && ports.insert(entry.0);
         lids.extend(lid_numbers(entry).filter(|_| is_free));
         is_free
@@ -34,15 +34,15 @@ pub(crate) fn layered<const N: usize>(caches: [&LidCache; N]) -> LidCache {
 
 /// The manager's changes go first, and then those of anybody else.
 pub(super) fn lids(stored: &LidCache, known: &LidCache, own: &LidCache) -> LidCache {
-    let is_news = |(guid, lids): &Entry| known.get(*guid).as_ref() != Some(lids);
+    let is_news = |(guid, lids): &LidEntry| known.get(*guid).as_ref() != Some(lids);
     first_come(own.iter().filter(is_news).chain(stored.iter().filter(is_news)).chain(own.iter()))
 }
 
 /// Whether the file has none of the manager's ports, or has gained strangers with their LIDs.
 pub(super) fn is_of_another_subnet(stored: &LidCache, known: &LidCache, own: &LidCache) -> bool {
-    let is_own = |(guid, _): &Entry| own.get(*guid).is_some();
+    let is_own = |(guid, _): &LidEntry| own.get(*guid).is_some();
     let taken: BTreeSet<_> = own.iter().flat_map(|entry| lid_numbers(&entry)).collect();
-    let clashes = |entry: Entry| {
+    let clashes = |entry: LidEntry| {
         let is_stranger = !is_own(&entry) && known.get(entry.0).is_none();
         is_stranger && taken.range(lid_numbers(&entry)).next().is_some()
     };

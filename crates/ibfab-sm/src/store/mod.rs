@@ -13,7 +13,7 @@ use ibfab_topo::LidCache;
 use ibfab_wire::Guid;
 
 pub(crate) use self::merge::layered;
-use crate::keys::{EARLIER_VERSION, stated_version};
+use crate::m_keys::{EARLIER_VERSION, stated_version};
 use crate::policy;
 use crate::{Keys, PolicyRecord, Warning};
 
@@ -247,8 +247,8 @@ fn replace(path: &Path, contents: &[u8]) -> Result<(), StoreError> {
     let (old, is_secret) = (read(path)?, !path.ends_with(LIDS));
     let write = |path: PathBuf, contents| {
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-        let written = folder.and_then(|()| write_durably(&path, contents, is_secret));
-        written.map_err(|cause| StoreError::Unwritable { path, cause })
+        let set_totals = folder.and_then(|()| write_durably(&path, contents, is_secret));
+        set_totals.map_err(|cause| StoreError::Unwritable { path, cause })
     };
     if !old.is_empty() && damage_in(path, &old).is_some() {
         write(path.with_added_extension("damaged"), &old)?;

@@ -1,28 +1,20 @@
 //! A sweep: the master compares the state that it wants with the state that it has read, and sends
 //! the difference, one [step](steps::STEPS) at a time.
 
-mod administration;
-mod admission;
-mod adoption;
-mod end_ports;
-mod first_aid;
-mod ignored;
-mod isolation;
-mod lanes;
-mod links;
-mod multicast;
-mod orders;
-mod partitions;
+mod batch;
+mod fast_reroute;
+mod ignored_fields;
+mod lid_assignment;
+mod multicast_plan;
 mod plan;
+mod policy_adoption;
 mod routing;
-#[cfg(test)]
-mod rule_tests;
+mod rules;
 mod run;
-mod senders;
+mod sa;
+mod send_only_joins;
 mod silent_switches;
-mod sl_to_vl;
 mod steps;
-mod switches;
 mod verify;
 mod writer;
 
@@ -36,53 +28,47 @@ use ibfab_scan::{Change, Item, Problem};
 use ibfab_wire::mad::Status;
 use ibfab_wire::{Guid, Lid, Sl};
 
-use self::administration::Administration;
-use self::adoption::Adoption;
-pub(crate) use self::end_ports::reread_end_ports;
-use self::first_aid::FirstAid;
-pub(crate) use self::multicast::{Mended, TreeJob};
+use self::fast_reroute::FastReroute;
 use self::plan::Plan;
-pub(crate) use self::plan::Routed;
-use self::routing::{Chore, Routing};
-pub(crate) use self::silent_switches::has_hosts;
-pub(crate) use self::steps::Opening;
+use self::policy_adoption::PolicyAdoption;
+use self::routing::{BackgroundTask, Routing};
+pub(crate) use self::rules::end_ports::reread_end_ports;
+use self::rules::p_key_tables;
+use self::sa::EmbeddedSa;
+pub(crate) use self::steps::TakeoverStart;
 use self::steps::{STEPS, Step};
-pub(crate) use self::switches::tables_in_use;
 use self::writer::Writer;
-use crate::common::Common;
+use crate::shared_state::SharedState;
 use crate::{Cause, Config, Mode, SmpCounts, SweepReport, Warning};
 
 /// How a manager has come to be master.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Takeover {
-    pub(crate) opening: Opening,
+    pub(crate) start: TakeoverStart,
     /// Another manager has been seen to be the master.
     pub(crate) has_met_master: bool,
 }
 
 /// A sweep that is asked for.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Request {
+pub(crate) struct SweepRequest {
     pub(crate) cause: Cause,
     /// Someone else may have changed anything, so everything is read first.
-    rediscovers: bool,
+    is_heavy: bool,
 }
 
-impl Request {
+impl SweepRequest {
     pub(crate) fn new(cause: Cause) -> Self {
-        Self { cause, rediscovers: false }
+        Self { cause, is_heavy: false }
     }
 
-    pub(crate) fn with_rediscovery(cause: Cause) -> Self {
-        Self { cause, rediscovers: true }
+    pub(crate) fn heavy(cause: Cause) -> Self {
+        Self { cause, is_heavy: true }
     }
 
     /// One sweep that serves both.
     pub(crate) fn and(self, other: Self) -> Self {
-        Self {
-            cause: self.cause.and(other.cause),
-            rediscovers: self.rediscovers || other.rediscovers,
-        }
+        Self { cause: self.cause.and(other.cause), is_heavy: self.is_heavy || other.is_heavy }
     }
 }
 
@@ -101,7 +87,7 @@ struct Sweep {
     is_disturbed: bool,
     restarts: u8,
     /// It is reported even if it writes nothing.
-    is_newsworthy: bool,
+    is_always_reported: bool,
     last_failure: Option<(Item, Option<Status>)>,
     unwritten: Option<Warning>,
     started: Instant,
@@ -119,7 +105,7 @@ impl Sweep {
             planned_shape: None,
             is_disturbed: false,
             restarts: 0,
-            is_newsworthy: false,
+            is_always_reported: false,
             last_failure: None,
             unwritten: None,
             started: since.0,
@@ -146,12 +132,12 @@ enum Awaited {
 /// A master's means to bring the subnet into line with its policy and its plan.
 #[derive(Debug)]
 pub(crate) struct Sweeper {
-    pub(crate) administration: Administration,
-    adoption: Adoption,
+    pub(crate) sa: EmbeddedSa,
+    adoption: PolicyAdoption,
     writer: Writer,
     plan: Plan,
     routing: Routing,
-    first_aid: FirstAid,
+    fast_reroute: FastReroute,
     sweep: Option<Sweep>,
     last: LastSweep,
 }
@@ -177,24 +163,24 @@ impl Sweeper {
     pub(crate) fn new(
         takeover: Takeover,
         since: (Instant, SmpCounts),
-        common: &mut Common,
+        shared: &mut SharedState,
     ) -> Self {
-        common.terms += 1;
-        if takeover.opening != Opening::AfterDiscovery {
-            partitions::forget_own_tables(&mut common.scanner);
+        shared.terms += 1;
+        if takeover.start != TakeoverStart::AfterDiscovery {
+            p_key_tables::forget_own_tables(&mut shared.scanner);
         }
-        let steps = [takeover.opening.steps(common.mode), STEPS].concat();
+        let steps = [takeover.start.steps(shared.mode), STEPS].concat();
         Self {
-            administration: Administration::new(common),
-            adoption: Adoption::new(takeover, common.subnet()),
-            writer: Writer::new(common.config.limits, common.terms, common.mode == Mode::DryRun),
-            plan: Plan::new(takeover, common.mode),
+            sa: EmbeddedSa::new(shared),
+            adoption: PolicyAdoption::new(takeover, shared.subnet()),
+            writer: Writer::new(shared.config.limits, shared.terms, shared.mode == Mode::DryRun),
+            plan: Plan::new(takeover, shared.mode),
             sweep: Some(Sweep {
-                is_newsworthy: true,
+                is_always_reported: true,
                 ..Sweep::new(Cause::Takeover, &steps, since)
             }),
             routing: Routing::default(),
-            first_aid: FirstAid::default(),
+            fast_reroute: FastReroute::default(),
             last: LastSweep::default(),
         }
     }
@@ -202,7 +188,7 @@ impl Sweeper {
     pub(crate) fn reconfigure(&mut self, earlier: &Config, config: &Config) {
         self.writer.set_limits(config.limits);
         self.plan.must_reroute |= config.routing.vls() != earlier.routing.vls();
-        self.administration.forget_config();
+        self.sa.forget_config();
     }
 
     pub(crate) fn routes(&self) -> Option<&Arc<Routes>> {
@@ -215,7 +201,7 @@ impl Sweeper {
 
     pub(crate) fn reroute(&mut self) {
         match self.plan.routed {
-            Some(_) => self.routing.owe(Chore::RouteAfresh),
+            Some(_) => self.routing.schedule(BackgroundTask::RouteAfresh),
             None => self.plan.must_reroute = true,
         }
     }
@@ -238,34 +224,39 @@ impl Sweeper {
     }
 
     /// Opens a sweep, whose steps begin once the scanner rests. `since` is when its reading began.
-    pub(crate) fn begin(&mut self, request: Request, since: (Instant, SmpCounts), common: &Common) {
+    pub(crate) fn begin(
+        &mut self,
+        request: SweepRequest,
+        since: (Instant, SmpCounts),
+        shared: &SharedState,
+    ) {
         let cause = request.cause;
         if cause == Cause::LightSweep || cause.is_watched() {
-            self.writer.forgive();
+            self.writer.reset_unanswered_sets();
         }
         let has_work_anyway = match cause {
             Cause::Audit | Cause::Trap => false,
-            Cause::LightSweep => common.last_report.as_ref().is_some_and(verify::is_worth_retrying),
+            Cause::LightSweep => shared.last_report.as_ref().is_some_and(verify::is_worth_retrying),
             _ => true,
         };
         if has_work_anyway {
             self.last.revision = None;
         }
         let sweep = self.sweep.get_or_insert_with(|| Sweep::new(cause, STEPS, since));
-        if request.rediscovers {
+        if request.is_heavy {
             sweep.steps.push_front(Step::Rediscover);
         }
         sweep.report.cause = sweep.report.cause.and(cause);
-        sweep.is_newsworthy |= cause.is_watched();
+        sweep.is_always_reported |= cause.is_watched();
     }
 
     /// Drops the sweep, and all that another master could make untrue.
-    pub(crate) fn abandon(&mut self, common: &mut Common) {
+    pub(crate) fn abandon(&mut self, shared: &mut SharedState) {
         self.sweep = None;
         self.writer.abort();
         self.plan.forget_routes();
         self.routing.forget_routes();
-        common.scanner.forget_tables();
+        shared.scanner.forget_tables();
     }
 
     /// Tells the routing jobs that are out to give up.
@@ -275,21 +266,21 @@ impl Sweeper {
 
     /// The next sweep looks at what another master has left in force. `displaced` is that master,
     /// if it has given way in a merge and may have to be given the subnet back.
-    pub(crate) fn doubt_policy(&mut self, displaced: Option<Guid>) {
+    pub(crate) fn note_rival_master(&mut self, displaced: Option<Guid>) {
         self.adoption.note_rival();
         self.adoption.displaced = displaced.or(self.adoption.displaced);
     }
 
     /// The master to which a merged subnet must be left, since only it maintains what is on there.
-    pub(crate) fn take_owed_to(&mut self) -> Option<Guid> {
-        self.adoption.owed_to.take()
+    pub(crate) fn take_give_back_to(&mut self) -> Option<Guid> {
+        self.adoption.give_back_to.take()
     }
 
     /// The scanner has found a change.
     pub(crate) fn note_change(&mut self, change: &Change) {
         self.adoption.note_change(change);
         if let Some(sweep) = &mut self.sweep {
-            sweep.is_newsworthy = true;
+            sweep.is_always_reported = true;
             sweep.is_disturbed = true;
         }
     }
@@ -326,18 +317,18 @@ impl Sweeper {
         &mut self,
         received: Received,
         mad: &[u8],
-        common: &mut Common,
+        shared: &mut SharedState,
     ) -> bool {
-        let is_answer = self.writer.handle_mad(received, mad, &mut common.scanner);
-        self.writer.count(&mut common.written);
+        let is_answer = self.writer.handle_mad(received, mad, &mut shared.scanner);
+        self.writer.count(&mut shared.set_totals);
         is_answer
     }
 
-    pub(crate) fn handle_timeout(&mut self, now: Instant, common: &mut Common) {
+    pub(crate) fn handle_timeout(&mut self, now: Instant, shared: &mut SharedState) {
         self.routing.handle_timeout(now);
-        self.writer.handle_timeout(now, &mut common.scanner);
-        self.writer.count(&mut common.written);
-        if let Some(administrator) = &mut self.administration.administrator {
+        self.writer.handle_timeout(now, &mut shared.scanner);
+        self.writer.count(&mut shared.set_totals);
+        if let Some(administrator) = &mut self.sa.administrator {
             administrator.handle_timeout(now);
         }
     }
@@ -347,18 +338,18 @@ impl Sweeper {
         &mut self,
         now: Instant,
         may_write: bool,
-        common: &mut Common,
+        shared: &mut SharedState,
         mad: &mut Vec<u8>,
     ) -> Option<Transmit> {
         let (is_writers_turn, _) = self.turns(now);
         let set = (may_write && is_writers_turn)
-            .then(|| self.writer.poll_transmit(now, common.subnet(), mad))
+            .then(|| self.writer.poll_transmit(now, shared.subnet(), mad))
             .flatten();
-        self.writer.count(&mut common.written);
+        self.writer.count(&mut shared.set_totals);
         let may_read = || !may_write || self.turns(now).1;
         let mut get = || {
-            (!common.scanner.is_idle() && may_read())
-                .then(|| common.scanner.poll_transmit(now, mad))
+            (!shared.scanner.is_idle() && may_read())
+                .then(|| shared.scanner.poll_transmit(now, mad))
         };
         set.or_else(|| get().flatten()).or_else(|| self.poll_answer(now, mad))
     }
@@ -372,7 +363,7 @@ impl Sweeper {
             self.writer.poll_timeout(),
             self.routing.poll_timeout(),
             awaited.filter(|_| may_advance),
-            self.administration.poll_timeout(),
+            self.sa.poll_timeout(),
         ]
         .into_iter()
         .flatten()

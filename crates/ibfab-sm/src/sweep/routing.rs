@@ -12,24 +12,27 @@ use ibfab_route::{Balance, LiveRouter, RepairOutcome, Router};
 use ibfab_topo::Fabric;
 use ibfab_wire::Guid;
 
-use super::multicast::TreeJob;
-use super::orders::Scene;
-use super::steps::FIRST_AID;
-use super::{Awaited, Request, Sweep, Sweeper, links, silent_switches};
-use crate::common::Common;
+use super::batch::RuleContext;
+use super::rules::links;
+use super::steps::FAST_REROUTE_STEPS;
+use super::{Awaited, Sweep, SweepRequest, Sweeper, silent_switches};
 use crate::event::Events;
-use crate::job::{Basis, Outcome, Rerouted, Signals, UnicastJob, Unwritable, Work};
+use crate::job::{
+    RoutingOutcome, RoutingTask, StartingPoint, StopFlags, TreeJob, UnicastJob, UnicastResult,
+    UnwritableSwitches,
+};
+use crate::shared_state::SharedState;
 use crate::{Cause, Event, Job, RoutingJob, RoutingReport, RoutingResult, Warning};
 
 /// How long routing counts as progress. A standby that took over would only start the same work anew.
-const ROUTING_PATIENCE: Duration = Duration::from_secs(600);
+const ROUTING_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// How long a sweep waits for the load to be evened out, before it settles for the routes so far.
 const BALANCING_TIME: Duration = Duration::from_millis(100);
 
 /// What is to be done for the routes once there is time. Each does the work of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Chore {
+pub(super) enum BackgroundTask {
     Watch,
     Restore,
     RouteAfresh,
@@ -39,7 +42,7 @@ pub(super) enum Chore {
 #[derive(Debug)]
 struct Running {
     id: u64,
-    signals: Signals,
+    signals: StopFlags,
 }
 
 impl Drop for Running {
@@ -54,7 +57,7 @@ enum Background {
     Idle,
     Running(Running),
     /// Better routes, for the next sweep to write.
-    Ready(Box<Rerouted>),
+    Ready(Box<UnicastResult>),
 }
 
 #[derive(Debug, Default)]
@@ -62,16 +65,16 @@ pub(super) struct Routing {
     /// The job that the sweep waits for, and when it is told to hurry.
     urgent: Option<(Running, Option<Instant>)>,
     /// It is owed until its result is in the plan.
-    chore: Option<Chore>,
+    task: Option<BackgroundTask>,
     background: Background,
     /// The job that mends the multicast trees. Its result is of use whatever happens meanwhile.
     trees: Option<u64>,
 }
 
 impl Routing {
-    pub(super) fn owe(&mut self, chore: Chore) {
-        if self.chore < Some(chore) {
-            (self.chore, self.background) = (Some(chore), Background::Idle);
+    pub(super) fn schedule(&mut self, task: BackgroundTask) {
+        if self.task < Some(task) {
+            (self.task, self.background) = (Some(task), Background::Idle);
         }
     }
 
@@ -94,34 +97,41 @@ impl Routing {
 
 impl Sweeper {
     /// Has the graph routed, unless the routes that there are will do.
-    pub(super) fn start_routing(&mut self, sweep: &mut Sweep, now: Instant, common: &mut Common) {
+    pub(super) fn start_routing(
+        &mut self,
+        sweep: &mut Sweep,
+        now: Instant,
+        shared: &mut SharedState,
+    ) {
         let Some(whole) = &self.plan.fabric else { return };
         let with_silent = (self.plan.cabled.as_ref())
-            .and_then(|earlier| silent_switches::put_back(whole, common.subnet(), earlier));
+            .and_then(|earlier| silent_switches::put_back(whole, shared.subnet(), earlier));
         let cabled = with_silent.map_or_else(|| Arc::clone(whole), Arc::new);
-        let fabric = common.holds.apply(
+        let fabric = shared.holds.apply(
             now,
             self.plan.cabled.insert(cabled),
-            common.policy.drains(),
-            &common.config.node_names,
-            &mut common.events,
+            shared.policy.drains(),
+            &shared.config.node_names,
+            &mut shared.events,
         );
-        let vls = usable_vls(Scene::new(common, &self.plan));
-        let basis = match &self.plan.routed {
-            _ if self.plan.must_reroute => Basis::Nothing,
+        let vls = usable_vls(RuleContext::new(shared, &self.plan));
+        let starting_point = match &self.plan.routed {
+            _ if self.plan.must_reroute => StartingPoint::Nothing,
             Some(routed) if self.plan.multicast.needs_other_routes(routed) => {
-                Basis::RoomForMulticast
+                StartingPoint::RoomForMulticast
             }
             Some(routed) if routed.serves(&fabric) && routed.routes.vls() <= vls => {
-                return self.adopt_background_routes(sweep, &mut common.events);
+                return self.adopt_background_routes(sweep, &mut shared.events);
             }
-            Some(routed) if !self.plan.stages.is_empty() => Basis::HalfWritten(routed.clone()),
-            Some(routed) => Basis::Earlier(routed.clone()),
-            None if !common.config.routing.adopts_tables => Basis::Nothing,
-            None if self.plan.inherits_tables => Basis::Inherited,
-            None => Basis::Abandoned,
+            Some(routed) if !self.plan.stages.is_empty() => {
+                StartingPoint::HalfWritten(routed.clone())
+            }
+            Some(routed) => StartingPoint::Earlier(routed.clone()),
+            None if !shared.config.routing.adopts_tables => StartingPoint::Nothing,
+            None if self.plan.inherits_tables => StartingPoint::Inherited,
+            None => StartingPoint::Abandoned,
         };
-        self.await_routes(fabric, basis, sweep, now, common);
+        self.await_routes(fabric, starting_point, sweep, now, shared);
     }
 
     pub(super) fn route_round_losses(
@@ -129,52 +139,56 @@ impl Sweeper {
         fabric: Arc<Fabric>,
         sweep: &mut Sweep,
         now: Instant,
-        common: &mut Common,
+        shared: &mut SharedState,
     ) {
         let Some(routed) = self.plan.routed.clone() else { return };
-        let basis = if self.plan.stages.is_empty() {
-            Basis::Written(routed)
+        let starting_point = if self.plan.stages.is_empty() {
+            StartingPoint::Written(routed)
         } else {
-            Basis::HalfWritten(routed)
+            StartingPoint::HalfWritten(routed)
         };
-        self.await_routes(fabric, basis, sweep, now, common);
+        self.await_routes(fabric, starting_point, sweep, now, shared);
     }
 
     fn await_routes(
         &mut self,
         fabric: Arc<Fabric>,
-        basis: Basis,
+        starting_point: StartingPoint,
         sweep: &mut Sweep,
         now: Instant,
-        common: &mut Common,
+        shared: &mut SharedState,
     ) {
-        let hurry_at = matches!(basis, Basis::Earlier(_)).then(|| now + BALANCING_TIME);
+        let hurry_at =
+            matches!(starting_point, StartingPoint::Earlier(_)).then(|| now + BALANCING_TIME);
         self.routing.background = Background::Idle;
-        let unwritable = if sweep.is_first_aid() { self.first_aid.late.clone() } else { [].into() };
-        self.routing.urgent = Some((self.hand_out(fabric, basis, unwritable, common), hurry_at));
-        sweep.awaited = Awaited::Routes { overdue: now + ROUTING_PATIENCE };
+        let unwritable =
+            if sweep.is_fast_reroute() { self.fast_reroute.late.clone() } else { [].into() };
+        self.routing.urgent =
+            Some((self.start_unicast_job(fabric, starting_point, unwritable, shared), hurry_at));
+        sweep.awaited = Awaited::Routes { overdue: now + ROUTING_TIMEOUT };
     }
 
-    fn hand_out(
+    fn start_unicast_job(
         &self,
         fabric: Arc<Fabric>,
-        basis: Basis,
+        starting_point: StartingPoint,
         unwritable: BTreeSet<Guid>,
-        common: &mut Common,
+        shared: &mut SharedState,
     ) -> Running {
-        let vls = usable_vls(Scene::new(common, &self.plan));
+        let vls = usable_vls(RuleContext::new(shared, &self.plan));
         let (router, signals) =
-            (common.config.routing.router.clone().with_vls(vls), Signals::default());
+            (shared.config.routing.router.clone().with_vls(vls), StopFlags::default());
         let job = UnicastJob {
             router,
             fabric,
-            basis,
-            subnet: common.subnet().clone(),
+            starting_point,
+            subnet: shared.subnet().clone(),
             signals: signals.clone(),
-            expects_changes: common.mode == crate::Mode::Daemon,
+            expects_changes: shared.mode == crate::Mode::Daemon,
         };
-        let unwritable = Unwritable { switches: unwritable, earlier: self.routes().cloned() };
-        Running { id: queue(Work::Unicast(Box::new(job), unwritable), common), signals }
+        let unwritable =
+            UnwritableSwitches { switches: unwritable, earlier: self.routes().cloned() };
+        Running { id: queue(RoutingTask::Unicast(Box::new(job), unwritable), shared), signals }
     }
 
     /// Has the sweep wait for this job, or for one that an earlier sweep handed out.
@@ -183,59 +197,64 @@ impl Sweeper {
         job: Option<TreeJob>,
         sweep: &mut Sweep,
         now: Instant,
-        common: &mut Common,
+        shared: &mut SharedState,
     ) {
         if let Some(job) = job {
-            self.routing.trees = Some(queue(Work::Multicast(Box::new(job)), common));
+            self.routing.trees = Some(queue(RoutingTask::Multicast(Box::new(job)), shared));
         }
-        if self.is_mending_trees() {
-            sweep.awaited = Awaited::Trees { overdue: now + ROUTING_PATIENCE };
+        if self.is_planning_trees() {
+            sweep.awaited = Awaited::Trees { overdue: now + ROUTING_TIMEOUT };
         }
     }
 
     /// The routes in use, and the router that the next change would get.
-    pub(crate) fn routers(&self, common: &Common) -> Option<(LiveRouter, Router)> {
-        let vls = usable_vls(Scene::new(common, &self.plan));
+    pub(crate) fn routers(&self, shared: &SharedState) -> Option<(LiveRouter, Router)> {
+        let vls = usable_vls(RuleContext::new(shared, &self.plan));
         Some((
             self.plan.routed.as_ref()?.live.clone(),
-            common.config.routing.router.clone().with_vls(vls),
+            shared.config.routing.router.clone().with_vls(vls),
         ))
     }
 
-    pub(super) fn is_mending_trees(&self) -> bool {
+    pub(super) fn is_planning_trees(&self) -> bool {
         self.routing.trees.is_some()
     }
 
     /// Between sweeps: starts what is owed, or opens the sweep that writes its result.
-    pub(crate) fn do_chores(&mut self, now: Instant, common: &mut Common) -> bool {
-        let (Some(chore), Some(routed)) = (self.routing.chore, &self.plan.routed) else {
+    pub(crate) fn run_background_tasks(&mut self, now: Instant, shared: &mut SharedState) -> bool {
+        let (Some(task), Some(routed)) = (self.routing.task, &self.plan.routed) else {
             return false;
         };
-        match (&self.routing.background, chore) {
+        match (&self.routing.background, task) {
             (Background::Running(_), _) => false,
             // A sweep that fails before it routes would be begun without end.
             (Background::Ready(_), _)
-                if common.last_report.as_ref().is_some_and(|it| it.error.is_some()) =>
+                if shared.last_report.as_ref().is_some_and(|it| it.error.is_some()) =>
             {
                 false
             }
             (Background::Ready(_), _) => {
-                let cause =
-                    if chore == Chore::RouteAfresh { Cause::Operator } else { Cause::Balancing };
-                self.begin(Request::new(cause), (now, common.smps()), common);
+                let cause = if task == BackgroundTask::RouteAfresh {
+                    Cause::Operator
+                } else {
+                    Cause::Balancing
+                };
+                self.begin(SweepRequest::new(cause), (now, shared.smps()), shared);
                 true
             }
             (Background::Idle, _) => {
-                let basis = match chore {
-                    Chore::Watch => Basis::Uneven(routed.clone(), Balance::Watch),
-                    Chore::Restore => Basis::Uneven(routed.clone(), Balance::Restore),
-                    Chore::RouteAfresh => Basis::Nothing,
+                let starting_point = match task {
+                    BackgroundTask::Watch => StartingPoint::Uneven(routed.clone(), Balance::Watch),
+                    BackgroundTask::Restore => {
+                        StartingPoint::Uneven(routed.clone(), Balance::Restore)
+                    }
+                    BackgroundTask::RouteAfresh => StartingPoint::Nothing,
                 };
-                self.routing.background = Background::Running(self.hand_out(
+                self.routing.background = Background::Running(self.start_unicast_job(
                     Arc::clone(&routed.fabric),
-                    basis,
+                    starting_point,
                     [].into(),
-                    common,
+                    shared,
                 ));
                 false
             }
@@ -245,7 +264,7 @@ impl Sweeper {
     fn adopt_background_routes(&mut self, sweep: &mut Sweep, events: &mut Events) {
         match std::mem::take(&mut self.routing.background) {
             Background::Ready(rerouted) => {
-                self.routing.chore = None;
+                self.routing.task = None;
                 self.adopt(*rerouted, sweep, events);
             }
             other => self.routing.background = other,
@@ -258,36 +277,40 @@ impl Sweeper {
         let is_background =
             matches!(&self.routing.background, Background::Running(job) if job.id == id);
         match outcome {
-            Outcome::Multicast(mended)
+            RoutingOutcome::Multicast(trees)
                 if self.routing.trees.take_if(|job| *job == id).is_some() =>
             {
-                let unsafe_lids = self.plan.multicast.adopt(*mended).into_iter();
+                let unsafe_lids = self.plan.multicast.adopt(*trees).into_iter();
                 events.extend(unsafe_lids.map(|lid| Event::Warning(Warning::MulticastLoop(lid))));
                 let waiting =
                     self.sweep.as_mut().filter(|it| matches!(it.awaited, Awaited::Trees { .. }));
                 waiting.into_iter().for_each(|sweep| sweep.awaited = Awaited::Nothing);
             }
-            Outcome::Unicast(Ok(rerouted)) if is_background && self.is_worth_a_sweep(&rerouted) => {
+            RoutingOutcome::Unicast(Ok(rerouted))
+                if is_background && self.is_worth_a_sweep(&rerouted) =>
+            {
                 self.routing.background = Background::Ready(rerouted);
             }
-            Outcome::Unicast(outcome) if is_background => {
-                (self.routing.chore, self.routing.background) = (None, Background::Idle);
+            RoutingOutcome::Unicast(outcome) if is_background => {
+                (self.routing.task, self.routing.background) = (None, Background::Idle);
                 events.extend(
                     outcome.err().map(|it| Event::Warning(Warning::Routing(it.to_string()))),
                 );
             }
-            Outcome::Unicast(outcome)
+            RoutingOutcome::Unicast(outcome)
                 if self.routing.urgent.take_if(|(job, _)| job.id == id).is_some() =>
             {
                 let Some(mut sweep) = self.sweep.take() else { return };
                 sweep.awaited = Awaited::Nothing;
                 match outcome {
                     Ok(rerouted) => {
-                        self.plan.must_reroute &= sweep.is_first_aid();
+                        self.plan.must_reroute &= sweep.is_fast_reroute();
                         self.adopt(*rerouted, &mut sweep, events);
                     }
                     // The rest of the sweep tries again, on the whole picture.
-                    Err(_) if sweep.is_first_aid() => drop(sweep.steps.drain(..FIRST_AID.len())),
+                    Err(_) if sweep.is_fast_reroute() => {
+                        drop(sweep.steps.drain(..FAST_REROUTE_STEPS.len()))
+                    }
                     Err(error) => sweep.fail(error.into()),
                 }
                 self.sweep = Some(sweep);
@@ -296,11 +319,11 @@ impl Sweeper {
         }
     }
 
-    fn is_worth_a_sweep(&self, rerouted: &Rerouted) -> bool {
-        self.routing.chore == Some(Chore::RouteAfresh) || !is_unchanged(rerouted)
+    fn is_worth_a_sweep(&self, rerouted: &UnicastResult) -> bool {
+        self.routing.task == Some(BackgroundTask::RouteAfresh) || !is_unchanged(rerouted)
     }
 
-    fn adopt(&mut self, rerouted: Rerouted, sweep: &mut Sweep, events: &mut Events) {
+    fn adopt(&mut self, rerouted: UnicastResult, sweep: &mut Sweep, events: &mut Events) {
         let routes = &rerouted.routed.routes;
         let earlier = self.plan.routed.as_ref().map(|it| it.routes.warnings()).unwrap_or_default();
         let warnings = routes.warnings().iter().filter(|&warning| !earlier.contains(warning));
@@ -315,30 +338,32 @@ impl Sweeper {
         }
         match rerouted.owed {
             Balance::Keep => {}
-            Balance::Watch => self.routing.owe(Chore::Watch),
-            _ => self.routing.owe(Chore::Restore),
+            Balance::Watch => self.routing.schedule(BackgroundTask::Watch),
+            _ => self.routing.schedule(BackgroundTask::Restore),
         }
         (self.plan.routed, self.plan.stages) = (Some(rerouted.routed), rerouted.stages.into());
     }
 }
 
-fn is_unchanged(rerouted: &Rerouted) -> bool {
+fn is_unchanged(rerouted: &UnicastResult) -> bool {
     rerouted.routed.routes.repair().is_some_and(|repair| repair.outcome == RepairOutcome::Unchanged)
 }
 
-fn queue(work: Work, common: &mut Common) -> u64 {
-    common.routing_jobs += 1;
-    common.jobs.push_back(Job::Route(Box::new(RoutingJob { id: common.routing_jobs, work })));
-    common.routing_jobs
+fn queue(work: RoutingTask, shared: &mut SharedState) -> u64 {
+    shared.routing_jobs += 1;
+    shared.jobs.push_back(Job::Route(Box::new(RoutingJob { id: shared.routing_jobs, work })));
+    shared.routing_jobs
 }
 
 /// The lanes that the configuration allows, and that every cable between switches is to run.
-fn usable_vls(scene: Scene<'_>) -> u8 {
-    let (subnet, allowed) = (scene.subnet, scene.config.routing.vls());
+fn usable_vls(context: RuleContext<'_>) -> u8 {
+    let (subnet, allowed) = (context.subnet, context.config.routing.vls());
     if allowed <= 1 {
         return 1;
     }
     let links = subnet.switches().flat_map(|(id, _)| subnet.links_of(id));
     let trunks = links.filter(|(_, far)| subnet[far.device].is_switch());
-    trunks.filter_map(|(near, _)| links::mtu_and_vls(scene, near)?.1.count()).fold(allowed, u8::min)
+    trunks
+        .filter_map(|(near, _)| links::mtu_and_vls(context, near)?.1.count())
+        .fold(allowed, u8::min)
 }

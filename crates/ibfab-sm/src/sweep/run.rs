@@ -8,12 +8,14 @@ use ibfab_mad::Instant;
 use ibfab_scan::{Place, Register, Subnet};
 use ibfab_wire::smp::PortState;
 
-use super::orders::{Orders, Scene, Write};
+use super::batch::{PendingSet, RuleContext, SmpBatch};
+use super::rules::{isolation, lft, links};
 use super::steps::{Rule, STEPS, Step};
 use super::writer::exists;
-use super::{Awaited, Sweep, Sweeper, admission, isolation, links, reread_end_ports, switches};
-use crate::common::{Common, has_link};
+use super::{Awaited, Sweep, Sweeper, lid_assignment, reread_end_ports};
+use crate::cached::has_link;
 use crate::event::Events;
+use crate::shared_state::SharedState;
 use crate::{Event, Job, Mode, Phase, SweepError, Warning};
 
 /// How often a step's Sets are tried, each time with the window's own retries.
@@ -24,43 +26,43 @@ const ROUNDS: u8 = 6;
 const RESTARTS: u8 = 8;
 
 /// A disk that takes longer than this to save the keys must not hold up the subnet.
-const KEY_SAVE_PATIENCE: Duration = Duration::from_secs(5);
+const KEY_SAVE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long a restarted link gets to come back to Init.
 const LINK_RESTART_TIME: Duration = Duration::from_secs(1);
 
 impl Sweeper {
     /// Takes one step, if the sweep is not waiting for something. Returns whether it did.
-    pub(crate) fn advance(&mut self, now: Instant, common: &mut Common) -> bool {
-        self.writer.follow(common.subnet());
-        let (is_writing, is_reading) = (self.is_writing(), !common.scanner.is_idle());
-        let is_held_up = |sweep: &Sweep| is_writing || (is_reading && !sweep.is_first_aid());
+    pub(crate) fn advance(&mut self, now: Instant, shared: &mut SharedState) -> bool {
+        self.writer.follow(shared.subnet());
+        let (is_writing, is_reading) = (self.is_writing(), !shared.scanner.is_idle());
+        let is_held_up = |sweep: &Sweep| is_writing || (is_reading && !sweep.is_fast_reroute());
         let Some(mut sweep) = self.sweep.take_if(|sweep| sweep.is_ready(now) && !is_held_up(sweep))
         else {
             return false;
         };
         sweep.awaited = Awaited::Nothing;
-        if self.follow_up_round(&mut sweep, common) && !sweep.is_first_aid() {
+        if self.follow_up_round(&mut sweep, shared) && !sweep.is_fast_reroute() {
             self.sweep = Some(sweep);
             return true;
         }
-        self.restart_if_overtaken(&mut sweep, common);
+        self.restart_if_overtaken(&mut sweep, shared);
         match sweep.steps.front().copied() {
-            Some(Step::SettlePolicy) if self.last.revision == Some(common.subnet().revision()) => {}
-            Some(Step::FinishRegistrations) => self.finish_registrations(sweep, now, common),
+            Some(Step::AdoptPolicy) if self.last.revision == Some(shared.subnet().revision()) => {}
+            Some(Step::FinishRegistrations) => self.finish_registrations(sweep, now, shared),
             Some(step) => {
-                self.take_step(step, &mut sweep, now, common);
+                self.take_step(step, &mut sweep, now, shared);
                 self.sweep = Some(sweep);
             }
-            None => self.finish(sweep, now, common),
+            None => self.finish(sweep, now, shared),
         }
         true
     }
 
     /// Reads what the last round asked for, and whatever it failed to write, which also finds out
     /// whether the node is still there. Returns whether there was anything to read.
-    fn follow_up_round(&mut self, sweep: &mut Sweep, common: &mut Common) -> bool {
-        let scanner = &mut common.scanner;
+    fn follow_up_round(&mut self, sweep: &mut Sweep, shared: &mut SharedState) -> bool {
+        let scanner = &mut shared.scanner;
         for place in take(&mut self.writer.reregistered) {
             self.plan.registered.insert(place, scanner.subnet()[place].epoch());
         }
@@ -80,11 +82,11 @@ impl Sweeper {
     }
 
     /// A plan holds for one shape of the subnet, and one generation of the policy.
-    fn restart_if_overtaken(&mut self, sweep: &mut Sweep, common: &Common) {
+    fn restart_if_overtaken(&mut self, sweep: &mut Sweep, shared: &SharedState) {
         let is_overtaken = |planned| {
-            planned != common.subnet().shape_revision()
+            planned != shared.subnet().shape_revision()
                 || sweep.is_disturbed
-                || sweep.report.generation != common.policy.generation()
+                || sweep.report.generation != shared.policy.generation()
         };
         if sweep.planned_shape.is_some_and(is_overtaken) {
             (sweep.planned_shape, sweep.round, sweep.last_failure) = (None, 0, None);
@@ -99,33 +101,33 @@ impl Sweeper {
         }
     }
 
-    fn take_step(&mut self, step: Step, sweep: &mut Sweep, now: Instant, common: &mut Common) {
+    fn take_step(&mut self, step: Step, sweep: &mut Sweep, now: Instant, shared: &mut SharedState) {
         let mut is_done = true;
         match step {
-            Step::Phase(phase) => sweep.announce(phase, &mut common.events),
-            Step::Apply(rule) => is_done = self.apply(rule, sweep, now, common),
-            Step::RereadEndPorts => reread_end_ports(&mut common.scanner, |_| true),
+            Step::Phase(phase) => sweep.announce(phase, &mut shared.events),
+            Step::Apply(rule) => is_done = self.apply(rule, sweep, now, shared),
+            Step::RereadEndPorts => reread_end_ports(&mut shared.scanner, |_| true),
             Step::Rediscover => {
-                sweep.announce(Phase::Discovery, &mut common.events);
-                common.scanner.forget_tables();
-                common.scanner.readmit();
-                common.scanner.discover();
+                sweep.announce(Phase::Discovery, &mut shared.events);
+                shared.scanner.forget_tables();
+                shared.scanner.readmit();
+                shared.scanner.discover();
             }
-            Step::SettlePolicy => {
-                is_done = !has_link(common.subnet()) || self.adoption.settle(common)
+            Step::AdoptPolicy => {
+                is_done = !has_link(shared.subnet()) || self.adoption.adopt(shared)
             }
-            Step::Plan => self.make_plan(sweep, common),
-            Step::SaveKeys => self.save_keys(sweep, now, common),
-            Step::ShutOut => self.shut_out(sweep, now, common),
-            Step::RestartLinks => self.restart_resized_links(sweep, now, common),
-            Step::Route => self.start_routing(sweep, now, common),
-            Step::OpenToHosts => self.open_to_hosts(now, common),
-            Step::Publish => self.publish_for_new_ports(now, common),
-            Step::PlanRegistrations => is_done = self.plan_registrations(sweep, now, common),
+            Step::Plan => self.make_plan(sweep, shared),
+            Step::SaveKeys => self.save_keys(sweep, now, shared),
+            Step::TakeExposedLinksDown => self.take_exposed_links_down(sweep, now, shared),
+            Step::RestartLinks => self.restart_resized_links(sweep, now, shared),
+            Step::Route => self.start_routing(sweep, now, shared),
+            Step::OpenToHosts => self.open_to_hosts(now, shared),
+            Step::Publish => self.publish_for_new_ports(now, shared),
+            Step::PlanRegistrations => is_done = self.plan_registrations(sweep, now, shared),
             Step::CheckTrees => self.check_trees(sweep),
-            Step::EndFirstAid | Step::FinishRegistrations => {}
-            Step::Reroute => {
-                if self.apply(switches::write_stage, sweep, now, common) {
+            Step::EndFastReroute | Step::FinishRegistrations => {}
+            Step::WriteLftStages => {
+                if self.apply(lft::write_stage, sweep, now, shared) {
                     self.plan.stages.pop_front();
                 }
                 is_done = self.plan.stages.is_empty();
@@ -137,88 +139,100 @@ impl Sweeper {
     }
 
     /// Sends one round of what a rule wants. Returns whether the rule is finished with.
-    fn apply(&mut self, rule: Rule, sweep: &mut Sweep, now: Instant, common: &mut Common) -> bool {
-        let subnet = common.subnet();
-        let mut orders = Orders::new(subnet, &self.writer.ignored, sweep.round);
-        rule(Scene::new(common, &self.plan), &mut orders);
-        let Orders { reads, writes, .. } = orders;
+    fn apply(
+        &mut self,
+        rule: Rule,
+        sweep: &mut Sweep,
+        now: Instant,
+        shared: &mut SharedState,
+    ) -> bool {
+        let subnet = shared.subnet();
+        let mut batch = SmpBatch::new(subnet, &self.writer.ignored, sweep.round);
+        rule(RuleContext::new(shared, &self.plan), &mut batch);
+        let SmpBatch { reads, writes, .. } = batch;
 
-        let is_hopeless =
-            |write: &Write| self.writer.has_given_up_on(subnet[write.item.place.device].guid());
-        if reads.is_empty() && (sweep.round >= ROUNDS || writes.iter().all(is_hopeless)) {
+        let is_given_up = |write: &PendingSet| {
+            self.writer.has_given_up_on(subnet[write.item.place.device].guid())
+        };
+        if reads.is_empty() && (sweep.round >= ROUNDS || writes.iter().all(is_given_up)) {
             sweep.note_unwritten(&writes, subnet);
             sweep.round = 0;
             return true;
         }
         (sweep.round, sweep.reads) = (sweep.round + 1, reads);
-        self.expect_joins(&writes, common.subnet());
-        self.forget_returning_hosts(&writes, now, common);
+        self.expect_joins(&writes, shared.subnet());
+        self.forget_returning_hosts(&writes, now, shared);
         for write in writes {
-            self.writer.push(write, &mut common.scanner, &mut common.events);
+            self.writer.push(write, &mut shared.scanner, &mut shared.events);
         }
         false
     }
 
-    fn make_plan(&mut self, sweep: &mut Sweep, common: &mut Common) {
-        let subnet = common.subnet();
+    fn make_plan(&mut self, sweep: &mut Sweep, shared: &mut SharedState) {
+        let subnet = shared.subnet();
         (sweep.planned_shape, sweep.is_disturbed) = (Some(subnet.shape_revision()), false);
-        sweep.report.generation = common.policy.generation();
+        sweep.report.generation = shared.policy.generation();
         if !has_link(subnet) {
             return sweep.fail(SweepError::LocalPortDown);
         }
-        if let Err(error) = common.config.check() {
+        if let Err(error) = shared.config.check() {
             return sweep.fail(error.into());
         }
-        match self.plan.assign_lids(common) {
+        match self.plan.assign_lids(shared) {
             // The picture changes, and so the sweep starts over.
             Ok(None) => {}
             Ok(Some(lids)) => {
                 // Those that were left out may fit where others have gone.
                 let end_ports = lids.kept + lids.restored + lids.new;
                 if end_ports < std::mem::replace(&mut self.last.end_ports, end_ports) {
-                    common.scanner.readmit();
+                    shared.scanner.readmit();
                 }
                 sweep.report.lids_assigned =
                     sweep.report.lids_assigned.max(lids.new + lids.restored);
-                lids.conflicts.into_iter().for_each(|it| common.warn(Warning::LidChanged(it)));
+                lids.conflicts.into_iter().for_each(|it| shared.warn(Warning::LidChanged(it)));
                 if lids.cache_changed {
-                    common.save(Job::SaveLids(common.saved.lids.clone()));
+                    shared.save(Job::SaveLids(shared.saved.lids.clone()));
                 }
             }
             Err(error) => sweep.fail(error),
         }
     }
 
-    fn save_keys(&mut self, sweep: &mut Sweep, now: Instant, common: &mut Common) {
-        match common.saved.keys.updated(common.subnet(), &common.policy) {
-            Some(keys) if common.mode == Mode::DryRun => common.saved.keys = keys,
+    fn save_keys(&mut self, sweep: &mut Sweep, now: Instant, shared: &mut SharedState) {
+        match shared.saved.keys.updated(shared.subnet(), &shared.policy) {
+            Some(keys) if shared.mode == Mode::DryRun => shared.saved.keys = keys,
             Some(keys) => {
-                common.save(Job::SaveKeys(keys));
-                sweep.awaited = Awaited::Keys { until: now + KEY_SAVE_PATIENCE };
+                shared.save(Job::SaveKeys(keys));
+                sweep.awaited = Awaited::Keys { until: now + KEY_SAVE_TIMEOUT };
             }
             None => {}
         }
     }
 
-    fn shut_out(&mut self, sweep: &mut Sweep, now: Instant, common: &mut Common) {
-        let exposed = isolation::exposed(Scene::new(common, &self.plan));
+    fn take_exposed_links_down(
+        &mut self,
+        sweep: &mut Sweep,
+        now: Instant,
+        shared: &mut SharedState,
+    ) {
+        let exposed = isolation::exposed(RuleContext::new(shared, &self.plan));
         for &port in &exposed {
-            common.warn(Warning::ShutOut(common.subnet().name(port)));
+            shared.warn(Warning::ShutOut(shared.subnet().name(port)));
         }
         // A node that is left out must not go on with a LID that another may be given.
-        let subnet = common.subnet();
+        let subnet = shared.subnet();
         let live =
-            admission::closed_ports(subnet).filter(|&it| subnet[it].state() > PortState::Init);
+            lid_assignment::closed_ports(subnet).filter(|&it| subnet[it].state() > PortState::Init);
         let ports: BTreeSet<_> = exposed.into_iter().chain(live).collect();
-        self.restart_links(&Vec::from_iter(ports), sweep, now, common);
+        self.restart_links(&Vec::from_iter(ports), sweep, now, shared);
     }
 
     /// An adapter takes up a new MTU or number of lanes only when its link restarts.
-    fn restart_resized_links(&mut self, sweep: &mut Sweep, now: Instant, common: &mut Common) {
-        self.plan.keep_lids(common);
+    fn restart_resized_links(&mut self, sweep: &mut Sweep, now: Instant, shared: &mut SharedState) {
+        self.plan.keep_lids(shared);
         let ports = take(&mut self.writer.resized).into_iter();
-        let places: Vec<_> = ports.filter_map(|it| common.subnet().port_by_guid(it)).collect();
-        self.restart_links(&places, sweep, now, common);
+        let places: Vec<_> = ports.filter_map(|it| shared.subnet().port_by_guid(it)).collect();
+        self.restart_links(&places, sweep, now, shared);
     }
 
     fn restart_links(
@@ -226,19 +240,19 @@ impl Sweeper {
         ports: &[Place],
         sweep: &mut Sweep,
         now: Instant,
-        common: &mut Common,
+        shared: &mut SharedState,
     ) {
-        let mut orders = Orders::new(common.subnet(), &self.writer.ignored, 0);
-        links::restart(ports, common.subnet(), &mut orders);
-        let Orders { reads, writes, .. } = orders;
+        let mut batch = SmpBatch::new(shared.subnet(), &self.writer.ignored, 0);
+        links::restart(ports, shared.subnet(), &mut batch);
+        let SmpBatch { reads, writes, .. } = batch;
         if writes.is_empty() {
             return;
         }
         writes
             .into_iter()
-            .for_each(|it| self.writer.push(it, &mut common.scanner, &mut common.events));
-        if common.mode == Mode::DryRun {
-            ports.iter().for_each(|&port| common.scanner.record_link_restart(port));
+            .for_each(|it| self.writer.push(it, &mut shared.scanner, &mut shared.events));
+        if shared.mode == Mode::DryRun {
+            ports.iter().for_each(|&port| shared.scanner.record_link_restart(port));
             sweep.is_disturbed = true;
         } else {
             (sweep.reads, sweep.awaited) =
@@ -268,7 +282,7 @@ impl Sweep {
         self.steps.clear();
     }
 
-    fn note_unwritten(&mut self, writes: &[Write], subnet: &Subnet) {
+    fn note_unwritten(&mut self, writes: &[PendingSet], subnet: &Subnet) {
         let failure = self.last_failure.take();
         let Some(first) = writes.first() else { return };
         self.report.unwritten += writes.len();

@@ -8,6 +8,8 @@ use ibfab_scan::{Obstacle, Subnet};
 use ibfab_topo::{Fabric, FabricBuilder, Node, NodeId, NodeKey, Port};
 use ibfab_wire::smp::PortState;
 
+use crate::silent_nodes::has_hosts;
+
 /// Whether this port of an earlier graph is still Active, and leads to a switch that is silent.
 pub(super) fn leads_to_silent_switch(subnet: &Subnet, port: Port<'_>) -> bool {
     let is_absent = |far: Node<'_>| far.is_switch() && subnet.device_by_guid(far.guid()).is_none();
@@ -48,10 +50,6 @@ pub(super) fn silent_switches<'a>(
     }
 }
 
-pub(crate) fn has_hosts(switch: Node<'_>) -> bool {
-    switch.links().any(|(_, far)| !far.node().is_switch() && !far.node().is_built_in())
-}
-
 /// `fabric` with the [`silent_switches`] and their hosts put back, if there are any.
 pub(super) fn put_back(fabric: &Fabric, subnet: &Subnet, earlier: &Fabric) -> Option<Fabric> {
     let switches = silent_switches(subnet, earlier);
@@ -63,28 +61,28 @@ pub(super) fn put_back(fabric: &Fabric, subnet: &Subnet, earlier: &Fabric) -> Op
     if switches.is_empty() || !switches.values().all(|switch| is_free(switch.first_port())) {
         return None;
     }
-    let mut graft = Graft { fabric, builder: fabric.to_builder(), added: BTreeMap::new() };
+    let mut copier = NodeCopier { fabric, builder: fabric.to_builder(), added: BTreeMap::new() };
     for (near, far) in switches.values().flat_map(|switch| switch.links()) {
         let is_kept = match far.node().is_switch() {
             true => switches.contains_key(&far.node().id()) || leads_to_silent_switch(subnet, far),
             false => is_free(far),
         };
         if is_kept {
-            let ends = (graft.port(near)?, graft.port(far)?);
-            graft.builder.connect(ends.0, ends.1, near.rate()).ok()?;
+            let ends = (copier.port(near)?, copier.port(far)?);
+            copier.builder.connect(ends.0, ends.1, near.rate()).ok()?;
         }
     }
-    graft.builder.build().ok()
+    copier.builder.build().ok()
 }
 
 /// Copies nodes of an earlier graph into the present one.
-struct Graft<'a> {
+struct NodeCopier<'a> {
     fabric: &'a Fabric,
     builder: FabricBuilder,
     added: BTreeMap<NodeId, NodeKey>,
 }
 
-impl Graft<'_> {
+impl NodeCopier<'_> {
     /// What the builder calls a port of the earlier graph. It has its addresses from then on.
     fn port(&mut self, port: Port<'_>) -> Option<(NodeKey, ibfab_wire::PortNum)> {
         let (node, builder) = (port.node(), &mut self.builder);

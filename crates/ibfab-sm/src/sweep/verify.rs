@@ -5,27 +5,28 @@ use ibfab_scan::{Place, Subnet};
 use ibfab_topo::{Fabric, PortLabel};
 use ibfab_wire::smp::PortState;
 
-use super::orders::Scene;
-use super::{Sweep, Sweeper, admission, isolation, links, partitions};
-use crate::common::Common;
+use super::batch::RuleContext;
+use super::rules::{isolation, links, p_key_tables};
+use super::{Sweep, Sweeper, lid_assignment};
 use crate::holds::is_idle;
-use crate::keys::m_key_for;
+use crate::m_keys::m_key_for;
+use crate::shared_state::SharedState;
 use crate::{Event, Setting, SmpCounts, SweepError, SweepReport, Warning};
 
 impl Sweeper {
-    pub(super) fn finish(&mut self, sweep: Sweep, now: Instant, common: &mut Common) {
-        self.administration.release_senders();
-        self.publish(now, common);
+    pub(super) fn finish(&mut self, sweep: Sweep, now: Instant, shared: &mut SharedState) {
+        self.sa.release_join_responses();
+        self.publish(now, shared);
         let is_whole = !sweep.is_for_registrations();
         let mut report = SweepReport { elapsed: now - sweep.started, ..sweep.report };
-        let (smps, before) = (common.smps(), sweep.smps_at_start);
+        let (smps, before) = (shared.smps(), sweep.smps_at_start);
         report.smps = SmpCounts {
             gets: smps.gets - before.gets,
             sets: smps.sets - before.sets,
             lft_sets: smps.lft_sets - before.lft_sets,
             retries: smps.retries - before.retries,
         };
-        self.inspect(&mut report, common);
+        self.inspect(&mut report, shared);
 
         let is_new = |problem: &&ibfab_scan::Problem| !self.last.problems.contains(problem);
         let problems = report.problems.iter().filter(is_new).cloned().map(Warning::Problem);
@@ -35,45 +36,45 @@ impl Sweeper {
         };
         let unmet = report.unmet.iter().filter(is_news).cloned();
         let warnings = problems.chain(self.writer.ignored.warnings()).chain(sweep.unwritten);
-        common.events.extend(warnings.chain(unmet).map(Event::Warning));
-        let was_up = common.last_report.as_ref().is_none_or(SweepReport::is_up);
-        if sweep.is_newsworthy
+        shared.events.extend(warnings.chain(unmet).map(Event::Warning));
+        let was_up = shared.last_report.as_ref().is_none_or(SweepReport::is_up);
+        if sweep.is_always_reported
             || report.smps.sets > 0
             || report.routing.is_some()
             || !(report.is_up() && was_up)
         {
-            common.events.push_back(Event::Swept(Box::new(report.clone())));
+            shared.events.push_back(Event::Swept(Box::new(report.clone())));
         }
 
         if is_whole && report.error.is_none() {
-            common.update_policy(|record, _| record.settle(&unsettled(&report)));
-            common.save_policy();
+            shared.update_policy(|record, _| record.mark_in_force(&settings_not_in_force(&report)));
+            shared.save_policy();
             self.last.generation = Some(report.generation);
         }
         self.last.problems.clone_from(&report.problems);
         self.last.unmet.clone_from(&report.unmet);
-        self.last.revision = Some(common.subnet().revision());
+        self.last.revision = Some(shared.subnet().revision());
         self.last.count += 1;
         self.last.has_moved_routes = report.smps.lft_sets > 0 || report.routing.is_some();
-        common.last_report = Some(report);
+        shared.last_report = Some(report);
     }
 
-    fn inspect(&self, report: &mut SweepReport, common: &Common) {
-        let (subnet, scene) = (common.subnet(), Scene::new(common, &self.plan));
+    fn inspect(&self, report: &mut SweepReport, shared: &SharedState) {
+        let (subnet, context) = (shared.subnet(), RuleContext::new(shared, &self.plan));
         report.switches = subnet.switches().count();
         report.hosts = subnet.devices().count() - report.switches;
         report.cables = subnet.ports().filter(|(_, port)| port.peer().is_some()).count() / 2;
         report.problems = subnet.problems().collect();
-        report.inactive = inactive(scene);
-        report.silent = common.silent.hosts(subnet);
+        report.inactive = inactive(context);
+        report.silent = shared.silent.hosts(subnet);
         report.lost_routes = self.plan.routed.as_ref().map_or(0, |routed| routed.lost);
         if let (None, Some(fabric)) = (&report.error, &self.plan.fabric) {
-            report.misaddressed = misaddressed(subnet, fabric, common.policy.addressing().prefix);
-            report.unmet = unmet_on_ports(scene);
-            report.unmet.extend(self.administration.refused_groups(&common.policy));
-            for (drain, reason) in common.holds.refused().map(|(it, why)| (it.clone(), why.clone()))
+            report.misaddressed = misaddressed(subnet, fabric, shared.policy.addressing().prefix);
+            report.unmet = unmet_on_ports(context);
+            report.unmet.extend(self.sa.refused_groups(&shared.policy));
+            for (drain, reason) in shared.holds.refused().map(|(it, why)| (it.clone(), why.clone()))
             {
-                match is_idle(&drain, fabric, &common.config.node_names) {
+                match is_idle(&drain, fabric, &shared.config.node_names) {
                     true => report.idle_drains.push(drain),
                     false => report.unmet.push(Warning::DrainRefused { drain, reason }),
                 }
@@ -91,7 +92,7 @@ pub(super) fn is_worth_retrying(report: &SweepReport) -> bool {
 }
 
 /// The settings whose earlier values some ports may still hold.
-fn unsettled(report: &SweepReport) -> Vec<Setting> {
+fn settings_not_in_force(report: &SweepReport) -> Vec<Setting> {
     let unmet = report.unmet.iter().filter_map(|warning| match warning {
         Warning::NotInForce { setting, .. } => Some(*setting),
         _ => None,
@@ -100,8 +101,8 @@ fn unsettled(report: &SweepReport) -> Vec<Setting> {
 }
 
 /// What ports lack of the settings that keep them apart and locked. No quirk excuses those.
-fn unmet_on_ports(scene: Scene<'_>) -> Vec<Warning> {
-    let Scene { subnet, policy, .. } = scene;
+fn unmet_on_ports(context: RuleContext<'_>) -> Vec<Warning> {
+    let RuleContext { subnet, policy, .. } = context;
     let (mut keys, mut levels) = (Vec::new(), Vec::new());
     for (place, port) in subnet.end_ports() {
         let level = port.info().map(|info| info.m_key_protect_bits());
@@ -112,8 +113,8 @@ fn unmet_on_ports(scene: Scene<'_>) -> Vec<Warning> {
         }
     }
     let lacking: [(_, Vec<Place>); 4] = [
-        (Setting::Partitions, isolation::exposed(scene)),
-        (Setting::Enforcement, isolation::unenforced(scene).collect()),
+        (Setting::Partitions, isolation::exposed(context)),
+        (Setting::Enforcement, isolation::unenforced(context).collect()),
         (Setting::MKey, keys),
         (Setting::MKeyLevel, levels),
     ];
@@ -124,7 +125,7 @@ fn unmet_on_ports(scene: Scene<'_>) -> Vec<Warning> {
             example: subnet.name(*ports.first()?),
         })
     });
-    warnings.chain(partitions::overflow(scene)).collect()
+    warnings.chain(p_key_tables::overflow(context)).collect()
 }
 
 /// A switch on its own is a subnet, but an adapter is not.
@@ -135,9 +136,11 @@ fn is_isolated(subnet: &Subnet) -> bool {
     })
 }
 
-fn inactive(Scene { subnet, silent, .. }: Scene<'_>) -> Vec<PortLabel> {
-    let ports = links::raisable(subnet).filter(|&place| subnet[place].state() < PortState::Active);
-    let left_out = admission::closed_ports(subnet).chain(silent.before_twins(subnet));
+fn inactive(RuleContext { subnet, silent, .. }: RuleContext<'_>) -> Vec<PortLabel> {
+    let ports =
+        links::ports_to_activate(subnet).filter(|&place| subnet[place].state() < PortState::Active);
+    let left_out =
+        lid_assignment::closed_ports(subnet).chain(silent.facing_duplicate_guids(subnet));
     ports.chain(left_out).map(|place| subnet.name(place)).collect()
 }
 

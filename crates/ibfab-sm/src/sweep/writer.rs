@@ -8,24 +8,24 @@ use ibfab_wire::mad::Status;
 use ibfab_wire::smp::{BaseSpeeds, ExtSpeeds, LinkWidths, PortInfo, PortState, Smp, SwitchInfo};
 use ibfab_wire::{Guid, Layout};
 
-use super::ignored::{Ignored, fields_of};
-use super::orders::Write;
+use super::batch::PendingSet;
+use super::ignored_fields::{IgnoredFields, fields_of};
 use crate::Event;
-use crate::common::Written;
 use crate::event::Events;
+use crate::shared_state::SetTotals;
 
 /// Terms of office take these in turn, so that no answer to the last one's Sets is taken for new.
 const STREAMS: [u8; 2] = [2, 5];
 
 /// A node that answers Gets but ignores this many Sets in a row has a key that we lack.
-const STRIKES: u8 = 3;
+const MAX_UNANSWERED_SETS: u8 = 3;
 
 #[derive(Debug)]
 pub(super) struct Writer {
-    window: Window<Write>,
-    pub(super) ignored: Ignored,
+    window: Window<PendingSet>,
+    pub(super) ignored: IgnoredFields,
     /// By node: the Sets in a row that got no answer.
-    strikes: BTreeMap<Guid, u8>,
+    unanswered_sets: BTreeMap<Guid, u8>,
     /// The Sets that failed, with the status of those that were refused.
     pub(super) failures: Vec<(Item, Option<Status>)>,
     /// Host ports that have been asked to register again.
@@ -45,8 +45,8 @@ impl Writer {
     pub(super) fn new(limits: Limits, term: u64, is_dry_run: bool) -> Self {
         Self {
             window: Window::new(limits, STREAMS[usize::from(term.is_multiple_of(2))]),
-            ignored: Ignored::default(),
-            strikes: BTreeMap::new(),
+            ignored: IgnoredFields::default(),
+            unanswered_sets: BTreeMap::new(),
             failures: Vec::new(),
             reregistered: Vec::new(),
             resized: Vec::new(),
@@ -62,13 +62,13 @@ impl Writer {
     }
 
     /// Adds what has been sent since the last call.
-    pub(super) fn count(&mut self, written: &mut Written) {
+    pub(super) fn count(&mut self, set_totals: &mut SetTotals) {
         let now = self.window.totals();
         let earlier = std::mem::replace(&mut self.counted, now);
-        written.sets += now.requests - earlier.requests;
-        written.retries += now.retries - earlier.retries;
-        written.ended += (now.answered + now.failed) - (earlier.answered + earlier.failed);
-        written.lft_sets += std::mem::take(&mut self.uncounted_blocks);
+        set_totals.sets += now.requests - earlier.requests;
+        set_totals.retries += now.retries - earlier.retries;
+        set_totals.ended += (now.answered + now.failed) - (earlier.answered + earlier.failed);
+        set_totals.lft_sets += std::mem::take(&mut self.uncounted_blocks);
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -105,7 +105,9 @@ impl Writer {
 
     /// Whether a node has let so many Sets time out that it would only hold up the others.
     pub(super) fn has_given_up_on(&self, node: Guid) -> bool {
-        self.strikes.get(&node).is_some_and(|&strikes| strikes >= STRIKES)
+        self.unanswered_sets
+            .get(&node)
+            .is_some_and(|&unanswered_sets| unanswered_sets >= MAX_UNANSWERED_SETS)
     }
 
     /// The nodes that have yet to answer a Set, if no answer is expected soon.
@@ -118,21 +120,21 @@ impl Writer {
         self.window.is_slow(node.index())
     }
 
-    pub(super) fn forgive(&mut self) {
-        self.strikes.clear();
+    pub(super) fn reset_unanswered_sets(&mut self) {
+        self.unanswered_sets.clear();
     }
 
-    pub(super) fn push(&mut self, write: Write, scanner: &mut Scanner, events: &mut Events) {
+    pub(super) fn push(&mut self, write: PendingSet, scanner: &mut Scanner, events: &mut Events) {
         let device = write.item.place.device;
         if self.is_dry_run {
-            events.push_back(self.pretend(&write, scanner));
+            events.push_back(self.simulate(&write, scanner));
         } else if !self.has_given_up_on(scanner.subnet()[device].guid()) {
             self.window.push(device.index(), write);
         }
     }
 
     /// Acts as if the node had taken the Set, and tells what it would have changed.
-    fn pretend(&mut self, write: &Write, scanner: &mut Scanner) -> Event {
+    fn simulate(&mut self, write: &PendingSet, scanner: &mut Scanner) -> Event {
         let (item, wanted) = (write.item, write.wanted());
         let current = scanner.subnet().block(item).unwrap_or([0; _]);
         let changed = fields_of(item.register).filter(|field| field.differs(&current, &wanted));
@@ -192,10 +194,10 @@ impl Writer {
         write.is_some()
     }
 
-    fn take_answer(&mut self, write: &Write, mut answer: Block, scanner: &mut Scanner) {
+    fn take_answer(&mut self, write: &PendingSet, mut answer: Block, scanner: &mut Scanner) {
         let (item, wanted) = (write.item, write.wanted());
-        if !self.strikes.is_empty() {
-            self.strikes.remove(&scanner.subnet()[item.place.device].guid());
+        if !self.unanswered_sets.is_empty() {
+            self.unanswered_sets.remove(&scanner.subnet()[item.place.device].guid());
         }
         if sets_key(scanner.subnet(), item) {
             let answered = self.take_end_port(item.place, wanted, answer, scanner.subnet());
@@ -246,11 +248,11 @@ impl Writer {
     fn follow_up_timeouts(&mut self, scanner: &mut Scanner) {
         scanner.doubt_routes(self.window.overdue().map(|write| write.item.place));
         let subnet = scanner.subnet();
-        while let Some(Write { item, .. }) = self.window.poll_failed() {
+        while let Some(PendingSet { item, .. }) = self.window.poll_failed() {
             let device = item.place.device;
             self.window.withdraw(device.index()).for_each(drop);
-            let strikes = self.strikes.entry(subnet[device].guid()).or_default();
-            *strikes = strikes.saturating_add(1);
+            let unanswered_sets = self.unanswered_sets.entry(subnet[device].guid()).or_default();
+            *unanswered_sets = unanswered_sets.saturating_add(1);
             self.failures.push((item, None));
         }
     }
@@ -274,7 +276,7 @@ fn sets_key(subnet: &Subnet, item: Item) -> bool {
 }
 
 /// A Set writes every field, and some fields mean another thing in a Set than in a Get.
-fn on_the_wire(subnet: &Subnet, write: &Write) -> Block {
+fn on_the_wire(subnet: &Subnet, write: &PendingSet) -> Block {
     let (item, mut wanted) = (write.item, write.wanted());
     match (item.register, subnet[item.place].info(), subnet[item.place.device].switch_info()) {
         (Register::PortInfo, Some(current), _) => {

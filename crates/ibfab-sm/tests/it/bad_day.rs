@@ -53,7 +53,7 @@ pub(crate) fn all_reach_all(lab: &Lab, hosts: &[PortId]) -> bool {
 }
 
 #[track_caller]
-fn assert_mended_at_once(lab: &mut Lab, hosts: &[PortId]) {
+fn assert_repaired_at_once(lab: &mut Lab, hosts: &[PortId]) {
     lab.run_for(AT_ONCE);
     assert!(all_reach_all(lab, hosts), "{}", lab.timeline());
 }
@@ -70,7 +70,7 @@ fn any_dead_switch_is_routed_round_without_a_timeout() {
         if behind(&lab, hosts[0]) != switch {
             hosts.retain(|&host| behind(&lab, host) != switch);
             control(&mut lab, "pull", switch, "");
-            assert_mended_at_once(&mut lab, &hosts);
+            assert_repaired_at_once(&mut lab, &hosts);
             assert_eq!(lab.manager(0).smps().retries, 0);
         }
     }
@@ -89,7 +89,7 @@ fn a_repair_does_not_wait_for_balancing_and_the_balance_follows() {
     assert!(lab.is_routing(0));
     lab.machines[0].job_time = millis(2);
     lab.sim.pull_cable(cut).unwrap();
-    assert_mended_at_once(&mut lab, &hosts);
+    assert_repaired_at_once(&mut lab, &hosts);
     lab.run_for(secs(1));
     assert!(lab.is_in_use(returning));
     lab.assert_healthy();
@@ -124,7 +124,7 @@ fn a_repair_does_not_wait_for_a_reroute() {
     lab.machines[0].job_time = millis(2);
     lab.sim.pull_cable(lab.uplinks(lab.host(8))[1]).unwrap();
     let hosts = lab.hosts();
-    assert_mended_at_once(&mut lab, &hosts);
+    assert_repaired_at_once(&mut lab, &hosts);
     assert_eq!(
         lab.sweeps(0).last().unwrap().routing.as_ref().unwrap().repair,
         None,
@@ -142,7 +142,7 @@ fn a_repair_does_not_wait_for_a_silent_host() {
     lab.run_for(millis(500));
     let spine = behind(&lab, lab.uplinks(hosts[8])[0]);
     control(&mut lab, "pull", spine, "");
-    assert_mended_at_once(&mut lab, &hosts);
+    assert_repaired_at_once(&mut lab, &hosts);
     assert!(lab.manager(0).is_sweeping(), "the host is still being asked");
 }
 
@@ -230,7 +230,7 @@ fn a_host_for_which_no_lid_is_left_waits_until_another_leaves() {
     assert_eq!(obstacles(&lab), [Obstacle::NoLid(lab.sim.blueprint().port(newcomer).guid())]);
     assert_eq!((lab.lids(), is_active(&lab, newcomer)), (lids, false));
     lab.sim.pull_cable(lab.uplinks(hosts[8])[0]).unwrap();
-    assert_mended_at_once(&mut lab, &hosts);
+    assert_repaired_at_once(&mut lab, &hosts);
 
     lab.sim.pull_cable(hosts[10]).unwrap();
     lab.run_for(secs(1));
@@ -311,7 +311,7 @@ fn multicast_goes_round_a_small_mft_and_a_join_behind_one_is_refused() {
     let (mut hosts, groups) = (Hosts::default(), (0..8).map(|it| ip_group(it, PKey::DEFAULT)));
     for (group, host) in groups.clone().flat_map(|group| [1, 7, 10].map(|host| (group, host))) {
         let port = lab.host(host);
-        hosts.wish(&mut lab, port, group, true);
+        hosts.membership(&mut lab, port, group, true);
     }
     hosts.run_for(&mut lab, secs(1));
     groups.for_each(|group| hosts.assert_connected(&lab, group));
@@ -332,10 +332,10 @@ fn solicited_node_groups_leave_room_under_the_smallest_mft() {
         let address = Ipv6Addr::new(0xff02, 0, 0, 0, 0, 1, 0xff00, host);
         Gid::ipoib_group(address.into(), PKey::DEFAULT, Scope::LINK_LOCAL)
     };
-    (0..100).for_each(|it| hosts.wish(&mut lab, far, solicited(it), true));
+    (0..100).for_each(|it| hosts.membership(&mut lab, far, solicited(it), true));
     hosts.run_for(&mut lab, secs(1));
     for group in [ip_group(1, PKey::DEFAULT), solicited(99)] {
-        [far, near].into_iter().for_each(|host| hosts.wish(&mut lab, host, group, true));
+        [far, near].into_iter().for_each(|host| hosts.membership(&mut lab, host, group, true));
         hosts.run_for(&mut lab, secs(1));
         assert!(
             lab.manager(0).administrator().unwrap().group(group).unwrap().mlid().get() < 0xc020
@@ -349,7 +349,7 @@ fn members_that_a_smaller_mft_cuts_off_are_reported() {
     let mut lab = Lab::up(&small_tree(), Config::default());
     let (all, mut hosts) = (lab.hosts(), Hosts::default());
     for (group, host) in (0..40).flat_map(|group| [(group, 3), (group, 9)]) {
-        hosts.wish(&mut lab, all[host], ip_group(group, PKey::DEFAULT), true);
+        hosts.membership(&mut lab, all[host], ip_group(group, PKey::DEFAULT), true);
     }
     hosts.run_for(&mut lab, secs(1));
     let cut_off = |lab: &Lab| {
@@ -374,7 +374,7 @@ fn members_that_a_smaller_mft_cuts_off_are_reported() {
 fn multicast_fdb_top_rises_before_a_block_under_it_is_written() {
     let mut lab = Lab::up(&small_tree(), Config::default());
     let (host, mut hosts) = (lab.host(1), Hosts::default());
-    hosts.wish(&mut lab, host, ip_group(1, PKey::DEFAULT), true);
+    hosts.membership(&mut lab, host, ip_group(1, PKey::DEFAULT), true);
     hosts.run_for(&mut lab, millis(1));
     let is_written = |lab: &Lab| lab.sim.stats().sets_of::<MulticastForwardingTable>() > 0;
     lab.run_until(secs(1), is_written).unwrap();
@@ -383,19 +383,19 @@ fn multicast_fdb_top_rises_before_a_block_under_it_is_written() {
 }
 
 #[test]
-fn trees_are_mended_after_unicast_and_off_the_managers_thread() {
+fn trees_are_repaired_after_unicast_and_off_the_managers_thread() {
     let mut lab = wide_tree();
     let (all, mut hosts) = (lab.hosts(), Hosts::default());
     let groups = (0..16).map(|it| ip_group(it, PKey::DEFAULT));
     for (group, host) in groups.clone().flat_map(|group| [1, 9, 17].map(|host| (group, host))) {
-        hosts.wish(&mut lab, all[host], group, true);
+        hosts.membership(&mut lab, all[host], group, true);
     }
     hosts.run_for(&mut lab, secs(1));
     let trees = |lab: &Lab| Vec::from_iter(lab.manager(0).multicast_trees().map(|it| it.2.clone()));
     let (before, cut) = (trees(&lab), lab.uplinks(all[9])[0]);
     lab.machines[0].job_time = millis(80);
     lab.sim.pull_cable(cut).unwrap();
-    assert_mended_at_once(&mut lab, &all);
+    assert_repaired_at_once(&mut lab, &all);
     assert!(lab.is_routing(0) && trees(&lab) == before);
 
     hosts.run_for(&mut lab, secs(1));
@@ -411,12 +411,12 @@ fn trees_are_mended_after_unicast_and_off_the_managers_thread() {
 #[test]
 fn a_host_that_is_told_to_register_again_gets_its_paths() {
     for vls in [1, 2] {
-        let with_lanes = |mut config: Config| {
+        let with_vls = |mut config: Config| {
             config.routing.router = ibfab_route::Router::new().with_vls(vls);
             config
         };
-        let mut lab = Lab::up(&small_tree(), with_lanes(with_priority(2)));
-        let standby = lab.launch(lab.host(11), with_lanes(with_priority(1)));
+        let mut lab = Lab::up(&small_tree(), with_vls(with_priority(2)));
+        let standby = lab.launch(lab.host(11), with_vls(with_priority(1)));
         lab.run_for(secs(5));
         let (host, peer) = (lab.host(4), lab.host(8));
         let told = lab.sim.reregistrations(host);

@@ -131,7 +131,7 @@ fn each_host_gets_an_aligned_block_of_lids() {
 }
 
 #[test]
-fn routes_on_several_lanes_are_programmed_within_the_lanes_that_links_have() {
+fn routes_on_several_vls_are_programmed_within_the_vls_that_links_have() {
     let fabric = torus();
     let mut lab = Lab::new(&fabric);
     let trunk = fabric.port(lab.uplinks(lab.host(3))[0]);

@@ -1,7 +1,7 @@
 //! Seeded runs in which everything goes wrong, and then stops going wrong.
 
 mod masters;
-mod mishaps;
+mod odd_devices;
 mod outage;
 
 use std::cmp::Reverse;
@@ -14,7 +14,7 @@ use ibfab_sm::Mode;
 use ibfab_topo::{Fabric, Generator, NodeId, PortId, Shape};
 use ibfab_wire::{Lid, MKey, PortNum};
 
-use self::mishaps::Mishaps;
+use self::odd_devices::OddDevices;
 use crate::lab::{Lab, millis, secs, with_priority};
 use crate::seeds::for_each_seed;
 use crate::tenants::Tenants;
@@ -30,7 +30,7 @@ struct Run {
     silent: Vec<NodeId>,
     /// The LIDs of the ports that have stayed attached to an unsplit subnet.
     promised: BTreeMap<PortId, Lid>,
-    mishaps: Mishaps,
+    odd_devices: OddDevices,
     story: String,
 }
 
@@ -51,7 +51,7 @@ impl Run {
         let mut hosts = lab.hosts();
         random.shuffle(&mut hosts);
         let level = random.u8(..8);
-        let mishaps = Mishaps::new(seed, &mut lab, &mut hosts);
+        let odd_devices = OddDevices::new(seed, &mut lab, &mut hosts);
         let mut tenants = Tenants::new(&mut lab, &mut random);
         for &host in &hosts[..random.usize(1..=4)] {
             let mut config = with_priority(random.u8(..3));
@@ -75,7 +75,7 @@ impl Run {
             pulled: Vec::new(),
             silent: Vec::new(),
             promised,
-            mishaps,
+            odd_devices,
             story,
         }
     }
@@ -94,7 +94,7 @@ impl Run {
     }
 
     fn pull(&mut self, port: PortId) {
-        if !self.mishaps.has_twin_at(&self.fabric, port)
+        if !self.odd_devices.has_twin_at(&self.fabric, port)
             && let Ok(peer) = self.lab.sim.pull_cable(port)
         {
             self.pulled.push(port);
@@ -109,7 +109,7 @@ impl Run {
         match self.random.u8(..12) {
             0..=2 => self.pull_one_of(&ports),
             3 => ports.into_iter().for_each(|port| self.pull(port)),
-            4 | 5 => self.mend(),
+            4 | 5 => self.repair(),
             6 => {
                 self.note(format!("reboot {}", self.fabric.node(switch)));
                 self.lab.sim.reboot(switch);
@@ -122,11 +122,11 @@ impl Run {
                 self.note(format!("overwrite a route of {}", self.fabric.node(switch)));
                 let lid = Lid::new(self.random.u16(1..10));
                 self.lab.sim.overwrite_route(switch, lid, PortNum::NONE).unwrap();
-                self.mishaps.excuse_outages_for(self.lab.sim.now(), secs(60));
+                self.odd_devices.excuse_outages_for(self.lab.sim.now(), secs(60));
             }
             _ => {
                 let [lost, twice, late] = [(); 3].map(|()| self.random.f64() * 0.1);
-                self.mishaps.excuse_outages_for(self.lab.sim.now(), Duration::MAX);
+                self.odd_devices.excuse_outages_for(self.lab.sim.now(), Duration::MAX);
                 self.note(format!("lose {lost:.2}, duplicate {twice:.2}, delay {late:.2}"));
                 self.lab.sim.set_noise(
                     Noise::default()
@@ -150,7 +150,7 @@ impl Run {
         self.pull(port);
     }
 
-    fn mend(&mut self) {
+    fn repair(&mut self) {
         if let Some(switch) = self.silent.pop() {
             self.note(format!("wake {}", self.fabric.node(switch)));
             self.lab.sim.set_silent(switch, false);
@@ -194,7 +194,7 @@ impl Run {
             .fabric
             .switches()
             .filter(|it| !self.silent.contains(&it.id()) && !absent.contains(&it.id()))
-            .filter(|it| !self.mishaps.is_left_out(it.id()));
+            .filter(|it| !self.odd_devices.is_left_out(it.id()));
         let mut unseen: BTreeSet<_> = switches.map(|switch| switch.id()).collect();
         let mut frontier = Vec::from_iter(unseen.pop_first());
         while let Some(switch) = frontier.pop() {
@@ -217,14 +217,14 @@ impl Run {
     /// Some cables between switches stay cut, but the subnet is whole again.
     fn stop_faults(&mut self) {
         self.lab.sim.set_noise(Noise::default());
-        self.end_mishaps();
+        self.end_odd_devices();
         let fabric = self.fabric.clone();
         let leads_to_host = |&port: &PortId| !fabric.port(port).cable().unwrap().joins_switches();
         while !self.silent.is_empty()
             || !self.is_whole(None)
             || self.pulled.iter().any(leads_to_host)
         {
-            self.mend();
+            self.repair();
         }
         self.run_for(secs(8));
         if !(0..self.lab.machines.len()).any(|machine| self.lab.is_running(machine)) {
@@ -248,7 +248,7 @@ impl Run {
             .violations()
             .iter()
             .filter(|it| {
-                !self.mishaps.excuse_refusal(
+                !self.odd_devices.excuse_refusal(
                     lab,
                     self.fabric.port(it.port()).node().id(),
                     it.time(),

@@ -26,8 +26,8 @@ pub(crate) const BROADCAST: Gid = Gid::ipoib_broadcast(PKey::DEFAULT);
 const TICK: Duration = Duration::from_millis(50);
 /// Linux sends each request so often before it gives up.
 const ATTEMPTS: u32 = 11;
-const JOIN_PATIENCE: Duration = Duration::from_millis(300);
-const PATH_PATIENCE: Duration = Duration::from_millis(100);
+const JOIN_TIMEOUT: Duration = Duration::from_millis(300);
+const PATH_TIMEOUT: Duration = Duration::from_millis(100);
 /// After a join has failed, IPoIB waits 2 s, and then twice as long each time, up to this.
 const LONGEST_BACKOFF: Duration = Duration::from_secs(16);
 
@@ -39,7 +39,7 @@ const FIND_PATH: u64 = 0x340c;
 
 /// A request that is repeated until it succeeds.
 #[derive(Clone, Copy, Debug)]
-struct Asking {
+struct PendingRequest {
     /// Answers to earlier requests do not count.
     tid: u32,
     due: Instant,
@@ -47,16 +47,16 @@ struct Asking {
     backoff: Duration,
 }
 
-impl Asking {
+impl PendingRequest {
     fn new(last_tid: &mut u32) -> Self {
         *last_tid += 1;
         Self { tid: *last_tid, due: Instant::ZERO, attempts: 0, backoff: Duration::from_secs(1) }
     }
 
     /// The TID, if the request is to be sent now.
-    fn take_turn(&mut self, now: Instant, patience: Duration) -> Option<u64> {
+    fn take_turn(&mut self, now: Instant, timeout: Duration) -> Option<u64> {
         (now >= self.due).then(|| {
-            (self.due, self.attempts) = (now + patience, self.attempts + 1);
+            (self.due, self.attempts) = (now + timeout, self.attempts + 1);
             self.tid.into()
         })
     }
@@ -76,9 +76,9 @@ enum Purpose {
 
 /// What a host wants of one group, and how far it has got.
 #[derive(Clone, Copy, Debug)]
-struct Wish {
+struct Membership {
     is_member: bool,
-    asking: Option<Asking>,
+    pending: Option<PendingRequest>,
     /// The last answer.
     record: Member,
     made: Instant,
@@ -87,7 +87,7 @@ struct Wish {
 /// The way to a neighbour.
 #[derive(Clone, Copy, Debug)]
 struct Path {
-    asking: Option<Asking>,
+    pending: Option<PendingRequest>,
     /// The next question is the last answer, with all that the mask does not cover left in it.
     record: PathRecord,
 }
@@ -98,7 +98,7 @@ struct Host {
     registration: Option<(Lid, u32)>,
     /// Its GID as of then. A new prefix alone changes nothing.
     gid: Gid,
-    wishes: BTreeMap<(Gid, Purpose), Wish>,
+    memberships: BTreeMap<(Gid, Purpose), Membership>,
     /// When it last asked to leave each group.
     leaves: BTreeMap<Gid, Instant>,
     paths: BTreeMap<PortId, Path>,
@@ -113,13 +113,13 @@ pub(crate) struct Hosts {
 
 impl Hosts {
     /// Has a host join a group, which it creates if need be, or leave it.
-    pub(crate) fn wish(&mut self, lab: &mut Lab, port: PortId, group: Gid, is_member: bool) {
-        self.add_wish(lab, port, (group, Purpose::Receive), is_member);
+    pub(crate) fn membership(&mut self, lab: &mut Lab, port: PortId, group: Gid, is_member: bool) {
+        self.add_membership(lab, port, (group, Purpose::Receive), is_member);
     }
 
     /// Has a host keep sending to a group, which it creates if need be.
     pub(crate) fn send_to(&mut self, lab: &mut Lab, port: PortId, group: Gid) {
-        self.add_wish(lab, port, (group, Purpose::Send), true);
+        self.add_membership(lab, port, (group, Purpose::Send), true);
     }
 
     /// Has a host keep talking to another, in a partition.
@@ -129,14 +129,20 @@ impl Hosts {
             .set_dgid(gid_of(&lab.sim, peer))
             .set_p_key(p_key)
             .set_num_paths(1);
-        let asking = Some(Asking::new(&mut self.last_tid));
-        self.host(lab, port).paths.insert(peer, Path { asking, record });
+        let pending = Some(PendingRequest::new(&mut self.last_tid));
+        self.host(lab, port).paths.insert(peer, Path { pending, record });
     }
 
-    fn add_wish(&mut self, lab: &mut Lab, port: PortId, key: (Gid, Purpose), is_member: bool) {
-        let (asking, made) = (Some(Asking::new(&mut self.last_tid)), lab.sim.now());
-        let wish = Wish { is_member, asking, record: Member::default(), made };
-        self.host(lab, port).wishes.insert(key, wish);
+    fn add_membership(
+        &mut self,
+        lab: &mut Lab,
+        port: PortId,
+        key: (Gid, Purpose),
+        is_member: bool,
+    ) {
+        let (pending, made) = (Some(PendingRequest::new(&mut self.last_tid)), lab.sim.now());
+        let membership = Membership { is_member, pending, record: Member::default(), made };
+        self.host(lab, port).memberships.insert(key, membership);
     }
 
     fn host(&mut self, lab: &mut Lab, port: PortId) -> &mut Host {
@@ -144,7 +150,7 @@ impl Hosts {
             client: lab.sim.attach(port),
             registration: None,
             gid: gid_of(&lab.sim, port),
-            wishes: BTreeMap::new(),
+            memberships: BTreeMap::new(),
             leaves: BTreeMap::new(),
             paths: BTreeMap::new(),
             refused_joins: 0,
@@ -154,17 +160,19 @@ impl Hosts {
     /// Every host of the lab, joining `group`.
     pub(crate) fn all_in(lab: &mut Lab, group: Gid) -> Self {
         let mut hosts = Self::default();
-        lab.hosts().into_iter().for_each(|port| hosts.wish(lab, port, group, true));
+        lab.hosts().into_iter().for_each(|port| hosts.membership(lab, port, group, true));
         hosts
     }
 
     /// Says once more what an earlier request may have undone, if the fabric held that up for as
     /// long as `delay`: every leave, and each join that came so soon after a leave.
     pub(crate) fn repeat_overtaken(&mut self, delay: Duration) {
-        for Host { wishes, leaves, .. } in self.hosts.values_mut() {
-            for ((group, _), wish) in wishes {
-                if !wish.is_member || leaves.get(group).is_some_and(|&at| wish.made <= at + delay) {
-                    wish.asking = Some(Asking::new(&mut self.last_tid));
+        for Host { memberships, leaves, .. } in self.hosts.values_mut() {
+            for ((group, _), membership) in memberships {
+                if !membership.is_member
+                    || leaves.get(group).is_some_and(|&at| membership.made <= at + delay)
+                {
+                    membership.pending = Some(PendingRequest::new(&mut self.last_tid));
                 }
             }
         }
@@ -185,14 +193,19 @@ impl Hosts {
         self.wishing(group, Purpose::Receive).map(|(port, _)| port).collect()
     }
 
-    fn wishing(&self, group: Gid, purpose: Purpose) -> impl Iterator<Item = (PortId, &Wish)> {
+    fn wishing(&self, group: Gid, purpose: Purpose) -> impl Iterator<Item = (PortId, &Membership)> {
         self.hosts.iter().filter_map(move |(&port, host)| {
-            Some((port, host.wishes.get(&(group, purpose)).filter(|wish| wish.is_member)?))
+            Some((
+                port,
+                host.memberships
+                    .get(&(group, purpose))
+                    .filter(|membership| membership.is_member)?,
+            ))
         })
     }
 
     pub(crate) fn mlid(&self, port: PortId, group: Gid) -> Lid {
-        self.hosts[&port].wishes[&(group, Purpose::Receive)].record.mlid()
+        self.hosts[&port].memberships[&(group, Purpose::Receive)].record.mlid()
     }
 
     /// Each of these keeps a host out of its group for 2 s or more.
@@ -206,13 +219,13 @@ impl Hosts {
         let (members, name) = (self.members(group), |port| lab.sim.blueprint().port(port));
         let [receivers, senders] = [Purpose::Receive, Purpose::Send]
             .map(|purpose| Vec::from_iter(self.wishing(group, purpose)));
-        if let Some(&(port, _)) = receivers.iter().chain(&senders).find(|it| it.1.asking.is_some())
+        if let Some(&(port, _)) = receivers.iter().chain(&senders).find(|it| it.1.pending.is_some())
         {
             return Some(format!("{} could not join {group}", name(port)));
         }
         let some_receivers = receivers.iter().step_by(members.len().div_ceil(12).max(1));
-        some_receivers.chain(&senders).find_map(|&(sender, wish)| {
-            let mut to = Address::general(wish.record.mlid());
+        some_receivers.chain(&senders).find_map(|&(sender, membership)| {
+            let mut to = Address::general(membership.record.mlid());
             to.p_key_index = index_of(&lab.sim, sender, group.ipoib_partition()?);
             let trace = lab.sim.trace(sender, &to);
             let others = members.iter().filter(|&&member| member != sender);
@@ -239,8 +252,8 @@ impl Hosts {
         let name = |port| lab.sim.blueprint().port(port);
         let paths =
             self.hosts.iter().flat_map(|(&port, host)| host.paths.iter().map(move |it| (port, it)));
-        paths.into_iter().find_map(|(port, (&peer, Path { asking, record }))| {
-            if asking.is_some() {
+        paths.into_iter().find_map(|(port, (&peer, Path { pending, record }))| {
+            if pending.is_some() {
                 return Some(format!("{} has no path to {}", name(port), name(peer)));
             }
             let to = Address::general(record.dlid()).with_sl(record.sl());
@@ -270,10 +283,10 @@ impl Host {
         let registration = is_active.then(|| (info.lid(), sim.reregistrations(port)));
         if std::mem::replace(&mut self.registration, registration) != registration {
             self.gid = gid_of(sim, port);
-            let joined = self.wishes.values_mut().filter(|wish| wish.is_member);
-            let paths = self.paths.values_mut().map(|path| &mut path.asking);
-            for asking in joined.map(|wish| &mut wish.asking).chain(paths) {
-                *asking = Some(Asking::new(last_tid));
+            let joined = self.memberships.values_mut().filter(|membership| membership.is_member);
+            let paths = self.paths.values_mut().map(|path| &mut path.pending);
+            for pending in joined.map(|membership| &mut membership.pending).chain(paths) {
+                *pending = Some(PendingRequest::new(last_tid));
             }
         }
         if is_active {
@@ -284,15 +297,17 @@ impl Host {
 
     fn ask_for_groups(&mut self, sim: &mut Simulator, port: PortId) {
         let now = sim.now();
-        let waiting = self.wishes.iter().filter(|(_, wish)| wish.asking.is_some());
+        let waiting =
+            self.memberships.iter().filter(|(_, membership)| membership.pending.is_some());
         for (group, purpose) in Vec::from_iter(waiting.map(|(&key, _)| key)) {
             let Some((method, query)) = self.request(sim, port, group, purpose) else { continue };
-            let asking = self.wishes.get_mut(&(group, purpose)).and_then(|it| it.asking.as_mut());
-            let asking = asking.expect("it is waiting");
-            if asking.attempts == ATTEMPTS && now >= asking.due {
-                asking.back_off(now);
+            let pending =
+                self.memberships.get_mut(&(group, purpose)).and_then(|it| it.pending.as_mut());
+            let pending = pending.expect("it is waiting");
+            if pending.attempts == ATTEMPTS && now >= pending.due {
+                pending.back_off(now);
             }
-            if let Some(tid) = asking.take_turn(now, JOIN_PATIENCE) {
+            if let Some(tid) = pending.take_turn(now, JOIN_TIMEOUT) {
                 self.leaves.extend((method == Method::Delete).then_some((group, now)));
                 send(sim, self.client, port, query.request(method).with_tid(tid));
             }
@@ -315,14 +330,15 @@ impl Host {
         let broadcast = Gid::ipoib_broadcast(plain.record().p_key());
         let has_p_key =
             sim.p_keys(port).iter().any(|key| key.base() == plain.record().p_key().base());
-        let (method, mut record, mask) = match self.wishes.get(&(broadcast, Purpose::Receive)) {
-            _ if !self.wishes[&(group, purpose)].is_member => {
+        let (method, mut record, mask) = match self.memberships.get(&(broadcast, Purpose::Receive))
+        {
+            _ if !self.memberships[&(group, purpose)].is_member => {
                 (Method::Delete, *plain.record(), LEAVE)
             }
             _ if group == broadcast && !has_p_key => return None,
             _ if group == broadcast => (Method::Set, *plain.record(), JOIN_BROADCAST),
-            Some(Wish { is_member: true, asking: Some(_), .. }) => return None,
-            Some(Wish { is_member: true, record, .. }) => (Method::Set, *record, JOIN_OTHER),
+            Some(Membership { is_member: true, pending: Some(_), .. }) => return None,
+            Some(Membership { is_member: true, record, .. }) => (Method::Set, *record, JOIN_OTHER),
             _ => return Some((Method::Set, plain)),
         };
         if mask == JOIN_OTHER {
@@ -338,8 +354,8 @@ impl Host {
 
     /// A question that fails is asked again with the next packet, and packets keep coming.
     fn ask_for_paths(&mut self, sim: &mut Simulator, port: PortId) {
-        for Path { asking, record } in self.paths.values_mut() {
-            if let Some(tid) = asking.as_mut().and_then(|it| it.take_turn(sim.now(), PATH_PATIENCE))
+        for Path { pending, record } in self.paths.values_mut() {
+            if let Some(tid) = pending.as_mut().and_then(|it| it.take_turn(sim.now(), PATH_TIMEOUT))
             {
                 let query = Query::from_parts(*record, ComponentMask::new(FIND_PATH));
                 send(sim, self.client, port, query.request(Method::Get).with_tid(tid));
@@ -349,18 +365,24 @@ impl Host {
 
     fn take_answer(&mut self, answer: SaMessage<'_>, now: Instant) {
         let (tid, status) = (answer.header().tid() & 0xffff_ffff, answer.header().status());
-        let is_asked = |asking: Option<Asking>| asking.is_some_and(|it| u64::from(it.tid) == tid);
-        if let Some(path) = self.paths.values_mut().find(|it| is_asked(it.asking) && status.is_ok())
+        let is_asked =
+            |pending: Option<PendingRequest>| pending.is_some_and(|it| u64::from(it.tid) == tid);
+        if let Some(path) =
+            self.paths.values_mut().find(|it| is_asked(it.pending) && status.is_ok())
         {
-            *path = Path { asking: None, record: *answer.attribute().unwrap() };
+            *path = Path { pending: None, record: *answer.attribute().unwrap() };
         }
-        let Some(wish) = self.wishes.values_mut().find(|it| is_asked(it.asking)) else { return };
+        let Some(membership) = self.memberships.values_mut().find(|it| is_asked(it.pending)) else {
+            return;
+        };
         // A leave is refused if there is nothing to leave, which is as good.
-        if status.is_ok() || !wish.is_member && status.class_code() != 0 {
-            (wish.asking, wish.record) = (None, *answer.attribute().unwrap());
-        } else if let Some(asking) = wish.asking.as_mut().filter(|asking| asking.attempts > 0) {
+        if status.is_ok() || !membership.is_member && status.class_code() != 0 {
+            (membership.pending, membership.record) = (None, *answer.attribute().unwrap());
+        } else if let Some(pending) =
+            membership.pending.as_mut().filter(|pending| pending.attempts > 0)
+        {
             self.refused_joins += 1;
-            asking.back_off(now);
+            pending.back_off(now);
         }
     }
 }

@@ -74,7 +74,7 @@ fn a_slow_switch_costs_the_repair_of_others_one_timeout() {
 }
 
 #[test]
-fn a_cut_is_mended_past_a_hung_switch_on_the_managers_directed_routes() {
+fn a_cut_is_repaired_past_a_hung_switch_on_the_managers_directed_routes() {
     for hung in 0..3 {
         let mut lab = up(&shapes()[0]);
         let (hosts, uplinks) = (lab.hosts(), lab.uplinks(lab.host(6)));

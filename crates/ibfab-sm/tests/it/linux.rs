@@ -24,7 +24,7 @@ fn at_work(lab: &mut Lab) -> Hosts {
     }
     for &[sender, receiver] in ports.as_chunks().0 {
         hosts.send_to(lab, sender, ip_group(1, PKey::DEFAULT));
-        hosts.wish(lab, receiver, ip_group(1, PKey::DEFAULT), true);
+        hosts.membership(lab, receiver, ip_group(1, PKey::DEFAULT), true);
     }
     hosts
 }
@@ -113,7 +113,7 @@ fn a_host_that_joins_as_soon_as_it_has_a_new_p_key_is_not_refused() {
     config.administration.partitions = Partitions::parse(file).unwrap();
     lab.hosts()
         .into_iter()
-        .for_each(|host| hosts.wish(&mut lab, host, Gid::ipoib_broadcast(RED), true));
+        .for_each(|host| hosts.membership(&mut lab, host, Gid::ipoib_broadcast(RED), true));
     lab.tell(machine, |manager, now| manager.reconfigure(now, config));
     assert_paths_return_at_once(&mut lab, &mut hosts);
     hosts.assert_connected(&lab, Gid::ipoib_broadcast(RED));
@@ -157,7 +157,7 @@ fn hosts_learn_a_new_prefix() {
     reset_to(&mut lab, &mut hosts, with_prefix(2));
     let (host, group) = (lab.host(7), ip_group(1, PKey::DEFAULT));
     assert_eq!(lab.sim.port_info(host).gid_prefix(), with_prefix(2).addressing.prefix);
-    hosts.wish(&mut lab, host, group, true);
+    hosts.membership(&mut lab, host, group, true);
     hosts.run_for(&mut lab, secs(1));
     assert_served(&lab, &hosts);
 }
@@ -167,7 +167,7 @@ fn a_senders_first_packet_reaches_the_group() {
     let mut lab = Lab::up(&small_tree(), Config::default());
     let (sender, receiver, group) = (lab.host(1), lab.host(7), ip_group(1, PKey::DEFAULT));
     let mut hosts = Hosts::default();
-    hosts.wish(&mut lab, receiver, group, true);
+    hosts.membership(&mut lab, receiver, group, true);
     hosts.run_for(&mut lab, secs(1));
 
     let join =

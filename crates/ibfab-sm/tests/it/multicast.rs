@@ -99,7 +99,7 @@ fn groups_spread_over_the_spines_and_go_with_their_members() {
     let (groups, ends) =
         ((0..40).map(|number| ip_group(number, PKey::DEFAULT)), [lab.host(1), lab.host(9)]);
     for (group, host) in groups.clone().flat_map(|group| ends.map(|host| (group, host))) {
-        hosts.wish(&mut lab, host, group, true);
+        hosts.membership(&mut lab, host, group, true);
     }
     hosts.run_for(&mut lab, secs(1));
     groups.clone().for_each(|group| hosts.assert_connected(&lab, group));
@@ -109,7 +109,7 @@ fn groups_spread_over_the_spines_and_go_with_their_members() {
         2
     );
 
-    groups.for_each(|group| hosts.wish(&mut lab, ends[0], group, false));
+    groups.for_each(|group| hosts.membership(&mut lab, ends[0], group, false));
     lab.sim.pull_cable(ends[1]).unwrap();
     hosts.run_for(&mut lab, secs(1));
     for switch in lab.sim.blueprint().switches() {
@@ -125,7 +125,7 @@ fn a_host_that_left_under_another_master_stays_out() {
     hosts.run_for(&mut lab, secs(5));
     lab.pause(0, secs(8));
     hosts.run_for(&mut lab, secs(4));
-    hosts.wish(&mut lab, leaver, BROADCAST, false);
+    hosts.membership(&mut lab, leaver, BROADCAST, false);
     hosts.run_for(&mut lab, secs(15));
     assert_eq!(lab.masters(), [0]);
     hosts.assert_connected(&lab, BROADCAST);
@@ -194,7 +194,7 @@ fn routes_that_leave_no_room_for_a_broadcast_are_replaced() {
     };
     let mut lab = (0..100).find_map(cramped_tree).expect("minhop cramps some damaged tree");
     let (mut hosts, before, group) = (Hosts::default(), lab.tables(), ip_group(1, PKey::DEFAULT));
-    lab.hosts().into_iter().for_each(|host| hosts.wish(&mut lab, host, group, true));
+    lab.hosts().into_iter().for_each(|host| hosts.membership(&mut lab, host, group, true));
     hosts.run_for(&mut lab, secs(5));
     hosts.assert_connected(&lab, group);
     assert!(lab.manager(0).multicast_trees().all(|(.., tree)| !tree.may_deadlock()));

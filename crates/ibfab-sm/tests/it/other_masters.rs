@@ -184,7 +184,7 @@ fn a_worse_master_of_another_kind_hands_an_ordinary_subnet_over() {
 }
 
 #[test]
-fn a_merge_that_the_worse_master_misses_is_settled_in_seconds_and_cuts_are_mended_meanwhile() {
+fn a_merge_that_the_worse_master_misses_is_settled_in_seconds_and_cuts_are_repaired_meanwhile() {
     for is_other_kind in [false, true] {
         let mut lab = Lab::new(&small_tree());
         if is_other_kind {
@@ -199,8 +199,8 @@ fn a_merge_that_the_worse_master_misses_is_settled_in_seconds_and_cuts_are_mende
         lab.sim.restore_cable(joints[1]).unwrap();
         lab.run_for(millis(200));
         lab.sim.pull_cable(uplink).unwrap();
-        let is_mended = lab.run_until(secs(1), |lab| !lab.is_in_use(uplink)).is_some();
-        assert!(is_mended, "{}", lab.timeline());
+        let is_repaired = lab.run_until(secs(1), |lab| !lab.is_in_use(uplink)).is_some();
+        assert!(is_repaired, "{}", lab.timeline());
         lab.run_for(secs(if is_other_kind { 12 } else { 2 }));
         lab.assert_healthy();
         assert_eq!(lab.masters(), [0]);

@@ -76,7 +76,7 @@ fn a_reload_keeps_indexes_and_ends_memberships_that_it_forbids() {
     let (mut lab, mut hosts) =
         (Lab::up(&small_tree(), partitioned(Config::default(), file)), Hosts::default());
     let (members, group) = ([1, 4, 7].map(|host| lab.host(host)), Gid::ipoib_broadcast(RED));
-    members.into_iter().for_each(|host| hosts.wish(&mut lab, host, group, true));
+    members.into_iter().for_each(|host| hosts.membership(&mut lab, host, group, true));
     hosts.run_for(&mut lab, secs(1));
     hosts.assert_connected(&lab, group);
 
@@ -104,7 +104,7 @@ fn limited_hosts_reach_a_new_master_that_was_one_of_them() {
     [1, 4, 7]
         .map(|host| lab.host(host))
         .into_iter()
-        .for_each(|host| hosts.wish(&mut lab, host, group, true));
+        .for_each(|host| hosts.membership(&mut lab, host, group, true));
     hosts.run_for(&mut lab, secs(5));
     lab.kill(0);
     hosts.run_for(&mut lab, secs(2));

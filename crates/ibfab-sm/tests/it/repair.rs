@@ -133,7 +133,7 @@ fn a_cut_during_routing_is_not_lost() {
 }
 
 #[test]
-fn fewer_lanes_restart_the_links_of_hosts() {
+fn fewer_vls_restart_the_links_of_hosts() {
     let mut lab = Lab::up(&small_tree(), Config::default());
     let mut config = Config::default();
     config.links.max_vls = DataVls::Two;

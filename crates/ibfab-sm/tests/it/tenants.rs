@@ -31,7 +31,7 @@ impl Tenants {
         let homes = cabled.map(|host| (host, choices[random.usize(..choices.len())]));
         let mut tenants = Self { hosts: Hosts::default(), homes: homes.collect() };
         for (&host, &home) in &tenants.homes {
-            tenants.hosts.wish(lab, host, Gid::ipoib_broadcast(home), true);
+            tenants.hosts.membership(lab, host, Gid::ipoib_broadcast(home), true);
             let mut later = tenants.homes.range(host..).skip(1);
             if let Some((&peer, _)) = later.find(|&(_, &its_home)| its_home == home) {
                 tenants.hosts.talk_to(lab, host, peer, home);
@@ -63,7 +63,7 @@ impl Tenants {
         };
         match verb {
             "sends to" => self.hosts.send_to(lab, host, group),
-            _ => self.hosts.wish(lab, host, group, verb == "joins"),
+            _ => self.hosts.membership(lab, host, group, verb == "joins"),
         }
         format!("{} {verb} {group}", lab.sim.blueprint().port(host))
     }

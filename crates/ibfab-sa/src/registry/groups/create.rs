@@ -1,22 +1,19 @@
 //! New groups: those that hosts ask for, and those of the partition file.
 
 use std::collections::BTreeSet;
-use std::net::Ipv4Addr;
 
 use ibfab_wire::sa::{Limit, McMemberRecord, Query, Rate, Selector};
 use ibfab_wire::{Gid, Lid, Mtu, Scope, Sl};
 
 use super::Groups;
-use super::find::agrees_on_traffic;
+use super::matching::agrees_on_traffic;
 use crate::event::Events;
-use crate::paths::limits::{Scale, best};
-use crate::registry::{Change, Registry};
+use crate::mgid::{ASSIGNED_SIGNATURE, broadcast_gid_of, is_assigned_by_sa, is_solicited_node};
+use crate::registry::{ChangeRequest, Registry};
 use crate::request::{INSUFFICIENT, INVALID, NO_RESOURCES, Outcome, demand, require};
+use crate::selectors::{Scale, best};
 use crate::view::{EndPort, View};
 use crate::{Config, Event};
-
-/// The second 16 bits of a GID that the administrator made up.
-const ASSIGNED_SIGNATURE: u128 = 0xa01b;
 
 /// Each IPv6 host makes a solicited-node group. Once those have one in so many of the multicast LIDs
 /// that reach every host, further ones share them, which costs their members a few needless packets.
@@ -24,14 +21,14 @@ const SOLICITED_SHARE: usize = 8;
 
 impl Registry {
     /// The group that a join to an unknown GID asks for. Nothing is changed yet.
-    pub(super) fn design_group(
+    pub(super) fn new_group_record(
         &self,
         query: &Query<McMemberRecord>,
         port: &EndPort,
-        change: &mut Change<'_>,
+        change: &mut ChangeRequest<'_>,
     ) -> Outcome<McMemberRecord> {
         use McMemberRecord as Record;
-        let (Change { view, config, request, .. }, asked) = (&*change, query.record());
+        let (ChangeRequest { view, config, request, .. }, asked) = (&*change, query.record());
         let (view, config) = (*view, *config);
         require(config.multicast.is_enabled && asked.join_state().sustains_group(), INVALID)?;
         let needed =
@@ -41,7 +38,7 @@ impl Registry {
         change.require_room(created, config.quotas.created_groups_per_port, "groups")?;
 
         let mgid = match asked.mgid() {
-            Gid::ZERO => self.groups.invent_gid(view, query.get(Record::SCOPE)),
+            Gid::ZERO => self.groups.assign_mgid(view, query.get(Record::SCOPE)),
             mgid => mgid,
         };
         let scope = mgid.scope().ok_or(INVALID)?;
@@ -84,7 +81,7 @@ impl Registry {
         }
 
         for mut record in wanted {
-            if !view.has_one_lane() {
+            if !view.has_one_vl() {
                 record.set_sl(Sl::ZERO);
             }
             record.set_lifetime(view.packet_lifetime);
@@ -105,7 +102,7 @@ impl Registry {
 
 impl Groups {
     /// A free GID for a group whose creator left the choice to the administrator.
-    fn invent_gid(&self, view: &View, scope: Option<Scope>) -> Gid {
+    fn assign_mgid(&self, view: &View, scope: Option<Scope>) -> Gid {
         let stem = 0xff10 << 112 | ASSIGNED_SIGNATURE << 96 | u128::from(view.prefix.get()) << 32;
         let scope = scope.unwrap_or(Scope::LINK_LOCAL);
         let mut candidates = (0..).map(|number| Gid::new(stem | number).with_scope(scope));
@@ -182,10 +179,6 @@ fn choose<T: Scale>(demand: Option<Limit<T>>, own: T, usual: T) -> Option<T> {
     }
 }
 
-fn broadcast_gid_of(mgid: Gid) -> Option<Gid> {
-    Some(Gid::ipoib_group(Ipv4Addr::BROADCAST.into(), mgid.ipoib_partition()?, mgid.scope()?))
-}
-
 /// Whether a host may create a group with this GID.
 fn may_be_created(
     mgid: Gid,
@@ -200,14 +193,6 @@ fn may_be_created(
         };
     }
     let has_reserved_flags = mgid.to_bytes()[1] & 0xe0 != 0;
-    let is_ours_to_give =
-        mgid.get() >> 96 & 0xffff == ASSIGNED_SIGNATURE && mgid.scope() == Some(Scope::LINK_LOCAL);
+    let is_ours_to_give = is_assigned_by_sa(mgid) && mgid.scope() == Some(Scope::LINK_LOCAL);
     !has_reserved_flags && !is_ours_to_give
-}
-
-/// Whether this is the group by which IPv6 finds one neighbour, `ff02::1:ffXX:XXXX`.
-fn is_solicited_node(mgid: Gid) -> bool {
-    const IPV6_SIGNATURE: u128 = 0x601b;
-    let group = mgid.get() & ((1 << 80) - 1);
-    mgid.get() >> 96 & 0xffff == IPV6_SIGNATURE && group >> 24 == 0x1ff
 }

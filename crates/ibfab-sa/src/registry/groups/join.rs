@@ -3,18 +3,18 @@
 use ibfab_wire::Guid;
 use ibfab_wire::sa::{JoinState, McMemberRecord, Query};
 
-use super::find::{agrees_on_limits, agrees_on_traffic};
+use super::matching::{agrees_on_limits, agrees_on_traffic};
 use super::{Group, Member};
 use crate::Event;
-use crate::paths::limits::checked;
-use crate::registry::{Change, Registry};
+use crate::registry::{ChangeRequest, Registry};
 use crate::request::{INSUFFICIENT, INVALID, INVALID_GID, NO_RESOURCES, Outcome, demand, require};
+use crate::selectors::checked;
 use crate::view::EndPort;
 
 impl Registry {
     /// Adds the request's join states to its port's, after creating the group if need be.
-    pub(crate) fn join(&mut self, change: &mut Change<'_>) -> Outcome<McMemberRecord> {
-        let Change { view, config, request, .. } = *change;
+    pub(crate) fn join(&mut self, change: &mut ChangeRequest<'_>) -> Outcome<McMemberRecord> {
+        let ChangeRequest { view, config, request, .. } = *change;
         let (query, port) = self.membership_request(change)?;
         let (asked, guid) = (query.record(), query.record().port_gid().guid());
         require(!asked.join_state().is_empty() && view.can_see(request.requester, port), INVALID)?;
@@ -22,7 +22,7 @@ impl Registry {
         let group = self.groups.get(asked.mgid());
         let record = match group {
             Some(group) => group.record,
-            None => self.design_group(&query, port, change)?,
+            None => self.new_group_record(&query, port, change)?,
         };
         let is_same_traffic =
             !config.multicast.validates_joins || agrees_on_traffic(&query, &record);
@@ -42,10 +42,10 @@ impl Registry {
                 Member { state: known.state | asked.join_state(), ..*known }
             }
             None => {
-                let sponsor = request.requester.guid;
-                let used = self.groups.memberships.of(sponsor);
+                let joined_by = request.requester.guid;
+                let used = self.groups.memberships.of(joined_by);
                 change.require_room(used, config.quotas.groups_per_port, "memberships")?;
-                Member { port: port.guid, state: asked.join_state(), sponsor }
+                Member { port: port.guid, state: asked.join_state(), joined_by }
             }
         };
         if group.is_none() {
@@ -56,8 +56,8 @@ impl Registry {
     }
 
     /// Takes the request's join states from its port's, all of which it must have.
-    pub(crate) fn leave(&mut self, change: &Change<'_>) -> Outcome<McMemberRecord> {
-        let Change { view, config, request, .. } = *change;
+    pub(crate) fn leave(&mut self, change: &ChangeRequest<'_>) -> Outcome<McMemberRecord> {
+        let ChangeRequest { view, config, request, .. } = *change;
         let (query, _) = self.membership_request(change)?;
         let (asked, guid) = (query.record(), query.record().port_gid().guid());
         let Group { record, members, .. } = self.groups.get(asked.mgid()).ok_or(INVALID)?;
@@ -77,7 +77,7 @@ impl Registry {
     /// The query of a join or a leave, and the port that it is for.
     fn membership_request<'a>(
         &self,
-        change: &Change<'a>,
+        change: &ChangeRequest<'a>,
     ) -> Outcome<(Query<McMemberRecord>, &'a EndPort)> {
         use McMemberRecord as Record;
         let query = change.request.query::<Record>()?;
@@ -98,7 +98,11 @@ fn may_change(member: &Member, requester: Guid) -> bool {
 }
 
 /// A group sends at its rate and MTU, so a port whose link cannot keep up would hold up the rest.
-fn require_capacity(port: &EndPort, group: &McMemberRecord, change: &mut Change<'_>) -> Outcome {
+fn require_capacity(
+    port: &EndPort,
+    group: &McMemberRecord,
+    change: &mut ChangeRequest<'_>,
+) -> Outcome {
     let (link_rate, link_mtu) = (port.capacity.rate, port.capacity.mtu);
     let (group_rate, group_mtu) = (group.rate(), group.mtu());
     if link_rate >= group_rate && link_mtu >= group_mtu {

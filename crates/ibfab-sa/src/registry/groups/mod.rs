@@ -1,8 +1,8 @@
 //! Multicast groups and their members.
 
 mod create;
-mod find;
 mod join;
+mod matching;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -10,9 +10,9 @@ use ibfab_wire::sa::{JoinState, McMemberRecord};
 use ibfab_wire::smp::Trap;
 use ibfab_wire::{Gid, Guid, Lid, Sl};
 
-pub(crate) use self::find::find;
+pub(crate) use self::matching::MemberQuery;
 use super::Registry;
-use super::tally::Tally;
+use super::port_counts::PortCounts;
 use crate::view::View;
 use crate::{Config, Event};
 
@@ -32,12 +32,12 @@ struct Member {
     port: Guid,
     state: JoinState,
     /// The port that asked for the membership, and whose quota it takes.
-    sponsor: Guid,
+    joined_by: Guid,
 }
 
 impl Member {
     fn is_proxy(&self) -> bool {
-        self.sponsor != self.port
+        self.joined_by != self.port
     }
 }
 
@@ -68,8 +68,8 @@ impl Group {
 pub(crate) struct Groups {
     all: BTreeMap<Gid, Group>,
     by_lid: BTreeMap<Lid, BTreeSet<Gid>>,
-    memberships: Tally,
-    creations: Tally,
+    memberships: PortCounts,
+    creations: PortCounts,
 }
 
 impl Groups {
@@ -132,7 +132,7 @@ impl Registry {
     fn remove_group(&mut self, mgid: Gid, view: &View, config: &Config) {
         let groups = &mut self.groups;
         let Some(Group { record, creator, members }) = groups.all.remove(&mgid) else { return };
-        members.values().for_each(|member| groups.memberships.remove(member.sponsor));
+        members.values().for_each(|member| groups.memberships.remove(member.joined_by));
         creator.inspect(|&creator| groups.creations.remove(creator));
         let sharers = groups.by_lid.entry(record.mlid()).or_default();
         sharers.remove(&mgid);
@@ -151,11 +151,11 @@ impl Registry {
         let earlier = match member.state.is_empty() {
             true => group.members.remove(&guid),
             false => {
-                self.groups.memberships.add(member.sponsor);
+                self.groups.memberships.add(member.joined_by);
                 group.members.insert(guid, member)
             }
         };
-        earlier.inspect(|earlier| self.groups.memberships.remove(earlier.sponsor));
+        earlier.inspect(|earlier| self.groups.memberships.remove(earlier.joined_by));
         if earlier.is_none_or(|earlier| earlier.state != member.state) {
             self.changes.multicast_lids.insert(group.record.mlid());
         }
@@ -188,7 +188,12 @@ impl Registry {
     }
 
     /// Ends the memberships that `ports` can no longer have: they left the subnet or the partition.
-    pub(super) fn expel(&mut self, ports: &HashSet<Guid>, view: &View, config: &Config) {
+    pub(super) fn end_invalid_memberships(
+        &mut self,
+        ports: &HashSet<Guid>,
+        view: &View,
+        config: &Config,
+    ) {
         if !ports.is_empty() {
             self.end_memberships(view, config, |group, _, member| {
                 let belongs = |port| view.keys(port).has(group.record.p_key());
@@ -204,12 +209,12 @@ impl Registry {
         config: &Config,
     ) {
         if !ports.is_empty() {
-            self.end_memberships(view, config, |_, _, member| ports.contains(&member.sponsor));
+            self.end_memberships(view, config, |_, _, member| ports.contains(&member.joined_by));
         }
     }
 
     /// Ends the memberships of an alias that is being replaced.
-    pub(super) fn expel_alias(&mut self, alias: Guid, view: &View, config: &Config) {
+    pub(super) fn end_memberships_of_alias(&mut self, alias: Guid, view: &View, config: &Config) {
         if alias != Guid::ZERO {
             self.end_memberships(view, config, |_, guid, _| guid == alias);
         }

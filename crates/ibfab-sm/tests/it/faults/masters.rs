@@ -11,7 +11,7 @@ use crate::lab::{millis, secs};
 impl Run {
     /// Only a master of another kind has this long, and nobody may take its subnet meanwhile.
     pub(super) fn pause_foreign_master(&mut self, random: &mut Rng) -> Option<String> {
-        let master = self.settled_master().filter(|_| self.mishaps.are_managers_strangers)?;
+        let master = self.settled_master().filter(|_| self.odd_devices.are_managers_strangers)?;
         let (pause, start) = (millis(random.u64(1000..30_000)), self.lab.sim.now());
         self.note(format!("pause {master}, of another kind, for {pause:?}"));
         self.lab.pause(master, pause);
@@ -35,7 +35,7 @@ impl Run {
             fabric.node(switch).links().partition(|(_, far)| far.node().is_switch());
         let hosts: Vec<PortId> = drops.iter().map(|(_, far)| far.id()).collect();
         let is_taken = |&host: &PortId| {
-            self.lab.machines.iter().any(|it| it.port == host) || self.mishaps.is_twin(host)
+            self.lab.machines.iter().any(|it| it.port == host) || self.odd_devices.is_twin(host)
         };
         let is_cut = |port: PortId| {
             fabric.port(port).cable().unwrap().ends().iter().any(|it| it.node().id() == switch)
@@ -43,7 +43,7 @@ impl Run {
         if hosts.is_empty()
             || hosts.iter().any(is_taken)
             || self.pulled.iter().copied().any(is_cut)
-            || self.mishaps.is_left_out(switch)
+            || self.odd_devices.is_left_out(switch)
             || !self.is_whole(Some(switch))
         {
             return None;
@@ -71,7 +71,7 @@ impl Run {
         self.lab.pause(late, millis(random.u64(..2) * 450));
         self.lab.sim.restore_cable(joint).unwrap();
         self.note("the subnets merge");
-        self.run_for(secs(if self.mishaps.are_managers_strangers { 15 } else { 6 }));
+        self.run_for(secs(if self.odd_devices.are_managers_strangers { 15 } else { 6 }));
         match self.lab.masters()[..] {
             [_] => self.lost_pair(&pairs).map(|pair| format!("a merge cost the route {pair}")),
             ref masters => Some(format!("a merge left the masters {masters:?}")),

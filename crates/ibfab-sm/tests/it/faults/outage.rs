@@ -23,14 +23,15 @@ impl Run {
         let is_upheaval =
             |event: &Event| matches!(event, Event::RoleChanged { .. } | Event::Peer(_));
         let mut events = lab.machines.iter().flat_map(|machine| &machine.log);
-        let is_calm = !self.mishaps.excuse_outages(now)
+        let is_calm = !self.odd_devices.excuse_outages(now)
             && self.silent.is_empty()
             && self.is_whole(None)
             // A master that was paused first asks the others whether it has been replaced.
             && (0..lab.machines.len()).all(|machine| !lab.was_paused_within(machine, secs(3)))
             && !events.any(|(at, event)| now - *at < secs(3) && is_upheaval(event));
         let is_heard = self.is_heard_by(master);
-        let mut switches = self.fabric.switches().filter(|it| !self.mishaps.is_left_out(it.id()));
+        let mut switches =
+            self.fabric.switches().filter(|it| !self.odd_devices.is_left_out(it.id()));
         let has_routes = lab.manager(master).routes().is_some();
         (is_calm && has_routes && switches.all(|it| is_heard[it.id().index()])).then_some(master)
     }
@@ -83,7 +84,7 @@ impl Run {
             self.run_for(secs(2));
             self.note("routing takes long");
             self.lab.machines[master].job_time = secs(10);
-            self.mend();
+            self.repair();
             self.run_for(millis(random.u64(..700)));
             self.lab.machines[master].job_time = job_time;
         }
@@ -112,7 +113,7 @@ impl Run {
         } else {
             self.note(format!("slow {}", self.fabric.node(late)));
             self.lab.sim.set_agent_delay(late, millis(random.u64(250..1500)));
-            self.mishaps.slow.push(late);
+            self.odd_devices.slow.push(late);
         }
         self.check_for_split(None);
         self.run_for(millis(random.u64(..2) * random.u64(..25_000)));

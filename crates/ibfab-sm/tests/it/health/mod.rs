@@ -241,7 +241,7 @@ fn a_hold_outlives_a_restart_and_a_takeover() {
 }
 
 #[test]
-fn no_counter_is_read_while_a_cut_is_mended() {
+fn no_counter_is_read_while_a_cut_is_repaired() {
     let mut config = draining();
     config.health.interval = millis(1);
     let mut lab = Lab::new(&small_tree());

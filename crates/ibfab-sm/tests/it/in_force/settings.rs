@@ -82,7 +82,7 @@ fn a_changed_value_is_put_in_force_and_a_reset_goes_back_to_the_defaults() {
 }
 
 #[test]
-fn an_active_link_keeps_its_mtu_and_lanes_until_the_configuration_names_others() {
+fn an_active_link_keeps_its_mtu_and_vls_until_the_configuration_names_others() {
     let mut lab = Lab::new(&small_tree());
     let host = lab.host(5);
     // As if the last manager had chosen less than the link can do.
@@ -110,7 +110,7 @@ fn an_active_link_keeps_its_mtu_and_lanes_until_the_configuration_names_others()
 }
 
 #[test]
-fn routes_make_do_with_the_lanes_that_are_kept() {
+fn routes_make_do_with_the_vls_that_are_kept() {
     let mut lab = Lab::new(&torus());
     Files { max_vls: Some(DataVls::One), ..Files::empty(0) }.launch(&mut lab, 0);
     lab.kill(0);

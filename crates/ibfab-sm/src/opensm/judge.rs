@@ -1,0 +1,59 @@
+//! Gives one key its verdict, and applies its value to the draft.
+
+use super::draft::Draft;
+use super::given::GivenValue;
+use super::keys::{Key, Rule, Source};
+use super::value::{NULL, Value};
+use super::{Finding, Flag, Origin, Verdict};
+
+/// How alike two names must be for one to pass as a slip of the other.
+const LIKENESS: f64 = 0.7;
+
+pub(super) fn judge(name: &str, entry: &GivenValue, draft: &mut Draft) -> Finding {
+    let finding = |verdict, note: &str| Finding::new(name, entry.origin.clone(), verdict, note);
+    let value = Value(&entry.value);
+    let is_no_number = value.0 != NULL && value.integer().is_none();
+    if entry.origin == Origin::CommandLine && is_no_number && Flag::gives_a_number_to(name) {
+        return finding(Verdict::Invalid, "expected a number");
+    }
+    let Some(key) = Key::named(name) else { return finding(Verdict::Unknown, &suggestion(name)) };
+    match key.rule {
+        Rule::Harmless => finding(Verdict::Harmless, key.note()),
+        Rule::Unsupported(when) if when.holds(value) => finding(Verdict::Unsupported, key.note()),
+        Rule::Blocking(when) if when.holds(value) => finding(Verdict::Blocking, key.note()),
+        Rule::Unsupported(_) | Rule::Blocking(_) => {
+            finding(Verdict::Harmless, "as it is set, it asks for nothing that we lack")
+        }
+        Rule::Applied(_) if entry.value == NULL => finding(Verdict::Applied, key.note()),
+        Rule::Applied(apply) => match (apply(draft, value), difference_from_opensm(key, entry)) {
+            (Err(problem), _) => finding(Verdict::Invalid, &problem),
+            (Ok(()), Some(note)) => {
+                Finding { is_surprising: true, ..finding(Verdict::Applied, note) }
+            }
+            (Ok(()), None) => finding(Verdict::Applied, key.note()),
+        },
+    }
+}
+
+/// Where we do what a line means and OpenSM does not, the same file configures two fabrics.
+fn difference_from_opensm(key: &Key, entry: &GivenValue) -> Option<&'static str> {
+    let is_boolean = matches!(key.default_value(), "TRUE" | "FALSE");
+    if key.source() == Source::Ibfab {
+        None
+    } else if entry.has_equals_sign {
+        Some("applied, but OpenSM would not understand the = sign; remove it")
+    } else if is_boolean && entry.value != "TRUE" && Value(&entry.value).boolean() == Ok(true) {
+        Some("taken as TRUE, but OpenSM would take it as FALSE; write TRUE or FALSE")
+    } else {
+        None
+    }
+}
+
+fn suggestion(name: &str) -> String {
+    let likeness = |key: &Key| strsim::normalized_damerau_levenshtein(name, key.name());
+    let nearest = Key::all().map(|key| (likeness(key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest.filter(|(likeness, _)| *likeness >= LIKENESS) {
+        Some((_, key)) => format!("it has no effect; did you mean {}?", key.name()),
+        None => "it has no effect".to_owned(),
+    }
+}

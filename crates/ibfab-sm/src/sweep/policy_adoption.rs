@@ -1,0 +1,162 @@
+//! The first step of a sweep: a master that has not always been one finds out what is in force.
+
+use ibfab_scan::{Change, Subnet};
+use ibfab_wire::Guid;
+
+use super::{Takeover, TakeoverStart};
+use crate::cached::commonest_sm_lid;
+use crate::policy::{Observation, observed};
+use crate::shared_state::SharedState;
+use crate::{Event, Setting, Source, Warning, vendor};
+
+/// What must be looked at before the policy is settled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Due {
+    Nothing,
+    /// Ports have arrived, perhaps from a subnet that has its own partitions.
+    Arrivals,
+    /// Another master has been at work beside this one.
+    Rival,
+    Takeover {
+        has_met_master: bool,
+        was_last_master: bool,
+    },
+}
+
+#[derive(Debug)]
+pub(super) struct PolicyAdoption {
+    due: Due,
+    /// The tables have been asked for. Those that are still unknown were refused.
+    has_asked: bool,
+    /// What was last said of the policy.
+    announced: String,
+    /// A master whose subnet has been merged with this one.
+    pub(super) displaced: Option<Guid>,
+    /// The same, once a vendor's feature has been found on that must not be lost.
+    pub(super) give_back_to: Option<Guid>,
+}
+
+impl PolicyAdoption {
+    pub(super) fn new(Takeover { start, has_met_master }: Takeover, subnet: &Subnet) -> Self {
+        let own_lid = subnet.local().and_then(|it| Some(subnet[subnet.end_port(it)].info()?.lid()));
+        let was_last_master = !has_met_master
+            && start == TakeoverStart::AfterDiscovery
+            && commonest_sm_lid(subnet).is_some_and(|lid| Some(lid) == own_lid);
+        let due = Due::Takeover { has_met_master, was_last_master };
+        Self {
+            due,
+            has_asked: false,
+            announced: String::new(),
+            displaced: None,
+            give_back_to: None,
+        }
+    }
+
+    pub(super) fn note_change(&mut self, change: &Change) {
+        if matches!(change, Change::Joined(_) | Change::LinkUp(_)) {
+            self.has_asked = false;
+            if self.due == Due::Nothing {
+                self.due = Due::Arrivals;
+            }
+        }
+    }
+
+    pub(super) fn note_rival(&mut self) {
+        self.has_asked = false;
+        self.due = match self.due {
+            Due::Takeover { .. } => Due::Takeover { has_met_master: true, was_last_master: false },
+            _ => Due::Rival,
+        };
+    }
+
+    /// Returns whether the policy is settled. If not, tables are being read for it.
+    pub(super) fn adopt(&mut self, shared: &mut SharedState) -> bool {
+        let earlier = shared.fabric.clone();
+        let is_known =
+            |guid: Guid| earlier.as_ref().is_some_and(|it| it.port_by_guid(guid).is_some());
+        let is_newcomer = |guid: Guid| !is_known(guid);
+        if self.due == Due::Arrivals
+            && Observation::of(shared.subnet(), &shared.saved.lids).is_mostly_unknown()
+        {
+            self.note_rival();
+        }
+        if !std::mem::replace(&mut self.has_asked, true) {
+            let mut unread = match self.due {
+                Due::Nothing => Vec::new(),
+                Due::Arrivals => observed::unread_p_keys(shared.subnet(), &is_newcomer),
+                Due::Rival | Due::Takeover { .. } => observed::unread(shared.subnet()),
+            };
+            if self.follows_another() || self.displaced.is_some() {
+                unread.extend(vendor::registers(shared.subnet()));
+            }
+            unread.into_iter().for_each(|item| shared.scanner.read(item));
+            if !shared.scanner.is_idle() {
+                return false;
+            }
+        }
+        let displaced = self.displaced.take();
+        if self.follows_another() || displaced.is_some() {
+            let in_use: Vec<_> = vendor::in_use(shared.subnet()).collect();
+            let is_needed =
+                |(feature, _): &(_, _)| !shared.config.election.expendable.contains(feature);
+            self.give_back_to = displaced.filter(|_| in_use.iter().any(is_needed));
+            if self.give_back_to.is_some() {
+                return false;
+            }
+            in_use.into_iter().for_each(|(feature, example)| {
+                shared.warn(Warning::Unmaintained { feature, example })
+            });
+        }
+        let due = std::mem::replace(&mut self.due, Due::Nothing);
+        if due != Due::Nothing {
+            shared.update_policy(|record, shared| {
+                let observation = Observation::of(shared.subnet(), &shared.saved.lids);
+                if let Due::Takeover { has_met_master, was_last_master } = due {
+                    let observation = Observation { was_last_master, ..observation };
+                    record.observe(observation);
+                    match has_met_master {
+                        true => record.meet_master(),
+                        false => record.date_first_start(&shared.config, observation),
+                    }
+                    return;
+                }
+                if due == Due::Rival {
+                    record.observe(Observation { is_representative: &is_known, ..observation });
+                }
+                record.admit(observation, &is_newcomer);
+            });
+        }
+        // Nothing would keep them up to date, and subnet administration answers from the picture.
+        if matches!(due, Due::Rival | Due::Takeover { .. })
+            && shared.policy.qos_tables().is_none()
+            && shared.config.routing.vls() == 1
+        {
+            observed::qos_table_samples(shared.subnet())
+                .into_iter()
+                .for_each(|it| shared.scanner.forget(it));
+        }
+        shared.save_policy();
+        self.announce(shared);
+        true
+    }
+
+    fn follows_another(&self) -> bool {
+        matches!(self.due, Due::Takeover { was_last_master: false, .. })
+    }
+
+    fn announce(&mut self, shared: &mut SharedState) {
+        let (policy, sources) = (&shared.policy, shared.policy.to_string());
+        if sources == self.announced {
+            return;
+        }
+        self.announced.clone_from(&sources);
+        let (source, differences) = (policy.source(Setting::Partitions), policy.differences());
+        let is_unconfigured =
+            source != Source::Config && differences.clone().all(|it| it != Setting::Partitions);
+        let kept = (is_unconfigured && !policy.partitions().is_open()).then_some(source);
+        let overruled = Some(differences.collect::<Vec<_>>()).filter(|it| !it.is_empty());
+        let warnings = [kept.map(Warning::PartitionsKept), overruled.map(Warning::ConfigOverruled)];
+        shared.events.push_back(Event::Policy { generation: policy.generation(), sources });
+        shared.events.extend(warnings.into_iter().flatten().map(Event::Warning));
+    }
+}
