@@ -98,7 +98,7 @@ impl RouteTree {
 
     /// The links by which other switches send to this one, with those switches.
     #[inline]
-    pub(crate) fn tributaries(
+    pub(crate) fn children(
         &self,
         graph: &SwitchGraph,
         switch: usize,
@@ -131,16 +131,22 @@ impl RouteTree {
         for exit in self.exits.iter().filter(|&&exit| exit != NO_EXIT) {
             unlisted_children[exit.next as usize] += 1;
         }
-        let hop = |switch| self.exit(switch).map(|(link, next)| (switch, link, next));
+        // Each switch is written at the end of the list, but stays only if all its children are
+        // listed. That is quicker than a branch, which would go either way at random.
+        let (mut switches, mut len) = (vec![0; self.exits.len() + 1], 0);
+        for (switch, (&exit, &children)) in self.exits.iter().zip(&unlisted_children).enumerate() {
+            switches[len] = switch;
+            len += usize::from((exit != NO_EXIT) & (children == 0));
+        }
         let mut hops = Vec::with_capacity(self.exits.len());
-        hops.extend((0..self.exits.len()).filter(|&at| unlisted_children[at] == 0).filter_map(hop));
-        let mut listed = 0;
-        while let Some(&(_, _, next)) = hops.get(listed) {
-            listed += 1;
+        while hops.len() < len {
+            let switch = switches[hops.len()];
+            let Exit { link, next } = self.exits[switch];
+            let next = next as usize;
+            hops.push((switch, link as usize, next));
             unlisted_children[next] -= 1;
-            if unlisted_children[next] == 0 {
-                hops.extend(hop(next));
-            }
+            switches[len] = next;
+            len += usize::from((self.exits[next] != NO_EXIT) & (unlisted_children[next] == 0));
         }
         hops
     }

@@ -1,13 +1,14 @@
 //! What the engine knows about the fabric before it routes, and what it charges for a link.
 
-use rayon::prelude::*;
-
-use super::MAX_LANES;
+use super::MAX_VLS;
 use crate::algorithms::{Dimensions, SpanningTree, TurnIndex};
-use crate::{Job, RouteError, SwitchGraph};
+use crate::{Job, RouteError, SwitchGraph, traversal};
 
 /// Memory grows with the square of this, to a few gigabytes.
 const MAX_SWITCHES: usize = 16_384;
+
+/// A fabric is large if one pass over all its routes takes more looks at a link than this.
+const LARGE: usize = 1_000_000;
 
 /// The weight of the price's fourth power. More evens the loads further, but lengthens routes.
 const HOT_SPOT_PRICE: f32 = 0.4;
@@ -17,8 +18,9 @@ pub(super) struct Network<'a> {
     pub(super) graph: &'a SwitchGraph,
     pub(super) turns: TurnIndex,
     pub(super) dimensions: Dimensions,
-    pub(super) backbone: SpanningTree,
-    pub(super) lane_count: usize,
+    pub(super) spanning_tree: SpanningTree,
+    pub(super) vl_count: usize,
+    pub(super) is_large: bool,
     /// The routes between the hosts of two average switches.
     pub(super) routes_per_pair: f32,
     /// For each link, one over its share of the load if all routes were shortest and all links
@@ -36,14 +38,16 @@ impl<'a> Network<'a> {
         let dimensions = Dimensions::find(graph);
         let leaves = graph.switches().filter(|&switch| graph.hosts_at(switch) > 0).count();
         let capacity: f32 = graph.links().iter().map(|link| link.capacity).sum();
-        let fair_share = fewest_hops(graph).max(1) as f32 / capacity;
+        let hops = traversal::fewest_hops(graph.hosts_at_each(), |at| graph.neighbours(at));
+        let fair_share = hops.max(1) as f32 / capacity;
         Ok(Self {
             job,
             graph,
             turns: TurnIndex::new(graph),
-            backbone: SpanningTree::standard(graph, &dimensions),
+            spanning_tree: SpanningTree::standard(graph, &dimensions),
             dimensions,
-            lane_count: usize::from(job.vls()).min(MAX_LANES),
+            vl_count: usize::from(job.vls()).min(MAX_VLS),
+            is_large: graph.switch_count() * graph.links().len() > LARGE,
             routes_per_pair: (graph.hosts().len().max(1) as f32 / leaves.max(1) as f32).powi(2),
             per_fair_share: graph.links().iter().map(|l| 1.0 / (fair_share * l.capacity)).collect(),
         })
@@ -76,14 +80,4 @@ impl<'a> Network<'a> {
     pub(super) fn passes_within(&self, steps: usize) -> usize {
         steps / (self.graph.switch_count() * self.graph.links().len()).max(1)
     }
-}
-
-/// The hops of all routes between hosts, if each is a shortest one.
-fn fewest_hops(graph: &SwitchGraph) -> u64 {
-    let hosts = |switch| u64::from(graph.hosts_at(switch));
-    let from = |leaf| {
-        let (hops, reached) = graph.breadth_first(&[leaf]);
-        hosts(leaf) * reached.into_iter().map(|to| hosts(to) * u64::from(hops[to])).sum::<u64>()
-    };
-    graph.switches().into_par_iter().filter(|&switch| hosts(switch) > 0).map(from).sum()
 }

@@ -3,98 +3,68 @@
 use std::ops::{AddAssign, SubAssign};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::lanes::{LaneSet, Lanes};
-use super::{MAX_LANES, Network};
-use crate::algorithms::RouteTree;
-use crate::{Destination, PathSls, RouteError, Routes, Tables};
+use super::bundle::Bundle;
+use super::vl_assignment::{VlAssignment, VlSet};
+use super::{MAX_VLS, Network};
+use crate::{PathSls, Routes, Tables};
 
-/// Switches are reworked in this many batches. Those of one batch run in parallel and cannot see
-/// each other's changes, so a batch must be a small part of the whole.
-const BATCHES: usize = 32;
-
-/// LIDs on one switch that share their routes.
-#[derive(Clone)]
-pub(super) struct Bundle<'a> {
-    pub(super) tree: RouteTree,
-    pub(super) destinations: Vec<&'a Destination>,
-    /// Which of each destination's LIDs this is for: 0 is the base LID.
-    pub(super) lid_offset: usize,
-    /// The switches whose routes a repair must not move. It is empty otherwise.
-    pub(super) pinned: FixedBitSet,
-}
-
-impl<'a> Bundle<'a> {
-    pub(super) fn new(tree: RouteTree, destinations: Vec<&'a Destination>) -> Self {
-        Self { tree, destinations, lid_offset: 0, pinned: FixedBitSet::new() }
-    }
-
-    /// How many routes each source host has in this bundle.
-    pub(super) fn weight(&self) -> f32 {
-        self.destinations.iter().filter(|destination| destination.is_host()).count() as f32
-    }
-
-    fn lids(&self) -> impl Iterator<Item = usize> {
-        self.destinations.iter().filter_map(|to| to.lids.clone().nth(self.lid_offset))
-    }
-}
-
-/// What passes through a switch on its way to the root of a tree, its own traffic included.
+/// The sources whose routes to the root of a tree pass through a switch, the switch itself included.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Stream {
+pub(super) struct Subtree {
     pub(super) hosts: f32,
-    /// The number of source switches on each lane.
-    switches: [u16; MAX_LANES],
+    /// The number of source switches on each VL.
+    switches: [u16; MAX_VLS],
 }
 
-impl Stream {
-    /// The stream through each switch. `hops` are the tree's, downstream.
+impl Subtree {
+    /// The subtree of each switch. `hops` are the tree's, downstream.
     pub(super) fn of_tree(
         network: &Network<'_>,
-        lanes: &Lanes,
+        vls: &VlAssignment,
         root: usize,
         hops: &[(usize, usize, usize)],
     ) -> Vec<Self> {
-        let mut streams = vec![Self::default(); network.graph.switch_count()];
+        let mut subtrees = vec![Self::default(); network.graph.switch_count()];
         for &(switch, _, next) in hops {
-            streams[switch].hosts += network.graph.hosts_at(switch) as f32;
-            streams[switch].switches[usize::from(lanes.between(root, switch))] += 1;
-            let stream = streams[switch];
-            streams[next] += stream;
+            subtrees[switch].hosts += network.graph.hosts_at(switch) as f32;
+            subtrees[switch].switches[usize::from(vls.between(root, switch))] += 1;
+            let subtree = subtrees[switch];
+            subtrees[next] += subtree;
         }
-        streams
+        subtrees
     }
 
-    /// How many of the source switches use one of these lanes.
+    /// How many of the source switches use one of these VLs.
     #[inline]
-    pub(super) fn switches_on(&self, lanes: LaneSet) -> u16 {
-        (0..MAX_LANES).map(|lane| self.switches[lane] * u16::from(lanes >> lane & 1)).sum()
+    pub(super) fn switches_on(&self, vls: VlSet) -> u16 {
+        (0..MAX_VLS).map(|vl| self.switches[vl] * u16::from(vls >> vl & 1)).sum()
     }
 }
 
-impl AddAssign for Stream {
+impl AddAssign for Subtree {
     #[inline]
     fn add_assign(&mut self, other: Self) {
         self.hosts += other.hosts;
-        (0..MAX_LANES).for_each(|lane| self.switches[lane] += other.switches[lane]);
+        (0..MAX_VLS).for_each(|vl| self.switches[vl] += other.switches[vl]);
     }
 }
 
-impl SubAssign for Stream {
+impl SubAssign for Subtree {
     #[inline]
     fn sub_assign(&mut self, other: Self) {
         self.hosts -= other.hosts;
-        (0..MAX_LANES).for_each(|lane| self.switches[lane] -= other.switches[lane]);
+        (0..MAX_VLS).for_each(|vl| self.switches[vl] -= other.switches[vl]);
     }
 }
 
+/// Every route, and the VLs that the routes use.
 #[derive(Clone)]
 pub(super) struct Plan<'a> {
     /// For each switch, the bundles that end there: at least one, by ascending LID offset.
     pub(super) bundles: Vec<Vec<Bundle<'a>>>,
-    pub(super) lanes: Lanes,
+    pub(super) vls: VlAssignment,
 }
 
 impl Plan<'_> {
@@ -107,25 +77,22 @@ impl Plan<'_> {
         loads
     }
 
-    /// For each lane and turn, how many routes from a switch to a bundle take it.
+    /// For each VL and turn, how many routes from a switch to a bundle take it.
     pub(super) fn turn_users(&self, network: &Network<'_>) -> Vec<Vec<u32>> {
         let blank = |_| (0..network.turns.count()).map(|_| AtomicU32::new(0)).collect();
-        let users: Vec<Vec<_>> = (0..network.lane_count).map(blank).collect();
+        let users: Vec<Vec<_>> = (0..network.vl_count).map(blank).collect();
         self.bundles.par_iter().flatten().for_each(|Bundle { tree, .. }| {
             let hops = tree.hops_downstream();
-            let streams = Stream::of_tree(network, &self.lanes, tree.root(), &hops);
+            let subtrees = Subtree::of_tree(network, &self.vls, tree.root(), &hops);
             for (switch, link, next) in hops {
                 let Some(onward) = tree.link(next) else { continue };
-                let counts = users.iter().zip(streams[switch].switches);
+                let counts = users.iter().zip(subtrees[switch].switches);
                 for (users, count) in counts.filter(|&(_, count)| count > 0) {
                     users[network.turns.of(link, onward)].fetch_add(count.into(), Relaxed);
                 }
             }
         });
-        users
-            .into_iter()
-            .map(|lane| lane.into_iter().map(AtomicU32::into_inner).collect())
-            .collect()
+        users.into_iter().map(|vl| vl.into_iter().map(AtomicU32::into_inner).collect()).collect()
     }
 
     /// The load of the busiest link, over its fair share.
@@ -143,10 +110,10 @@ impl Plan<'_> {
             }
         });
         let mut routes = Routes::new(tables);
-        if network.lane_count > 1 {
+        if network.vl_count > 1 {
             routes = routes.with_sls(PathSls(Tables::from_fn(job.fabric(), |switch, row| {
                 for to in graph.destinations() {
-                    row[to.lids.clone()].fill(self.lanes.between(switch, to.switch));
+                    row[to.lids.clone()].fill(self.vls.between(switch, to.switch));
                 }
             })));
         }
@@ -155,32 +122,4 @@ impl Plan<'_> {
             axes => format!("a grid of {axes} axes, which routes take in order where they can"),
         })
     }
-}
-
-/// Has `rework` change the bundles of each switch and keep the loads up to date, on all cores.
-///
-/// Each call works on a copy of the loads, and the changes are added up in a fixed order, so the
-/// number of threads has no bearing on the result.
-pub(super) fn in_batches<'a>(
-    network: &Network<'_>,
-    bundles: &mut [Vec<Bundle<'a>>],
-    loads: &mut [f32],
-    rework: impl Fn(&mut Vec<Bundle<'a>>, &mut [f32]) + Sync,
-) -> Result<(), RouteError> {
-    let size = (bundles.len() / BATCHES).max(1);
-    for batch in bundles.chunks_mut(size) {
-        if network.job.should_stop()? {
-            break;
-        }
-        let change_by = |bundles| {
-            let mut copy = loads.to_vec();
-            rework(bundles, &mut copy);
-            copy.iter_mut().zip(&*loads).for_each(|(after, before)| *after -= before);
-            copy
-        };
-        for change in batch.par_iter_mut().map(change_by).collect::<Vec<_>>() {
-            loads.iter_mut().zip(change).for_each(|(load, change)| *load += change);
-        }
-    }
-    Ok(())
 }

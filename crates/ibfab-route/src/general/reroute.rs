@@ -1,8 +1,9 @@
-//! The one move that improves routes: a switch takes another exit, with all that passes through it.
+//! The local move that improves routes: one switch takes another exit, and its whole subtree follows.
 
 use super::Network;
-use super::lanes::{LaneSet, Lanes};
-use super::plan::{Bundle, Stream};
+use super::bundle::Bundle;
+use super::plan::Subtree;
+use super::vl_assignment::{VlAssignment, VlSet};
 use crate::algorithms::RouteTree;
 use crate::algorithms::Shifts;
 
@@ -13,33 +14,33 @@ const LEAST_WEIGHT: f32 = 0.01;
 const SHARING_PRICE: f32 = 20.0;
 
 /// A route is taken to cost at least this share of its estimate.
-const TRUST_IN_ESTIMATES: f32 = 0.85;
+const ESTIMATE_MARGIN: f32 = 0.85;
 
-/// What a route pays for a turn that its lane forbids.
+/// What a route pays for a turn that its VL forbids.
 #[derive(Clone, Copy)]
-pub(super) enum Fine<'a> {
-    /// `rate` times the turn's entry in `record`.
-    Of {
+pub(super) enum TurnPenalty<'a> {
+    /// `rate` times the turn's entry in `history`.
+    Negotiated {
         rate: f32,
-        record: &'a [f32],
+        history: &'a [f32],
     },
-    Unaffordable,
+    Prohibitive,
 }
 
 /// Improves the routes of one bundle.
 pub(super) struct Rerouter<'a> {
     network: &'a Network<'a>,
-    lanes: &'a Lanes,
-    fine: Fine<'a>,
+    vls: &'a VlAssignment,
+    penalty: TurnPenalty<'a>,
     loads: &'a mut [f32],
     /// The trees of the lower LIDs of the same ports.
     siblings: &'a [&'a RouteTree],
     weight: f32,
-    streams: Vec<Stream>,
+    subtrees: Vec<Subtree>,
     /// What each switch's route was like when last seen. It serves only to skip hopeless moves.
     estimates: Vec<Estimate>,
     /// The links into the switch now being moved, with the switches that they come from.
-    tributaries: Vec<(usize, usize)>,
+    children: Vec<(usize, usize)>,
     /// The links of its routes in `siblings`.
     sibling_links: Vec<usize>,
 }
@@ -47,28 +48,28 @@ pub(super) struct Rerouter<'a> {
 #[derive(Clone, Copy, Default)]
 struct Estimate {
     price: f32,
-    closed: LaneSet,
+    forbidding: VlSet,
 }
 
 impl<'a> Rerouter<'a> {
     pub(super) fn new(
         network: &'a Network<'a>,
-        lanes: &'a Lanes,
-        fine: Fine<'a>,
+        vls: &'a VlAssignment,
+        penalty: TurnPenalty<'a>,
         loads: &'a mut [f32],
     ) -> Self {
-        let (streams, estimates, tributaries, sibling_links) = Default::default();
+        let (subtrees, estimates, children, sibling_links) = Default::default();
         let (siblings, weight) = (&[], 0.0);
         Self {
             network,
-            lanes,
-            fine,
+            vls,
+            penalty,
             loads,
             siblings,
             weight,
-            streams,
+            subtrees,
             estimates,
-            tributaries,
+            children,
             sibling_links,
         }
     }
@@ -83,8 +84,8 @@ impl<'a> Rerouter<'a> {
         self.weight = bundle.weight();
         let tree = &mut bundle.tree;
         let hops = tree.hops_downstream();
-        self.streams = Stream::of_tree(self.network, self.lanes, tree.root(), &hops);
-        self.estimates = vec![Estimate::default(); self.streams.len()];
+        self.subtrees = Subtree::of_tree(self.network, self.vls, tree.root(), &hops);
+        self.estimates = vec![Estimate::default(); self.subtrees.len()];
         hops.iter().rev().for_each(|&(switch, ..)| self.estimate(tree, switch));
 
         for &(switch, current, _) in hops.iter().rev() {
@@ -92,9 +93,9 @@ impl<'a> Rerouter<'a> {
             if bundle.pinned.contains(switch) || !self.may_gain(tree, switch, current) {
                 continue;
             }
-            self.lift_stream(tree, switch);
+            self.remove_subtree_load(tree, switch);
             tree.set_exit(self.network.graph, self.best_exit(tree, switch, current));
-            self.lay_stream(tree, switch);
+            self.add_subtree_load(tree, switch);
             self.estimate(tree, switch);
         }
     }
@@ -102,7 +103,7 @@ impl<'a> Rerouter<'a> {
     /// Lets each switch whose routes take the busiest link of some shift look for another exit.
     ///
     /// The bundle's hosts have these `ranks`. No link's utilisation is raised above `ceiling`.
-    pub(super) fn spare_shifts(
+    pub(super) fn improve_shifts(
         mut self,
         bundle: &mut Bundle<'_>,
         ranks: &[usize],
@@ -114,27 +115,27 @@ impl<'a> Rerouter<'a> {
         self.weight = bundle.weight();
         let tree = &mut bundle.tree;
         let hops = tree.hops_downstream();
-        self.streams = Stream::of_tree(self.network, self.lanes, tree.root(), &hops);
+        self.subtrees = Subtree::of_tree(self.network, self.vls, tree.root(), &hops);
         let (mut places, mut sources) = (Vec::new(), Vec::new());
         for &(switch, current, _) in &hops {
-            self.tributaries.clear();
-            self.tributaries.extend(tree.tributaries(graph, switch));
+            self.children.clear();
+            self.children.extend(tree.children(graph, switch));
             places.clear();
             sources.push(switch);
             while let Some(source) = sources.pop() {
                 ranks.iter().for_each(|&rank| shifts.push_places(source, rank, &mut places));
-                if self.streams[source].switches_on(LaneSet::MAX) > 1 {
-                    sources.extend(tree.tributaries(graph, source).map(|(_, from)| from));
+                if self.subtrees[source].switches_on(VlSet::MAX) > 1 {
+                    sources.extend(tree.children(graph, source).map(|(_, from)| from));
                 }
             }
             if !tree.route(switch).any(|(link, _)| shifts.is_busiest(link, &places)) {
                 continue;
             }
-            self.lift_stream(tree, switch);
+            self.remove_subtree_load(tree, switch);
             tree.route(switch).for_each(|(link, _)| shifts.remove(link, &places));
 
-            let (stream, mut best) = (&self.streams[switch], (current, f32::INFINITY));
-            let (routes, price) = (stream.hosts * self.weight, price * self.scale(stream));
+            let (subtree, mut best) = (&self.subtrees[switch], (current, f32::INFINITY));
+            let (routes, price) = (subtree.hosts * self.weight, price * self.scale(subtree));
             let others = graph.link_indices(switch).filter(|&link| link != current);
             for exit in [current].into_iter().chain(others) {
                 let mut cost = self.cost(tree, exit, best.1);
@@ -151,7 +152,7 @@ impl<'a> Rerouter<'a> {
             }
             tree.set_exit(graph, best.0);
             tree.route(switch).for_each(|(link, _)| shifts.add(link, &places));
-            self.lay_stream(tree, switch);
+            self.add_subtree_load(tree, switch);
         }
     }
 
@@ -162,32 +163,37 @@ impl<'a> Rerouter<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn estimate_by(&self, tree: &RouteTree, link: usize, next: usize, extra: f32) -> Estimate {
         let turn = tree.link(next).map(|onward| self.network.turns.of(link, onward));
         let rest = self.estimates[next];
         Estimate {
             price: rest.price + self.network.price(link, self.loads[link] + extra, 0.0),
-            closed: rest.closed | turn.map_or(0, |turn| self.lanes.closed(turn)),
+            forbidding: rest.forbidding | turn.map_or(0, |turn| self.vls.forbidding(turn)),
         }
     }
 
-    /// Whether a move is worth pricing: the switch pays fines, or another exit looks cheaper.
+    /// Whether a move is worth pricing: the switch pays penalties, or another exit looks cheaper.
     fn may_gain(&mut self, tree: &RouteTree, switch: usize, current: usize) -> bool {
-        let (graph, stream, own) =
-            (self.network.graph, &self.streams[switch], self.estimates[switch]);
-        let is_fined = |lanes, stream: &Stream| lanes != 0 && stream.switches_on(lanes) > 0;
-        let mut may_gain = !self.siblings.is_empty() || is_fined(own.closed, stream);
-        self.tributaries.clear();
+        let (graph, subtree, own) =
+            (self.network.graph, &self.subtrees[switch], self.estimates[switch]);
+        let is_penalised = |vls, subtree: &Subtree| vls != 0 && subtree.switches_on(vls) > 0;
+        let routes = subtree.hosts * self.weight;
+        let mut may_gain = !self.siblings.is_empty() || is_penalised(own.forbidding, subtree);
+        self.children.clear();
         for (link, ends) in graph.link_indices(switch).zip(graph.links_from(switch)) {
             if tree.link(ends.to) == Some(ends.reverse) {
-                self.tributaries.push((ends.reverse, ends.to));
-                let closed = self.lanes.closed(self.network.turns.of(ends.reverse, current));
-                may_gain |= is_fined(closed, &self.streams[ends.to]);
-            } else if !may_gain && link != current && self.estimates[ends.to].price < own.price {
-                let other = self.estimate_by(tree, link, ends.to, stream.hosts * self.weight);
-                let least_fine = self.least_fine(other.closed, stream);
-                may_gain = (own.price - other.price) * self.scale(stream) > least_fine;
+                self.children.push((ends.reverse, ends.to));
+                let forbidding = self.vls.forbidding(self.network.turns.of(ends.reverse, current));
+                may_gain |= is_penalised(forbidding, &self.subtrees[ends.to]);
+                continue;
+            }
+            // Pricing every exit is quicker than a branch that would skip half of them at random.
+            let price = self.network.price(link, self.loads[link] + routes, 0.0);
+            if self.estimates[ends.to].price + price < own.price && !may_gain && link != current {
+                let other = self.estimate_by(tree, link, ends.to, routes);
+                let least_penalty = self.least_penalty(other.forbidding, subtree);
+                may_gain = (own.price - other.price) * self.scale(subtree) > least_penalty;
             }
         }
         may_gain
@@ -215,19 +221,19 @@ impl<'a> Rerouter<'a> {
     #[inline]
     fn is_hopeless(&self, tree: &RouteTree, exit: usize, limit: f32) -> bool {
         let ends = &self.network.graph.links()[exit];
-        let (stream, estimate) =
-            (&self.streams[ends.from], self.estimate_by(tree, exit, ends.to, 0.0));
-        let price = estimate.price * self.scale(stream);
-        price * TRUST_IN_ESTIMATES + self.least_fine(estimate.closed, stream) > limit
+        let (subtree, estimate) =
+            (&self.subtrees[ends.from], self.estimate_by(tree, exit, ends.to, 0.0));
+        let price = estimate.price * self.scale(subtree);
+        price * ESTIMATE_MARGIN + self.least_penalty(estimate.forbidding, subtree) > limit
     }
 
-    /// What a switch's stream would pay by way of `exit`. It is infinite if the route would come
+    /// What a switch's subtree would pay by way of `exit`. It is infinite if the route would come
     /// back to the switch, and may be if it is more than `limit`.
     #[inline]
     fn cost(&self, tree: &RouteTree, exit: usize, limit: f32) -> f32 {
         let ends = &self.network.graph.links()[exit];
-        let stream = &self.streams[ends.from];
-        let (scale, midway) = (self.scale(stream), stream.hosts * self.weight / 2.0);
+        let subtree = &self.subtrees[ends.from];
+        let (scale, midway) = (self.scale(subtree), subtree.hosts * self.weight / 2.0);
         let (mut link, mut next, mut companions, mut cost) = (exit, ends.to, 0.0, 0.0);
         loop {
             let price = self.network.price(link, self.loads[link] + midway, companions);
@@ -236,18 +242,20 @@ impl<'a> Rerouter<'a> {
                 return f32::INFINITY;
             }
             let Some((onward, after)) = tree.exit(next) else { break };
-            cost += self.fine(link, onward, stream);
-            (link, next, companions) = (onward, after, self.streams[next].hosts);
+            cost += self.penalty(link, onward, subtree);
+            (link, next, companions) = (onward, after, self.subtrees[next].hosts);
         }
-        let fines =
-            self.tributaries.iter().map(|&(link, from)| self.fine(link, exit, &self.streams[from]));
-        cost + fines.sum::<f32>() + scale * self.relay_price(tree, ends.to)
+        let penalties = self
+            .children
+            .iter()
+            .map(|&(link, from)| self.penalty(link, exit, &self.subtrees[from]));
+        cost + penalties.sum::<f32>() + scale * self.relay_price(tree, ends.to)
     }
 
-    /// Prices count once for each average pair of switches in a stream.
+    /// Prices count once for each average pair of switches in a subtree.
     #[inline]
-    fn scale(&self, stream: &Stream) -> f32 {
-        (stream.hosts * self.weight / self.network.routes_per_pair).max(LEAST_WEIGHT)
+    fn scale(&self, subtree: &Subtree) -> f32 {
+        (subtree.hosts * self.weight / self.network.routes_per_pair).max(LEAST_WEIGHT)
     }
 
     /// A switch that shares its exit with a sibling can hardly leave it once others depend on it.
@@ -256,7 +264,7 @@ impl<'a> Rerouter<'a> {
     fn relay_price(&self, tree: &RouteTree, relay: usize) -> f32 {
         let shares =
             |sibling: &&RouteTree| tree.link(relay).is_some_and(|l| sibling.link(relay) == Some(l));
-        let is_alone = || self.streams[relay].switches_on(LaneSet::MAX) == 1;
+        let is_alone = || self.subtrees[relay].switches_on(VlSet::MAX) == 1;
         if self.siblings.iter().any(shares) && is_alone() { SHARING_PRICE / 4.0 } else { 0.0 }
     }
 
@@ -269,41 +277,41 @@ impl<'a> Rerouter<'a> {
     }
 
     #[inline]
-    fn fine(&self, link: usize, onward: usize, stream: &Stream) -> f32 {
+    fn penalty(&self, link: usize, onward: usize, subtree: &Subtree) -> f32 {
         let turn = self.network.turns.of(link, onward);
-        let least = self.least_fine(self.lanes.closed(turn), stream);
-        match self.fine {
-            Fine::Of { record, .. } if least > 0.0 => least * record[turn],
+        let least = self.least_penalty(self.vls.forbidding(turn), subtree);
+        match self.penalty {
+            TurnPenalty::Negotiated { history, .. } if least > 0.0 => least * history[turn],
             _ => least,
         }
     }
 
-    /// The fine for one turn that has a clean record and is closed on these lanes.
+    /// The penalty for one turn that has no history and that these VLs forbid.
     #[inline]
-    fn least_fine(&self, closed: LaneSet, stream: &Stream) -> f32 {
-        let offenders = if closed == 0 { 0 } else { stream.switches_on(closed) };
-        match self.fine {
-            Fine::Of { rate, .. } => rate * f32::from(offenders),
-            Fine::Unaffordable if offenders > 0 => f32::INFINITY,
-            Fine::Unaffordable => 0.0,
+    fn least_penalty(&self, forbidding: VlSet, subtree: &Subtree) -> f32 {
+        let sources = if forbidding == 0 { 0 } else { subtree.switches_on(forbidding) };
+        match self.penalty {
+            TurnPenalty::Negotiated { rate, .. } => rate * f32::from(sources),
+            TurnPenalty::Prohibitive if sources > 0 => f32::INFINITY,
+            TurnPenalty::Prohibitive => 0.0,
         }
     }
 
-    /// Takes a switch's stream off its route.
-    fn lift_stream(&mut self, tree: &RouteTree, switch: usize) {
-        let stream = self.streams[switch];
+    /// Takes the load of a switch's subtree off the switch's route.
+    fn remove_subtree_load(&mut self, tree: &RouteTree, switch: usize) {
+        let subtree = self.subtrees[switch];
         for (link, next) in tree.route(switch) {
-            self.loads[link] -= stream.hosts * self.weight;
-            self.streams[next] -= stream;
+            self.loads[link] -= subtree.hosts * self.weight;
+            self.subtrees[next] -= subtree;
         }
     }
 
-    /// Puts a switch's stream on its route.
-    fn lay_stream(&mut self, tree: &RouteTree, switch: usize) {
-        let stream = self.streams[switch];
+    /// Puts the load of a switch's subtree on the switch's route.
+    fn add_subtree_load(&mut self, tree: &RouteTree, switch: usize) {
+        let subtree = self.subtrees[switch];
         for (link, next) in tree.route(switch) {
-            self.loads[link] += stream.hosts * self.weight;
-            self.streams[next] += stream;
+            self.loads[link] += subtree.hosts * self.weight;
+            self.subtrees[next] += subtree;
         }
     }
 }

@@ -1,10 +1,13 @@
-//! Eases the shifts: takes routes off each shift's busiest link, where that costs little else.
+//! Lowers the contention of shift permutations, in which host `i` sends to host `i + k`.
+//!
+//! Routes move off the busiest link of each shift, where that costs other traffic little.
 
 use super::Network;
-use super::negotiate::fit_lanes;
-use super::plan::{Bundle, Plan};
-use super::reroute::{Fine, Rerouter};
-use super::settle::settle;
+use super::bundle::Bundle;
+use super::escape::resolve_conflicts;
+use super::negotiate::fit_vls;
+use super::plan::Plan;
+use super::reroute::{Rerouter, TurnPenalty};
 use crate::RouteError;
 use crate::algorithms::Shifts;
 
@@ -21,30 +24,34 @@ const CEILING: f32 = 1.33;
 const BUDGET: usize = 16_000_000;
 const MOST_PASSES: usize = 10;
 
-/// The result is dropped unless contention falls to this share, and rivalry grows by at most that.
+/// The result is dropped unless contention falls to this share, and the competing pairs of
+/// routes grow by at most that factor.
 const WORTHWHILE: f32 = 0.95;
-const MOST_RIVALRY: f64 = 1.013;
+const MOST_COMPETITION: f64 = 1.013;
 
-/// With so many lanes, routes may first take any turns, as the lanes can be fitted to them after.
-const AMPLE_LANES: usize = 6;
+/// With so many VLs, routes may first take any turns, as the VLs can be fitted to them after.
+const AMPLE_VLS: usize = 6;
 /// Such routes gain a little in each of many passes.
 const FREE_BUDGET: usize = 40_000_000;
 const MOST_FREE_PASSES: usize = 13;
 
 /// Works on the hosts' base LIDs.
-pub(super) fn ease_shifts(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), RouteError> {
+pub(super) fn reduce_contention(
+    network: &Network<'_>,
+    plan: &mut Plan<'_>,
+) -> Result<(), RouteError> {
     let passes = passes_within(network, BUDGET).min(MOST_PASSES);
     if passes == 0 || network.graph.hosts().len() < 2 || network.job.is_interrupted() {
         return Ok(());
     }
-    let Some(easing) = Easing::new(network, plan) else { return Ok(()) };
-    let lawful = |price| easing.eased(plan, Fine::Unaffordable, price, passes);
-    let eased = match PRICES.into_iter().find_map(lawful) {
-        None if network.lane_count >= AMPLE_LANES => easing.on_other_lanes(plan)?,
-        eased => eased,
+    let Some(optimiser) = ShiftOptimiser::new(network, plan) else { return Ok(()) };
+    let on_present_vls = |price| optimiser.improved(plan, TurnPenalty::Prohibitive, price, passes);
+    let improved = match PRICES.into_iter().find_map(on_present_vls) {
+        None if network.vl_count >= AMPLE_VLS => optimiser.on_other_vls(plan)?,
+        improved => improved,
     };
-    if let Some(eased) = eased {
-        *plan = eased;
+    if let Some(improved) = improved {
+        *plan = improved;
     }
     Ok(())
 }
@@ -53,16 +60,16 @@ fn passes_within(network: &Network<'_>, budget: usize) -> usize {
     budget / (network.graph.hosts().len() * network.graph.links().len()).max(1)
 }
 
-/// What eased routes are measured against.
-pub(super) struct Easing<'a> {
+/// Moves routes, and holds the figures that the result is measured against.
+pub(super) struct ShiftOptimiser<'a> {
     network: &'a Network<'a>,
     rank_by_lid: Vec<Option<usize>>,
     shifts: Shifts,
     ceiling: f32,
-    most_rivalry: f64,
+    most_competing_pairs: f64,
 }
 
-impl<'a> Easing<'a> {
+impl<'a> ShiftOptimiser<'a> {
     /// `None` if the fabric is too large to follow its shifts.
     pub(super) fn new(network: &'a Network<'a>, plan: &Plan<'_>) -> Option<Self> {
         let graph = network.graph;
@@ -75,15 +82,15 @@ impl<'a> Easing<'a> {
             shifts: count_shifts(network, plan, &rank_by_lid)?,
             rank_by_lid,
             ceiling: plan.worst_load(network).max(CEILING),
-            most_rivalry: MOST_RIVALRY * rivalry(network, plan),
+            most_competing_pairs: MOST_COMPETITION * competing_pairs(network, plan),
         })
     }
 
     /// The routes after the best pass, if that is worthwhile.
-    fn eased<'p>(
+    fn improved<'p>(
         &self,
         plan: &Plan<'p>,
-        fine: Fine<'_>,
+        penalty: TurnPenalty<'_>,
         price: f32,
         passes: usize,
     ) -> Option<Plan<'p>> {
@@ -95,11 +102,13 @@ impl<'a> Easing<'a> {
                 plan.bundles.iter_mut().flatten().take_while(|_| !network.job.is_interrupted())
             {
                 let ranks: Vec<_> = ranks_of(bundle, &self.rank_by_lid).collect();
-                let rerouter = Rerouter::new(network, &plan.lanes, fine, &mut loads);
-                rerouter.spare_shifts(bundle, &ranks, &mut shifts, price, self.ceiling);
+                let rerouter = Rerouter::new(network, &plan.vls, penalty, &mut loads);
+                rerouter.improve_shifts(bundle, &ranks, &mut shifts, price, self.ceiling);
             }
             shifts.review();
-            if shifts.contention() >= before || rivalry(network, &plan) > self.most_rivalry {
+            if shifts.contention() >= before
+                || competing_pairs(network, &plan) > self.most_competing_pairs
+            {
                 break;
             } else if shifts.contention() < WORTHWHILE * self.shifts.contention() {
                 best = Some(plan.bundles.clone());
@@ -108,24 +117,23 @@ impl<'a> Easing<'a> {
         Some(Plan { bundles: best?, ..plan })
     }
 
-    /// Eases the routes with no regard for their turns, and then fits the lanes to them.
-    pub(super) fn on_other_lanes<'p>(
-        &self,
-        plan: &Plan<'p>,
-    ) -> Result<Option<Plan<'p>>, RouteError> {
+    /// Moves the routes with no regard for their turns, and then fits the VLs to them.
+    pub(super) fn on_other_vls<'p>(&self, plan: &Plan<'p>) -> Result<Option<Plan<'p>>, RouteError> {
         let network = self.network;
-        let free = Fine::Of { rate: 0.0, record: &[] };
+        let free = TurnPenalty::Negotiated { rate: 0.0, history: &[] };
         let passes = passes_within(network, FREE_BUDGET).min(MOST_FREE_PASSES);
-        let Some(mut eased) = self.eased(plan, free, PRICES[1], passes) else { return Ok(None) };
-        fit_lanes(network, &mut eased);
-        settle(network, &mut eased)?;
-        Ok(self.is_worthwhile(&eased).then_some(eased))
+        let Some(mut improved) = self.improved(plan, free, PRICES[1], passes) else {
+            return Ok(None);
+        };
+        fit_vls(network, &mut improved);
+        resolve_conflicts(network, &mut improved)?;
+        Ok(self.is_worthwhile(&improved).then_some(improved))
     }
 
     fn is_worthwhile(&self, plan: &Plan<'_>) -> bool {
         let shifts = count_shifts(self.network, plan, &self.rank_by_lid);
         shifts.is_some_and(|it| it.contention() < WORTHWHILE * self.shifts.contention())
-            && rivalry(self.network, plan) <= self.most_rivalry
+            && competing_pairs(self.network, plan) <= self.most_competing_pairs
             && plan.worst_load(self.network) <= self.ceiling
     }
 }
@@ -146,7 +154,7 @@ fn count_shifts(
 }
 
 /// How many pairs of routes to different hosts share a link, which is what slows random traffic.
-fn rivalry(network: &Network<'_>, plan: &Plan<'_>) -> f64 {
+fn competing_pairs(network: &Network<'_>, plan: &Plan<'_>) -> f64 {
     let squares = |loads: &[f32]| loads.iter().map(|&load| f64::from(load).powi(2)).sum::<f64>();
     let mut pairs = squares(&plan.loads(network, 0));
     let mut own = vec![0.0; network.graph.links().len()];

@@ -1,4 +1,4 @@
-//! The order of the links on one lane, and how it adapts to the routes.
+//! The order of the links on one VL, and how it adapts to the routes.
 
 use fastrand::Rng;
 
@@ -45,16 +45,16 @@ impl LinkOrder {
         temperature: f64,
         rng: &mut Rng,
     ) {
-        let (graph, mut fences) = (network.graph, Vec::new());
+        let (graph, mut neighbours) = (network.graph, Vec::new());
         for (link, ends) in graph.links().iter().enumerate() {
-            fences.clear();
+            neighbours.clear();
             for onward in graph.link_indices(ends.to) {
-                fences.extend(Fence::new(self.ranks[onward], demand(link, onward)));
+                neighbours.extend(Neighbour::new(self.ranks[onward], demand(link, onward)));
             }
             for before in graph.links_from(ends.from).iter().map(|outward| outward.reverse) {
-                fences.extend(Fence::new(self.ranks[before], -demand(before, link)));
+                neighbours.extend(Neighbour::new(self.ranks[before], -demand(before, link)));
             }
-            if let Some(rank) = best_rank(&mut fences, temperature, rng) {
+            if let Some(rank) = best_rank(&mut neighbours, temperature, rng) {
                 self.ranks[link] = rank;
             }
         }
@@ -63,41 +63,42 @@ impl LinkOrder {
 }
 
 /// The rank of a link that another one shares a turn with, and what it costs to rise past it.
-struct Fence {
+struct Neighbour {
     rank: f64,
     cost: f64,
 }
 
-impl Fence {
+impl Neighbour {
     fn new(rank: f64, cost: f32) -> Option<Self> {
         (cost != 0.0).then_some(Self { rank, cost: cost.into() })
     }
 }
 
-/// A rank in the cheapest gap between the fences.
-fn best_rank(fences: &mut Vec<Fence>, temperature: f64, rng: &mut Rng) -> Option<f64> {
+/// A rank in the cheapest gap between the neighbours' ranks.
+fn best_rank(neighbours: &mut Vec<Neighbour>, temperature: f64, rng: &mut Rng) -> Option<f64> {
     let (mut floor, mut ceiling) = (0.0_f64, 1.0_f64);
-    for wall in fences.extract_if(.., |fence| fence.cost.is_infinite()) {
-        if wall.cost < 0.0 {
-            floor = floor.max(wall.rank)
+    for bound in neighbours.extract_if(.., |neighbour| neighbour.cost.is_infinite()) {
+        if bound.cost < 0.0 {
+            floor = floor.max(bound.rank)
         } else {
-            ceiling = ceiling.min(wall.rank)
+            ceiling = ceiling.min(bound.rank)
         }
     }
-    let mean_cost = fences.iter().map(|fence| fence.cost.abs()).sum::<f64>() / fences.len() as f64;
-    let noise = if fences.is_empty() { 0.0 } else { temperature * mean_cost };
-    fences.sort_unstable_by_key(|fence| fence.rank.to_bits());
-    fences.push(Fence { rank: 1.0, cost: 0.0 });
+    let mean_cost = neighbours.iter().map(|neighbour| neighbour.cost.abs()).sum::<f64>()
+        / neighbours.len() as f64;
+    let noise = if neighbours.is_empty() { 0.0 } else { temperature * mean_cost };
+    neighbours.sort_unstable_by_key(|neighbour| neighbour.rank.to_bits());
+    neighbours.push(Neighbour { rank: 1.0, cost: 0.0 });
 
     let (mut below, mut cost) = (0.0_f64, 0.0);
     let (mut least, mut best) = (f64::INFINITY, None);
-    for fence in fences {
-        let gap = below.max(floor)..fence.rank.min(ceiling);
-        let shaken = cost + noise * rng.f64();
-        if gap.end - gap.start > NARROWEST_GAP && shaken < least {
-            (least, best) = (shaken, Some(gap));
+    for neighbour in neighbours {
+        let gap = below.max(floor)..neighbour.rank.min(ceiling);
+        let noisy_cost = cost + noise * rng.f64();
+        if gap.end - gap.start > NARROWEST_GAP && noisy_cost < least {
+            (least, best) = (noisy_cost, Some(gap));
         }
-        (below, cost) = (fence.rank, cost + fence.cost);
+        (below, cost) = (neighbour.rank, cost + neighbour.cost);
     }
     best.map(|gap| gap.start + (gap.end - gap.start) * (0.25 + 0.5 * rng.f64()))
 }

@@ -1,16 +1,19 @@
-//! Ends every dispute, by moving routes that no lane allows onto escape routes on lane 0.
+//! Ends the last conflicts, by moving routes that no VL allows onto escape routes on VL 0.
 
 use super::Network;
 use super::plan::Plan;
 use crate::RouteError;
 use crate::algorithms::RouteTree;
 
-/// Afterwards every switch has a route to every bundle, and none turns backwards on its lane.
+/// Afterwards every switch has a route to every bundle, and none turns backwards on its VL.
 ///
 /// An escape route drags along the routes that pass through it, which may then need one too. That
 /// ends, since an exit only ever changes to its escape, and a tree of escapes is allowed.
-pub(super) fn settle(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), RouteError> {
-    let order = plan.lanes.orders[0].links();
+pub(super) fn resolve_conflicts(
+    network: &Network<'_>,
+    plan: &mut Plan<'_>,
+) -> Result<(), RouteError> {
+    let order = plan.vls.orders[0].links();
     let mut escapes = vec![None; network.graph.switch_count()];
     let mut escape = |tree: &mut RouteTree, from| {
         let root = tree.root();
@@ -27,16 +30,16 @@ pub(super) fn settle(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), R
     }
     loop {
         network.job.should_stop()?;
-        let homeless = plan.lanes.rehouse(network, &plan.bundles);
-        if homeless.is_empty() {
+        let without_vl = plan.vls.reassign_pairs(network, &plan.bundles);
+        if without_vl.is_empty() {
             return Ok(());
         }
-        for [one, other] in homeless {
+        for [one, other] in without_vl {
             for (from, to) in [(one, other), (other, one)] {
                 for tree in plan.bundles[to].iter_mut().map(|bundle| &mut bundle.tree) {
                     if !tree
                         .turns(from)
-                        .all(|(link, onward)| plan.lanes.orders[0].allows(link, onward))
+                        .all(|(link, onward)| plan.vls.orders[0].allows(link, onward))
                     {
                         escape(tree, from);
                     }
@@ -49,7 +52,7 @@ pub(super) fn settle(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), R
 /// Routes to `root` that follow `order`, in which each switch takes the last link that it can.
 ///
 /// That leaves the most choice to the switches before it, so these routes reach every switch that
-/// any would. The backbone's turns are always allowed, so they reach all.
+/// any would. The spanning tree's turns are always allowed, so they reach all.
 fn escape_routes(network: &Network<'_>, order: &[usize], root: usize) -> RouteTree {
     let mut tree = RouteTree::new(network.graph, root);
     for &link in order.iter().rev() {

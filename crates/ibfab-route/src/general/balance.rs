@@ -1,9 +1,11 @@
-//! Evens the load once the lanes are settled, down to single hosts and single LIDs.
+//! Evens the load once the link orders are fixed, down to single hosts and single LIDs.
 
 use super::Network;
-use super::lanes::Lanes;
-use super::plan::{Bundle, Plan, in_batches};
-use super::reroute::{Fine, Rerouter};
+use super::batches::in_batches;
+use super::bundle::Bundle;
+use super::plan::Plan;
+use super::reroute::{Rerouter, TurnPenalty};
+use super::vl_assignment::VlAssignment;
 use crate::RouteError;
 use crate::algorithms::{Dijkstra, RouteTree};
 
@@ -22,7 +24,7 @@ pub(super) fn split_and_balance(
     balance(network, plan, 0)?;
     plan.bundles.iter_mut().for_each(|bundles| split(bundles, network.passes_within(BUDGET)));
     if has_spines(network) {
-        regrow(network, plan)?;
+        reroute_host_by_host(network, plan)?;
     }
     balance(network, plan, 0)
 }
@@ -60,7 +62,7 @@ pub(super) fn balance(
             let siblings =
                 lower.iter().filter(|other| port.is_some_and(|p| other.destinations.contains(p)));
             let siblings: Vec<_> = siblings.map(|sibling| &sibling.tree).collect();
-            let rerouter = Rerouter::new(network, &plan.lanes, Fine::Unaffordable, loads);
+            let rerouter = Rerouter::new(network, &plan.vls, TurnPenalty::Prohibitive, loads);
             rerouter.avoiding(&siblings).improve(bundle);
         }
     };
@@ -68,7 +70,7 @@ pub(super) fn balance(
     (0..passes).try_for_each(|_| in_batches(network, &mut plan.bundles, &mut loads, improve))
 }
 
-/// Deals a switch's one bundle out into at most `most`, and no more than it has hosts.
+/// Splits a switch's one bundle into at most `most`, and no more than it has hosts.
 fn split(bundles: &mut Vec<Bundle<'_>>, most: usize) {
     let destinations = std::mem::take(&mut bundles[0].destinations);
     let count = destinations.iter().filter(|to| to.is_host()).count().min(most).max(1);
@@ -89,12 +91,12 @@ fn has_spines(network: &Network<'_>) -> bool {
 ///
 /// All routes to a host then gather on one spine, where they do not compete, and the next host
 /// takes another. Small moves do not find that arrangement.
-fn regrow(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), RouteError> {
+fn reroute_host_by_host(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), RouteError> {
     let mut loads = vec![0.0; network.graph.links().len()];
     in_batches(network, &mut plan.bundles, &mut loads, |bundles, loads| {
         let mut search = Dijkstra::new(network.graph);
         for bundle in bundles.iter_mut().filter(|bundle| bundle.weight() > 0.0) {
-            bundle.tree = cheapest_routes(network, &plan.lanes, loads, &bundle.tree, &mut search);
+            bundle.tree = cheapest_routes(network, &plan.vls, loads, &bundle.tree, &mut search);
             bundle.tree.add_load(network.graph, bundle.weight(), loads);
         }
     })
@@ -103,7 +105,7 @@ fn regrow(network: &Network<'_>, plan: &mut Plan<'_>) -> Result<(), RouteError> 
 /// A switch for which the cheapest routes leave no allowed turn keeps its route in `fallback`.
 fn cheapest_routes(
     network: &Network<'_>,
-    lanes: &Lanes,
+    vls: &VlAssignment,
     loads: &[f32],
     fallback: &RouteTree,
     search: &mut Dijkstra<'_>,
@@ -112,7 +114,7 @@ fn cheapest_routes(
     let price = |link| network.price(link, loads[link], 0.0).into();
     let is_allowed = |tree: &RouteTree, link: usize| {
         let ends = &graph.links()[link];
-        let order = &lanes.orders[usize::from(lanes.between(tree.root(), ends.from))];
+        let order = &vls.orders[usize::from(vls.between(tree.root(), ends.from))];
         tree.turns_after(link, ends.to).all(|(link, onward)| order.allows(link, onward))
     };
     let mut kept = RouteTree::new(graph, fallback.root());
