@@ -6,6 +6,10 @@
 //! - `Traffic` simulates the packets of a routed fabric on that same protocol code, or works out
 //!   max-min fair rates where the fabric is too large for that.
 //!
+//! The models build on the protocol, and never the reverse. Within them, the order is: units,
+//! link and traffic settings, the network and its workload, reports, the flow-level and
+//! packet-level engines, and on top the calls that run them. `model/mod.rs` lists each module.
+//!
 //! ```
 //! # #[cfg(feature = "model")] {
 //! use ibfab_flow::{Pattern, Traffic};

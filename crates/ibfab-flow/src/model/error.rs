@@ -1,4 +1,4 @@
-//! Why a model cannot run.
+//! The errors of the models, and the checks that raise them for settings which are out of range.
 
 use std::fmt::Display;
 
@@ -8,7 +8,8 @@ use ibfab_wire::{Sl, Vl};
 
 use crate::{Size, Time};
 
-/// Far beyond any real delay, and far within what the clock can count.
+/// The longest time that a setting may have. It exceeds any real delay, and cannot overflow the
+/// clock.
 const LONGEST: Time = Time::from_micros(1_000_000_000);
 
 /// Settings that are impossible, alone or on this fabric.
@@ -44,7 +45,7 @@ pub enum ModelError {
         /// The rate that was given.
         bit_error_rate: f64,
     },
-    /// There is nobody to talk to.
+    /// Fewer than two hosts take part.
     #[error("traffic needs two cabled hosts with LIDs, and there are {found}")]
     #[non_exhaustive]
     TooFewHosts {
@@ -54,14 +55,14 @@ pub enum ModelError {
     /// The pattern leaves every host silent.
     #[error("no host has anyone to send to in this pattern")]
     NoTraffic,
-    /// A port was named as a host.
+    /// A port that was given as a host is not one of the hosts that take part.
     #[error("{port} is not one of the hosts that take part")]
     #[non_exhaustive]
     NotAHost {
         /// The port.
         port: PortLabel,
     },
-    /// A port was named for its cable.
+    /// A port that was given to identify a link has no link.
     #[error("{port} has no cable")]
     #[non_exhaustive]
     NoCable {
@@ -78,7 +79,7 @@ pub enum ModelError {
         /// Why not.
         cause: RouteError,
     },
-    /// Traffic would use a VL that carries no data.
+    /// Traffic would use a VL that has no entry in the VLArb tables, and so never sends.
     #[error(
         "traffic uses SL {sl}, which maps to VL {vl}: that VL has no turn in the arbitration tables"
     )]
@@ -94,7 +95,7 @@ pub enum ModelError {
         "adaptive routing builds on tables without a credit loop, and these have one: use another engine"
     )]
     CreditLoop,
-    /// The flow level knows nothing of packets.
+    /// The settings lose packets, which only the packet level can model.
     #[error(
         "the flow level does not model resends by the transport: use the packet level, or link-level retry"
     )]

@@ -1,4 +1,7 @@
-//! VL arbitration: which data VL sends the next packet.
+//! VL arbitration (VLArb), which picks the data VL that sends the next packet.
+//!
+//! A port has a high-priority and a low-priority table, and serves each by weighted round robin.
+//! The high table goes first, until it has sent as many bytes as the high limit allows.
 
 use core::fmt;
 use core::str::FromStr;
@@ -8,7 +11,7 @@ use ibfab_wire::smp::VlArbitrationEntry;
 
 use super::blocks_for;
 
-const MAX_TURNS: usize = 64;
+const MAX_ENTRIES: usize = 64;
 const HIGH_LIMIT_UNIT: u32 = 4096;
 const NO_HIGH_LIMIT: u8 = 255;
 
@@ -16,8 +19,8 @@ const NO_HIGH_LIMIT: u8 = 255;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum TableError {
-    /// There are more turns than a port can hold.
-    #[error("an arbitration table has at most {MAX_TURNS} entries")]
+    /// There are more entries than a port can hold.
+    #[error("an arbitration table has at most {MAX_ENTRIES} entries")]
     TooLong,
     /// An entry is not a VL and a weight.
     #[error("entry {entry} is not VL:WEIGHT, with a VL up to 15 and a weight up to 255")]
@@ -28,18 +31,19 @@ pub enum TableError {
     },
 }
 
-/// The turns of one priority: each lets a VL send its weight in blocks.
+/// The VLArb table of one priority. Each entry lets a VL send its weight in blocks of 64 bytes.
 ///
 /// It parses from, and displays in, OpenSM's notation, such as `0:192,1:64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias("VLArb", "VLArbitrationTable", "qos_vlarb_high", "qos_vlarb_low"))]
 pub struct ArbitrationTable {
-    turns: [(Vl, u8); MAX_TURNS],
+    entries: [(Vl, u8); MAX_ENTRIES],
     len: u8,
 }
 
 impl ArbitrationTable {
-    /// A table that gives no VL a turn.
-    pub const EMPTY: Self = Self { turns: [(Vl::ZERO, 0); MAX_TURNS], len: 0 };
+    /// A table without entries.
+    pub const EMPTY: Self = Self { entries: [(Vl::ZERO, 0); MAX_ENTRIES], len: 0 };
 
     /// A table of these entries. Those of weight 0, and those for VL15, are skipped.
     ///
@@ -53,21 +57,21 @@ impl ArbitrationTable {
 
     fn with(mut self, vl: Vl, weight: u8) -> Result<Self, TableError> {
         if weight > 0 && vl != Vl::MANAGEMENT {
-            *self.turns.get_mut(usize::from(self.len)).ok_or(TableError::TooLong)? = (vl, weight);
+            *self.entries.get_mut(usize::from(self.len)).ok_or(TableError::TooLong)? = (vl, weight);
             self.len += 1;
         }
         Ok(self)
     }
 
-    fn turns(&self) -> &[(Vl, u8)] {
-        &self.turns[..self.len.into()]
+    fn entries(&self) -> &[(Vl, u8)] {
+        &self.entries[..self.len.into()]
     }
 }
 
 impl fmt::Display for ArbitrationTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.turns().iter().enumerate().try_for_each(|(turn, (vl, weight))| {
-            write!(f, "{}{}:{weight}", if turn == 0 { "" } else { "," }, vl.get())
+        self.entries().iter().enumerate().try_for_each(|(index, (vl, weight))| {
+            write!(f, "{}{}:{weight}", if index == 0 { "" } else { "," }, vl.get())
         })
     }
 }
@@ -87,27 +91,30 @@ impl FromStr for ArbitrationTable {
     }
 }
 
-/// A port's arbitration settings. By default every data VL has an equal turn at low priority.
+/// A port's arbitration settings. By default every data VL has an equal weight at low priority.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("VLArb", "QoS"))]
 pub struct Arbitration {
-    /// The turns that go first.
+    /// The high-priority VLArb table.
     pub high: ArbitrationTable,
-    /// The turns that go when no high one can, or when the high limit is reached.
+    /// The low-priority VLArb table, which is served when no high-priority VL can send, or when the
+    /// high limit is reached.
     pub low: ArbitrationTable,
     /// High priority may send this many times 4096 bytes before low priority may send a packet.
     /// 0 allows one packet, and 255 sets no limit, so that low priority can starve.
+    #[doc(alias("VLHighLimit", "qos_high_limit"))]
     pub high_limit: u8,
 }
 
 impl Arbitration {
-    /// Sets the turns that go first.
+    /// Sets the high-priority VLArb table.
     #[must_use]
     pub fn with_high(self, high: ArbitrationTable) -> Self {
         Self { high, ..self }
     }
 
-    /// Sets the turns of low priority.
+    /// Sets the low-priority VLArb table.
     #[must_use]
     pub fn with_low(self, low: ArbitrationTable) -> Self {
         Self { low, ..self }
@@ -119,21 +126,21 @@ impl Arbitration {
         Self { high_limit, ..self }
     }
 
-    /// Whether either table gives `vl` a turn. If not, it never sends.
+    /// Whether either table gives `vl` an entry. If not, it never sends.
     pub fn serves(&self, vl: Vl) -> bool {
-        self.high.turns().iter().chain(self.low.turns()).any(|&(own, _)| own == vl)
+        self.high.entries().iter().chain(self.low.entries()).any(|&(own, _)| own == vl)
     }
 }
 
 impl Default for Arbitration {
     fn default() -> Self {
         let mut low = ArbitrationTable { len: 15, ..ArbitrationTable::EMPTY };
-        low.turns.iter_mut().zip(Vl::all()).take(15).for_each(|(turn, vl)| *turn = (vl, 64));
+        low.entries.iter_mut().zip(Vl::all()).take(15).for_each(|(index, vl)| *index = (vl, 64));
         Self { high: ArbitrationTable::EMPTY, low, high_limit: 0 }
     }
 }
 
-/// Where one port stands in its arbitration. Many ports can share one [`Arbitration`].
+/// The state of one port's VL arbiter. Many ports can share one [`Arbitration`].
 ///
 /// VL15 and flow-control packets go ahead of whatever the arbiter picks.
 ///
@@ -148,6 +155,7 @@ impl Default for Arbitration {
 /// # Ok::<(), ibfab_flow::protocol::TableError>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(alias("VLArb"))]
 pub struct Arbiter {
     high: Cursor,
     low: Cursor,
@@ -202,8 +210,8 @@ impl Arbiter {
 /// Weighted round robin over one table.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Cursor {
-    turn: u8,
-    /// The blocks sent in this turn. The packet that crosses the weight still goes whole.
+    index: u8,
+    /// The blocks sent in this entry. The packet that crosses the weight still goes whole.
     spent: u16,
 }
 
@@ -214,17 +222,17 @@ impl Cursor {
         table: &ArbitrationTable,
         ready: &impl Fn(Vl) -> Option<u16>,
     ) -> Option<(Vl, u16)> {
-        let Self { mut turn, mut spent } = *self;
-        // One step more than a full round comes back to the present turn with fresh weight.
+        let Self { mut index, mut spent } = *self;
+        // One step more than a full round comes back to the present entry with fresh weight.
         for _ in 0..=table.len {
-            if let Some(&(vl, weight)) = table.turns().get(usize::from(turn))
+            if let Some(&(vl, weight)) = table.entries().get(usize::from(index))
                 && spent < weight.into()
                 && let Some(bytes) = ready(vl)
             {
-                *self = Self { turn, spent: spent + blocks_for(bytes) };
+                *self = Self { index, spent: spent + blocks_for(bytes) };
                 return Some((vl, bytes));
             }
-            (turn, spent) = (if turn + 1 < table.len { turn + 1 } else { 0 }, 0);
+            (index, spent) = (if index + 1 < table.len { index + 1 } else { 0 }, 0);
         }
         None
     }

@@ -1,4 +1,9 @@
-//! The counters of one VL in one direction.
+//! The credit counters of one VL in one direction of a link.
+//!
+//! The sender counts the blocks that it has sent, in FCTBS (flow control total blocks sent). The
+//! receiver counts the blocks that have arrived, in ABR (adjusted blocks received), and advertises
+//! FCCL (flow control credit limit), which is ABR plus its free buffer. A packet may be sent if
+//! FCTBS would not then pass FCCL. All three counters have 12 bits and wrap.
 
 /// Credit is counted in blocks of this many bytes.
 pub const BLOCK_BYTES: u16 = 64;
@@ -64,24 +69,25 @@ pub struct Overrun {
 
 /// The sending end of one data VL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(alias("FCTBS"))]
 pub struct CreditSender {
     /// FCTBS: the blocks sent since the link came up.
-    total_sent: BlockCount,
+    fctbs: BlockCount,
     /// The last FCCL that the receiver advertised.
-    limit: BlockCount,
+    fccl: BlockCount,
 }
 
 impl CreditSender {
     /// A sender on a link that has just come up. It has no credit yet.
     pub const fn new() -> Self {
-        Self { total_sent: BlockCount(0), limit: BlockCount(0) }
+        Self { fctbs: BlockCount(0), fccl: BlockCount(0) }
     }
 
     /// How many blocks may be sent now.
     #[inline]
     pub const fn credit(self) -> u16 {
         // Half of the counter's range is ahead of the count, and the other half behind it.
-        match self.limit.since(self.total_sent) {
+        match self.fccl.since(self.fctbs) {
             ahead @ 0..=MAX_CREDIT => ahead,
             _ => 0,
         }
@@ -102,28 +108,31 @@ impl CreditSender {
         if !self.can_send(blocks) {
             return Err(NoCredit { needed: blocks, credit: self.credit() });
         }
-        self.total_sent = self.total_sent.plus(blocks);
+        self.fctbs = self.fctbs.plus(blocks);
         Ok(())
     }
 
     /// FCTBS, for the next flow-control packet.
     #[inline]
+    #[doc(alias("FCTBS"))]
     pub const fn total_sent(self) -> BlockCount {
-        self.total_sent
+        self.fctbs
     }
 
     /// Takes the FCCL of a flow-control packet. It is absolute, so it makes up for any that were lost.
     #[inline]
+    #[doc(alias("FCCL"))]
     pub const fn set_limit(&mut self, limit: BlockCount) {
-        self.limit = limit;
+        self.fccl = limit;
     }
 }
 
 /// The receiving end of one data VL, which accounts for its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias("ABR", "FCCL"))]
 pub struct CreditReceiver {
     /// ABR: the blocks received, adjusted for those that never arrived.
-    received: BlockCount,
+    abr: BlockCount,
     capacity: u32,
     free: u32,
 }
@@ -131,7 +140,7 @@ pub struct CreditReceiver {
 impl CreditReceiver {
     /// A receiver whose buffer is empty and holds this many blocks.
     pub const fn new(capacity: u32) -> Self {
-        Self { received: BlockCount(0), capacity, free: capacity }
+        Self { abr: BlockCount(0), capacity, free: capacity }
     }
 
     /// How many blocks of the buffer are free.
@@ -142,8 +151,9 @@ impl CreditReceiver {
 
     /// FCCL, for the next flow-control packet.
     #[inline]
+    #[doc(alias("FCCL"))]
     pub fn limit(self) -> BlockCount {
-        self.received.plus(u16::try_from(self.free).unwrap_or(u16::MAX).min(MAX_CREDIT))
+        self.abr.plus(u16::try_from(self.free).unwrap_or(u16::MAX).min(MAX_CREDIT))
     }
 
     /// Takes a packet into the buffer.
@@ -156,7 +166,7 @@ impl CreditReceiver {
             return Err(Overrun { needed: blocks, free: self.free });
         };
         self.free = free;
-        self.received = self.received.plus(blocks);
+        self.abr = self.abr.plus(blocks);
         Ok(())
     }
 
@@ -169,8 +179,9 @@ impl CreditReceiver {
     /// Takes the FCTBS of a flow-control packet. Whatever was sent before that packet has either
     /// arrived or been lost, so this wins back the credit of lost packets.
     #[inline]
+    #[doc(alias("ABR"))]
     pub const fn synchronize(&mut self, total_sent: BlockCount) {
-        self.received = total_sent;
+        self.abr = total_sent;
     }
 }
 
@@ -190,7 +201,7 @@ mod tests {
             {
                 let limit = total_sent.plus(credit);
                 let left = i32::from(limit.get()) - i32::from(total_sent.get()) - i32::from(blocks);
-                let sender = CreditSender { total_sent, limit };
+                let sender = CreditSender { fctbs: total_sent, fccl: limit };
                 assert_eq!(sender.can_send(blocks), left.rem_euclid(4096) <= 2048, "{sender:?}");
             }
         }

@@ -1,4 +1,5 @@
-//! The flow control of one port: every VL, both directions, and the timer.
+//! The flow control of one port: the credit counters of every VL in both directions, and the timer
+//! for flow-control packets.
 
 use ibfab_wire::Vl;
 use ibfab_wire::packet::FlowControlPacket;
@@ -11,6 +12,7 @@ pub const UPDATE_PERIOD: u64 = 65_536;
 
 /// What a flow-control packet says about one VL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(alias("FCP", "FCTBS", "FCCL"))]
 pub struct FlowControl {
     /// The data VL.
     pub vl: Vl,
@@ -58,20 +60,20 @@ impl FlowControl {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LinkEnd<const VLS: usize> {
-    lanes: [Lane; VLS],
+    vls: [VlState; VLS],
     /// VL15 has room for one packet, and no credits.
     holds_management: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Lane {
+struct VlState {
     sender: CreditSender,
     receiver: CreditReceiver,
     advertised: BlockCount,
     update_due: u64,
 }
 
-impl Lane {
+impl VlState {
     fn next_update(&self) -> u64 {
         if self.receiver.limit() == self.advertised { self.update_due } else { 0 }
     }
@@ -81,27 +83,27 @@ impl<const VLS: usize> LinkEnd<VLS> {
     /// A port that has just come up, with a buffer of this many blocks for each data VL.
     pub const fn new(buffer_blocks: u32) -> Self {
         const { assert!(VLS >= 1 && VLS <= 15, "a link has 1 to 15 data VLs") };
-        let lane = Lane {
+        let state = VlState {
             sender: CreditSender::new(),
             receiver: CreditReceiver::new(buffer_blocks),
             advertised: BlockCount::new(0),
             update_due: 0,
         };
-        Self { lanes: [lane; VLS], holds_management: false }
+        Self { vls: [state; VLS], holds_management: false }
     }
 
     /// How many blocks a data VL may send now.
     pub fn credit(&self, vl: Vl) -> u16 {
-        self.lanes.get(vl.index()).map_or(0, |lane| lane.sender.credit())
+        self.vls.get(vl.index()).map_or(0, |state| state.sender.credit())
     }
 
-    /// Asks leave to send a packet of this many bytes. VL15 always has it.
+    /// Spends the credit for a packet of this many bytes. VL15 needs no credit.
     ///
     /// # Errors
     /// If the VL lacks credit, as one that the link does not have always does.
     pub fn send(&mut self, vl: Vl, bytes: u16) -> Result<(), NoCredit> {
-        match self.lanes.get_mut(vl.index()) {
-            Some(lane) => lane.sender.send(blocks_for(bytes)),
+        match self.vls.get_mut(vl.index()) {
+            Some(state) => state.sender.send(blocks_for(bytes)),
             None if vl == Vl::MANAGEMENT => Ok(()),
             None => Err(NoCredit { needed: blocks_for(bytes), credit: 0 }),
         }
@@ -112,8 +114,8 @@ impl<const VLS: usize> LinkEnd<VLS> {
     /// # Errors
     /// If there is no room. That is normal on VL15, whose senders must retry.
     pub fn receive(&mut self, vl: Vl, bytes: u16) -> Result<(), Overrun> {
-        match self.lanes.get_mut(vl.index()) {
-            Some(lane) => lane.receiver.receive(blocks_for(bytes)),
+        match self.vls.get_mut(vl.index()) {
+            Some(state) => state.receiver.receive(blocks_for(bytes)),
             None if vl == Vl::MANAGEMENT && !self.holds_management => {
                 self.holds_management = true;
                 Ok(())
@@ -124,33 +126,33 @@ impl<const VLS: usize> LinkEnd<VLS> {
 
     /// Frees the room of a packet that has been forwarded or consumed.
     pub fn release(&mut self, vl: Vl, bytes: u16) {
-        match self.lanes.get_mut(vl.index()) {
-            Some(lane) => lane.receiver.release(blocks_for(bytes)),
+        match self.vls.get_mut(vl.index()) {
+            Some(state) => state.receiver.release(blocks_for(bytes)),
             None => self.holds_management &= vl != Vl::MANAGEMENT,
         }
     }
 
     /// Takes a flow-control packet from the other end. One for a VL that we lack is ignored.
     pub fn handle_flow_control(&mut self, packet: FlowControl) {
-        if let Some(lane) = self.lanes.get_mut(packet.vl.index()) {
-            lane.sender.set_limit(packet.limit);
-            lane.receiver.synchronize(packet.total_sent);
+        if let Some(state) = self.vls.get_mut(packet.vl.index()) {
+            state.sender.set_limit(packet.limit);
+            state.receiver.synchronize(packet.total_sent);
         }
     }
 
     /// The next flow-control packet to send, ahead of any data: for a VL that has new credit to
     /// grant, or that has been silent for [`UPDATE_PERIOD`].
     pub fn poll_flow_control(&mut self, now: u64) -> Option<FlowControl> {
-        let due = Vl::all().zip(&mut self.lanes).filter(|(_, lane)| lane.next_update() <= now);
-        let (vl, lane) = due.min_by_key(|(_, lane)| lane.update_due)?;
-        lane.advertised = lane.receiver.limit();
-        lane.update_due = now.saturating_add(UPDATE_PERIOD);
-        Some(FlowControl { vl, total_sent: lane.sender.total_sent(), limit: lane.advertised })
+        let due = Vl::all().zip(&mut self.vls).filter(|(_, state)| state.next_update() <= now);
+        let (vl, state) = due.min_by_key(|(_, state)| state.update_due)?;
+        state.advertised = state.receiver.limit();
+        state.update_due = now.saturating_add(UPDATE_PERIOD);
+        Some(FlowControl { vl, total_sent: state.sender.total_sent(), limit: state.advertised })
     }
 
     /// When to [poll](Self::poll_flow_control) next, if nothing happens before. It may be past.
     pub fn poll_timeout(&self) -> u64 {
-        self.lanes.iter().map(Lane::next_update).fold(u64::MAX, u64::min)
+        self.vls.iter().map(VlState::next_update).fold(u64::MAX, u64::min)
     }
 }
 

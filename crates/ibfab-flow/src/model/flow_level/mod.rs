@@ -1,24 +1,27 @@
-//! The flow level: rates instead of packets.
+//! The flow-level engine, which computes rates and simulates no packets.
 //!
-//! Endless streams get their max-min fair rates. Streams that end take as long as the most loaded
-//! cable needs for all that crosses it, or as their longest chain of messages if that is more.
+//! [`flows`] follows each stream along the LFTs to find the ports that it loads. Endless streams
+//! then get their max-min fair rates from [`max_min`]. Streams that end take as long as the most
+//! loaded link needs for all the bytes that cross it, or as long as the [`critical_path`] of their
+//! messages if that is more.
 
-mod chains;
-mod fair;
-mod footprint;
+mod critical_path;
+mod flows;
+mod max_min;
 
-use self::footprint::{Flow, Flows};
+use self::flows::{Flow, Flows};
 use super::error::require;
+use super::network::{Attached, Network};
 use super::report::Outcome;
-use super::traffic::{Attached, Network, Stream, Workload};
 use super::units::index32;
+use super::workload::{Stream, Workload};
 use crate::{ModelError, PortName, PortUse, Time, Victim};
 
 /// A victim gets less than this share of its fair rate...
 const VICTIM_RATE: f64 = 0.8;
 /// ...and its port waits for credit for at least this share of the time...
 const VICTIM_STALL: f64 = 0.05;
-/// ...though no cable that it uses is as full as this.
+/// ...though no link that it uses is as full as this.
 const FULL: f64 = 0.95;
 
 pub(crate) fn run(network: &Network<'_>, workload: &Workload) -> Result<Outcome, ModelError> {
@@ -35,10 +38,10 @@ pub(crate) fn run(network: &Network<'_>, workload: &Workload) -> Result<Outcome,
     let (flows, capacities) = (Flows::new(network, workload)?, capacities(network, workload));
     let (rates, duration) = match workload.is_finite() {
         true => finish_together(network, workload, &flows, &capacities),
-        false => (fair::rates(&flows.flows, &capacities), Time::ZERO),
+        false => (max_min::rates(&flows.flows, &capacities), Time::ZERO),
     };
-    let carried = carried(&flows.flows, &rates, capacities.len());
-    let ports = (0..).zip(carried).map(|(port, gbps)| PortUse {
+    let port_loads = port_loads(&flows.flows, &rates, capacities.len());
+    let ports = (0..).zip(port_loads).map(|(port, gbps)| PortUse {
         port: network.port(port).id(),
         busy: gbps / network.wire(port).gbps,
         stalled: 0.0,
@@ -77,7 +80,7 @@ pub(crate) fn find_victims(
     }
     let Ok(flows) = Flows::new(network, workload) else { return Vec::new() };
     let capacities = capacities(network, workload);
-    let rates = fair::rates(&flows.flows, &capacities);
+    let rates = max_min::rates(&flows.flows, &capacities);
     let is_full = |port: u32| {
         run.ports[port as usize].busy * network.wire(port).gbps >= FULL * capacities[port as usize]
     };
@@ -105,7 +108,8 @@ pub(crate) fn find_victims(
     victims
 }
 
-/// What each port can send, in Gb/s: its line rate, or less if credit or its receiver holds it back.
+/// What each port can send, in Gb/s: its line rate, or less if credit or its receiver holds it
+/// back.
 fn capacities(network: &Network<'_>, workload: &Workload) -> Vec<f64> {
     let bytes = workload.packet_bytes(&workload.streams[0]);
     let capacity = |port| {
@@ -116,18 +120,18 @@ fn capacities(network: &Network<'_>, workload: &Workload) -> Vec<f64> {
         };
         network.wire(port).gbps * network.wire(port).usable_share(bytes, held).min(drain)
     };
-    (0..index32(network.sockets.len())).map(capacity).collect()
+    (0..index32(network.ports.len())).map(capacity).collect()
 }
 
 /// The sum at each port of each flow's `amount` times the share of it that leaves there.
-fn carried(flows: &[Flow], amounts: &[f64], ports: usize) -> Vec<f64> {
-    let mut carried = vec![0.0; ports];
+fn port_loads(flows: &[Flow], amounts: &[f64], ports: usize) -> Vec<f64> {
+    let mut port_loads = vec![0.0; ports];
     for (flow, amount) in flows.iter().zip(amounts) {
         for &(port, weight) in &flow.ports {
-            carried[port as usize] += amount * f64::from(weight);
+            port_loads[port as usize] += amount * f64::from(weight);
         }
     }
-    carried
+    port_loads
 }
 
 /// The least time in which all flows can be carried, and their mean rates over it.
@@ -137,7 +141,7 @@ fn finish_together(
     flows: &Flows,
     capacities: &[f64],
 ) -> (Vec<f64>, Time) {
-    let (for_chains, flows) = (chains::longest(network, workload, flows), &flows.flows);
+    let (for_chains, flows) = (critical_path::longest(network, workload, flows), &flows.flows);
     let bits = |flow: &Flow| {
         let stream = &workload.streams[flow.stream];
         let (total, message) = (stream.total_bytes.unwrap_or(0), stream.message_bytes);
@@ -145,7 +149,7 @@ fn finish_together(
             + workload.wire_bytes(total % message)) as f64
     };
     let bits: Vec<f64> = flows.iter().map(bits).collect();
-    let for_cables = carried(flows, &bits, network.sockets.len())
+    let for_cables = port_loads(flows, &bits, network.ports.len())
         .into_iter()
         .zip(capacities)
         .map(|(bits, gbps)| bits / gbps);

@@ -1,4 +1,5 @@
-//! Line coding and forward error correction.
+//! Line coding and forward error correction (FEC): what they cost, and how many packets bit errors
+//! still damage.
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,4 +1,4 @@
-//! What can be set about a link.
+//! The settings of a link, with their defaults.
 
 use ibfab_wire::{LinkRate, LinkSpeed, LinkWidth, Mtu};
 
@@ -81,6 +81,7 @@ impl Link {
     }
 
     /// The share of bits that arrive wrong, before any FEC: none by default.
+    #[doc(alias("BER"))]
     pub fn with_bit_error_rate(self, bit_error_rate: f64) -> Self {
         Self { bit_error_rate, ..self }
     }
@@ -90,13 +91,15 @@ impl Link {
         Self { fec, ..self }
     }
 
-    /// What FEC adds to each crossing, in place of [`Fec::default_delay`]. Without FEC it is unused.
+    /// What FEC adds to each crossing, in place of [`Fec::default_delay`]. Without FEC it is
+    /// unused.
     pub fn with_fec_delay(self, delay: Time) -> Self {
         Self { fec_delay: Some(delay), ..self }
     }
 
     /// Has the link itself resend damaged packets, at the cost of a round trip each. This models a
     /// vendor's feature. Standard InfiniBand, the default, drops them and the transport resends.
+    #[doc(alias("LLR"))]
     pub fn with_link_retry(self, link_retry: bool) -> Self {
         Self { link_retry, ..self }
     }

@@ -1,8 +1,8 @@
-//! The event queue.
+//! The general event queue, which is a calendar queue.
 //!
 //! Nearly every event is due within a microsecond, so a ring of short buckets takes it in constant
-//! time, and only one bucket's events are ever sorted. Events due at the same moment come out in
-//! the order in which they went in.
+//! time, and only the current bucket is ever sorted. Events that are due at the same moment come
+//! out in the order in which they went in.
 
 use std::collections::BTreeMap;
 use std::mem;
@@ -20,7 +20,7 @@ const FEW: usize = 16;
 type Entry<E> = (u16, E);
 
 #[derive(Debug)]
-pub(super) struct Calendar<E> {
+pub(super) struct CalendarQueue<E> {
     /// The number of the bucket that is being served, counted from the start of time.
     current: u64,
     /// Its events in order, and how many of them have been served.
@@ -37,7 +37,7 @@ pub(super) struct Calendar<E> {
     spare: Vec<Vec<Entry<E>>>,
 }
 
-impl<E: Copy> Calendar<E> {
+impl<E: Copy> CalendarQueue<E> {
     pub(super) fn new() -> Self {
         Self {
             current: 0,
@@ -200,7 +200,7 @@ mod tests {
     #[test]
     fn events_come_out_by_time_and_then_in_order() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut calendar, mut expected) = (Calendar::new(), BTreeSet::new());
+        let (mut calendar, mut expected) = (CalendarQueue::new(), BTreeSet::new());
         let mut now = Time::ZERO;
         for event in 0..20_000 {
             let grain = [1, 100, 1000, 1 << 20, 1 << 30][random.usize(..5)];

@@ -1,7 +1,8 @@
-//! Credit on its way back to a sender.
+//! Holds the flow-control packets that are on their way back to a sender, each with its FCCL.
 //!
-//! Most flow-control packets reach a sender that has no need of them yet. So they are noted at its
-//! lane, which reads them when it next wants to send, and cost an event only if it waits for them.
+//! Most of these packets reach a sender that does not need them yet. They are therefore stored at
+//! the sender's VL, which reads them when it next wants to send. A packet costs an event only if
+//! the sender is waiting for it.
 
 use std::hint::select_unpredictable;
 use std::mem;
@@ -9,29 +10,29 @@ use std::mem;
 use crate::Time;
 use crate::protocol::{BlockCount, CreditSender};
 
-/// Enough for a short cable and full packets. Any more on the way become events.
-const NOTED: usize = 3;
+/// Enough for a short link and full packets. Any more on the way become events.
+const STORED: usize = 3;
 
-/// The last few flow-control packets for one lane, oldest first.
+/// The last few flow-control packets for one VL, oldest first.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CreditReturn {
     /// When each arrives. An empty place has `NEVER`.
-    arrivals: [Time; NOTED],
-    limits: [BlockCount; NOTED],
+    arrivals: [Time; STORED],
+    limits: [BlockCount; STORED],
     /// Whether the sender waits, so that the next must be an event.
     pub(super) is_awaited: bool,
 }
 
 impl CreditReturn {
     pub(super) const EMPTY: Self = Self {
-        arrivals: [Time::NEVER; NOTED],
-        limits: [BlockCount::new(0); NOTED],
+        arrivals: [Time::NEVER; STORED],
+        limits: [BlockCount::new(0); STORED],
         is_awaited: false,
     };
 
     /// Notes a packet that arrives `at`, and returns any packet that must now become an event.
     #[inline(always)]
-    pub(super) fn note(
+    pub(super) fn store(
         &mut self,
         sender: &mut CreditSender,
         now: Time,
@@ -54,7 +55,7 @@ impl CreditReturn {
     /// The sender as it is once it has taken all that has arrived by `now`.
     #[inline]
     pub(super) fn applied_to(&self, sender: CreditSender, now: Time) -> CreditSender {
-        (0..NOTED).fold(sender, |before, place| {
+        (0..STORED).fold(sender, |before, place| {
             let mut after = before;
             after.set_limit(self.limits[place]);
             select_unpredictable(self.arrivals[place] <= now, after, before)
@@ -90,7 +91,7 @@ mod tests {
     fn a_sender_sees_each_limit_just_when_an_event_would_have_shown_it() {
         let mut random = fastrand::Rng::with_seed(1);
         for longest_flight in [1, 4, 30] {
-            let (mut lane, mut sender) = (CreditReturn::EMPTY, CreditSender::new());
+            let (mut port_vl, mut sender) = (CreditReturn::EMPTY, CreditSender::new());
             let (mut events, mut all) = (VecDeque::new(), vec![(Time::ZERO, BlockCount::new(0))]);
             let mut caught_up = 0;
             for now in (1..600).map(Time::from_picos) {
@@ -98,22 +99,22 @@ mod tests {
                     let (last_at, last) = all[all.len() - 1];
                     let at = last_at.max(now + Time::from_picos(random.u64(1..=longest_flight)));
                     all.push((at, BlockCount::new(last.get() + 1)));
-                    events.extend(lane.note(&mut sender, now, all[all.len() - 1]));
+                    events.extend(port_vl.store(&mut sender, now, all[all.len() - 1]));
                 }
                 while let Some((_, limit)) = events.pop_front_if(|(at, _)| *at <= now) {
                     sender.set_limit(limit);
-                    lane.is_awaited = false;
+                    port_vl.is_awaited = false;
                 }
                 let (_, expected) = all.iter().rfind(|(at, _)| *at <= now).unwrap();
-                assert_eq!(lane.applied_to(sender, now).credit(), expected.get());
+                assert_eq!(port_vl.applied_to(sender, now).credit(), expected.get());
                 assert!((caught_up..=expected.get()).contains(&sender.credit()));
                 let chance = random.usize(..10);
                 if chance < 3 {
-                    lane.catch_up(&mut sender, now);
+                    port_vl.catch_up(&mut sender, now);
                     caught_up = expected.get();
                 }
                 if chance == 0 {
-                    events.extend(lane.wait(now));
+                    events.extend(port_vl.wait(now));
                 }
             }
         }

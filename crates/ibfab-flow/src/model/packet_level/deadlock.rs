@@ -1,8 +1,9 @@
-//! Finding a deadlock, even while other traffic still moves.
+//! Detects a deadlock, even while other traffic still moves.
 //!
-//! A lane is stuck for good if the buffer that it sends to is so full of packets that wait for stuck
-//! lanes that its next packet can never fit. The search starts from all lanes that lack credit and
-//! strikes out those for which this is not so, until none can be struck out. No timer is involved.
+//! A channel is one VL of one port. It is blocked for good if the buffer that it sends to is so
+//! full of packets which wait for blocked channels that its next packet can never fit. The search
+//! starts with all channels that lack credit, and removes those for which this does not hold, until
+//! none can be removed. The remaining wait-for graph has a cycle. No timer is involved.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::{iter, mem};
@@ -11,7 +12,7 @@ use ibfab_wire::Vl;
 
 use super::Simulation;
 use super::packet::NONE;
-use crate::model::traffic::{Attached, Network};
+use crate::model::network::{Attached, Network};
 use crate::model::units::index32;
 use crate::{Deadlock, PortName, Time};
 
@@ -19,7 +20,7 @@ use crate::{Deadlock, PortName, Time};
 type Channel = (u32, Vl);
 
 /// A packet in the buffer that some channel sends to.
-struct Occupant {
+struct BufferedPacket {
     waits_for: Channel,
     blocks: u32,
     /// The copies of a multicast packet have the same number here, and take room only once.
@@ -27,31 +28,32 @@ struct Occupant {
 }
 
 #[derive(Default)]
-struct Jam {
+struct WaitForGraph {
     /// The channels that lack credit, each with the blocks of its next packet.
-    stuck: BTreeMap<Channel, u16>,
+    blocked: BTreeMap<Channel, u16>,
     /// The packets that wait for those, by the channel that brought them.
-    occupants: BTreeMap<Channel, Vec<Occupant>>,
+    buffered_packets: BTreeMap<Channel, Vec<BufferedPacket>>,
 }
 
-/// Unless it is `thorough`, the search leaves out lanes that have sent since the last one.
+/// Unless it is `thorough`, the search leaves out VLs that have sent since the last one.
 pub(super) fn find(
     network: &Network<'_>,
     shards: &mut [Simulation<'_>],
     now: Time,
     thorough: bool,
 ) -> Option<Deadlock> {
-    let mut jam = Jam::default();
-    shards.iter_mut().for_each(|shard| shard.add_blocked_channels(&mut jam, thorough));
-    while let Some(freed) = jam.not_stuck(network) {
-        freed.iter().for_each(|channel| _ = jam.stuck.remove(channel));
+    let mut graph = WaitForGraph::default();
+    shards.iter_mut().for_each(|shard| shard.add_blocked_channels(&mut graph, thorough));
+    while let Some(freed) = graph.unblocked(network) {
+        freed.iter().for_each(|channel| _ = graph.blocked.remove(channel));
     }
     let waits_for = |channel: &Channel| {
-        let mut awaited = jam.occupants.get(channel)?.iter().map(|occupant| occupant.waits_for);
-        awaited.find(|next| jam.stuck.contains_key(next))
+        let mut awaited =
+            graph.buffered_packets.get(channel)?.iter().map(|buffered| buffered.waits_for);
+        awaited.find(|next| graph.blocked.contains_key(next))
     };
     // Every stuck channel waits for another, so a walk among them comes back on itself.
-    let mut walk = vec![*jam.stuck.keys().next()?];
+    let mut walk = vec![*graph.blocked.keys().next()?];
     loop {
         let next = walk.last().and_then(waits_for)?;
         if let Some(start) = walk.iter().position(|&channel| channel == next) {
@@ -63,55 +65,57 @@ pub(super) fn find(
 }
 
 impl Simulation<'_> {
-    fn add_blocked_channels(&mut self, jam: &mut Jam, thorough: bool) {
+    fn add_blocked_channels(&mut self, graph: &mut WaitForGraph, thorough: bool) {
         for port in 0..index32(self.ports.len()) {
             for vl in self.vls() {
-                let lane = self.lane_index(port, vl);
-                let lane = &mut self.lanes[lane];
-                if (!mem::take(&mut lane.has_moved) || thorough)
-                    && let Some(blocks) = lane.turns.first().map(|it| self.packets[it].blocks())
-                    && !lane.sender_at(self.now).can_send(blocks)
+                let port_vl = self.port_vl_index(port, vl);
+                let port_vl = &mut self.port_vls[port_vl];
+                if (!mem::take(&mut port_vl.has_moved) || thorough)
+                    && let Some(blocks) =
+                        port_vl.round_robin.first().map(|it| self.packets[it].blocks())
+                    && !port_vl.sender_at(self.now).can_send(blocks)
                     && matches!(self.ports[port as usize].attached, Attached::Switch(_))
                 {
-                    jam.stuck.insert((port + self.first_port, vl), blocks);
-                    self.add_occupants(jam, port, vl);
+                    graph.blocked.insert((port + self.first_port, vl), blocks);
+                    self.add_buffered_packets(graph, port, vl);
                 }
             }
         }
     }
 
-    fn add_occupants(&self, jam: &mut Jam, port: u32, vl: Vl) {
+    fn add_buffered_packets(&self, graph: &mut WaitForGraph, port: u32, vl: Vl) {
         let behind = |&packet: &u32| Some(self.packets[packet].behind).filter(|&next| next != NONE);
-        let firsts = self.lanes[self.lane_index(port, vl)].turns.iter(&self.packets);
+        let firsts = self.port_vls[self.port_vl_index(port, vl)].round_robin.iter(&self.packets);
         for packet in firsts.flat_map(|first| iter::successors(Some(first), behind)) {
             let packet = &self.packets[packet];
             // At a FIFO input, all that is in line waits for the same channel as the first.
-            let in_line = self.in_line[self.lane_index(packet.input, packet.input_vl)];
-            let all = in_line.iter(&self.packets).map(|other| &self.packets[other]).chain([packet]);
-            let occupant = Occupant {
+            let input_fifos = self.input_fifos[self.port_vl_index(packet.input, packet.input_vl)];
+            let all =
+                input_fifos.iter(&self.packets).map(|other| &self.packets[other]).chain([packet]);
+            let buffered = BufferedPacket {
                 waits_for: (port + self.first_port, vl),
                 blocks: all.map(|packet| u32::from(packet.blocks())).sum(),
                 sharers: packet.sharers,
             };
             let came_by = (self.network.peer(packet.input + self.first_port), packet.input_vl);
-            jam.occupants.entry(came_by).or_default().push(occupant);
+            graph.buffered_packets.entry(came_by).or_default().push(buffered);
         }
     }
 }
 
-impl Jam {
+impl WaitForGraph {
     /// The channels whose next packet fits beside all that waits for stuck ones, if there are any.
-    fn not_stuck(&self, network: &Network<'_>) -> Option<Vec<Channel>> {
+    fn unblocked(&self, network: &Network<'_>) -> Option<Vec<Channel>> {
         let can_move = |&(channel, &next): &(&Channel, &u16)| {
             let mut counted = BTreeSet::new();
-            let held: u32 = (self.occupants.get(channel).into_iter().flatten())
-                .filter(|occupant| self.stuck.contains_key(&occupant.waits_for))
-                .filter(|occupant| occupant.sharers == NONE || counted.insert(occupant.sharers))
-                .map(|occupant| occupant.blocks)
+            let held: u32 = (self.buffered_packets.get(channel).into_iter().flatten())
+                .filter(|buffered| self.blocked.contains_key(&buffered.waits_for))
+                .filter(|buffered| buffered.sharers == NONE || counted.insert(buffered.sharers))
+                .map(|buffered| buffered.blocks)
                 .sum();
             held + u32::from(next) <= network.wire(channel.0).buffer_blocks
         };
-        let freed = self.stuck.iter().filter(can_move).map(|(&channel, _)| channel);
+        let freed = self.blocked.iter().filter(can_move).map(|(&channel, _)| channel);
         Some(freed.collect::<Vec<_>>()).filter(|freed| !freed.is_empty())
     }
 }

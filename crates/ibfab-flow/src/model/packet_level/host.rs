@@ -1,24 +1,26 @@
-//! Hosts: posting the messages of their streams, and taking packets in.
+//! Simulates hosts, which post the messages of their streams and consume the packets that arrive.
 //!
-//! A stream posts its next message only when the last has left, so that a backlog costs no memory.
-//! The message still counts as waiting from when it was due.
+//! A stream posts its next message only when the previous one has left, so that a backlog costs no
+//! memory. The latency of a message still counts from the time at which it was due.
 
 use std::collections::VecDeque;
 use std::hint::black_box;
 
 use ibfab_wire::Vl;
 
-use super::layout::Shard;
 use super::packet::NONE;
+use super::sharding::Shard;
 use super::{Event, Simulation};
 use crate::Time;
-use crate::model::traffic::{Attached, Stream, Targets, Workload};
+use crate::model::network::Attached;
+use crate::model::workload::{Stream, Targets, Workload};
 
 #[derive(Debug)]
 pub(super) struct Hosts {
-    streams: Vec<Progress>,
-    /// For each host and VL, the connections that have packets to send, in the order of their turns.
-    turns: Vec<VecDeque<u32>>,
+    streams: Vec<StreamState>,
+    /// For each host and VL, the connections that have packets to send, in the order of their
+    /// turns.
+    round_robin: Vec<VecDeque<u32>>,
     /// When each slow receiver will have emptied its buffer.
     drained_at: Vec<Time>,
     /// How many messages have arrived.
@@ -29,7 +31,7 @@ pub(super) struct Hosts {
 
 /// How far a stream has come.
 #[derive(Clone, Debug, Default)]
-struct Progress {
+struct StreamState {
     posted: u64,
     /// The messages that their receiver has had time to pass on.
     processed: u64,
@@ -42,7 +44,7 @@ struct Progress {
 
 impl Hosts {
     pub(super) fn new(workload: &Workload, shard: &Shard) -> Self {
-        let mut streams = vec![Progress::default(); shard.streams.len()];
+        let mut streams = vec![StreamState::default(); shard.streams.len()];
         for &follower in &shard.streams {
             let leaders = &workload.streams[follower as usize].after;
             leaders.iter().for_each(|&leader| streams[leader as usize].followers.push(follower));
@@ -50,7 +52,7 @@ impl Hosts {
         Self {
             has_followers: streams.iter().any(|stream| !stream.followers.is_empty()),
             streams,
-            turns: vec![VecDeque::new(); shard.hosts * workload.lanes],
+            round_robin: vec![VecDeque::new(); shard.hosts * workload.vls],
             drained_at: vec![Time::ZERO; shard.hosts],
             delivered: 0,
         }
@@ -58,20 +60,20 @@ impl Hosts {
 
     pub(super) fn prefetch(&self) {
         black_box(self.streams.iter().fold(0, |all, stream| all ^ stream.posted));
-        black_box(self.turns.iter().fold(0, |all, turns| all ^ turns.len()));
+        black_box(self.round_robin.iter().fold(0, |all, round_robin| all ^ round_robin.len()));
     }
 }
 
 impl Simulation<'_> {
     #[inline]
-    fn progress(&mut self, stream: u32) -> &mut Progress {
-        &mut self.hosts.streams[self.layout.streams[stream as usize] as usize]
+    fn stream_state(&mut self, stream: u32) -> &mut StreamState {
+        &mut self.hosts.streams[self.sharding.streams[stream as usize] as usize]
     }
 
     #[inline]
-    fn turns(&mut self, host: u32, vl: Vl) -> &mut VecDeque<u32> {
-        let host = self.layout.hosts[host as usize] as usize;
-        &mut self.hosts.turns[host * self.lanes_per_port + vl.index()]
+    fn round_robin(&mut self, host: u32, vl: Vl) -> &mut VecDeque<u32> {
+        let host = self.sharding.hosts[host as usize] as usize;
+        &mut self.hosts.round_robin[host * self.vls_per_port + vl.index()]
     }
 
     pub(super) fn start_streams(&mut self) {
@@ -84,7 +86,7 @@ impl Simulation<'_> {
                 None => Time::from_picos(self.random.u64(..packet_time.as_picos())),
                 Some(_) => Time::ZERO,
             };
-            (self.progress(id).due, self.progress(id).is_occupied) = (due, true);
+            (self.stream_state(id).due, self.stream_state(id).is_occupied) = (due, true);
             self.calendar.schedule(due, Event::Due { stream: id });
         }
     }
@@ -98,14 +100,14 @@ impl Simulation<'_> {
 
     /// Lets a stream go on, now that its message has left or its next is due.
     pub(super) fn message_due(&mut self, stream: u32) {
-        self.progress(stream).is_occupied = false;
+        self.stream_state(stream).is_occupied = false;
         self.try_to_post(stream);
     }
 
     fn try_to_post(&mut self, id: u32) {
         let (stream, streams) = (&self.workload.streams[id as usize], &mut self.hosts.streams);
-        let place = self.layout.streams[id as usize] as usize;
-        let Progress { posted, due, is_occupied, .. } = streams[place];
+        let place = self.sharding.streams[id as usize] as usize;
+        let StreamState { posted, due, is_occupied, .. } = streams[place];
         let left = stream
             .total_bytes
             .map_or(u64::MAX, |total| total.saturating_sub(posted * stream.message_bytes));
@@ -153,21 +155,21 @@ impl Simulation<'_> {
     }
 
     /// Gives a connection a turn to send a packet on a VL.
-    pub(super) fn ask_for_turn(&mut self, host: u32, vl: Vl, connection: u32) {
-        self.turns(host, vl).push_back(connection);
+    pub(super) fn queue_connection(&mut self, host: u32, vl: Vl, connection: u32) {
+        self.round_robin(host, vl).push_back(connection);
         self.stage(host, vl);
     }
 
     /// Keeps one packet ready at the port for each VL that has any.
     fn stage(&mut self, host: u32, vl: Vl) {
         let port = self.port_of(host);
-        while self.lane(port, vl).queued_blocks == 0
-            && let Some(connection) = self.turns(host, vl).pop_front()
+        while self.port_vl(port, vl).queued_blocks == 0
+            && let Some(connection) = self.round_robin(host, vl).pop_front()
         {
             if let Some(packet) = self.next_packet(connection) {
                 self.enqueue(port, packet);
             }
-            self.end_turn(connection);
+            self.end_service(connection);
         }
         self.try_to_send(port);
     }
@@ -195,7 +197,7 @@ impl Simulation<'_> {
                     at_line_rate.as_nanos_f64() / self.network.host(host).drain,
                 );
                 let drained_at =
-                    &mut self.hosts.drained_at[self.layout.hosts[host as usize] as usize];
+                    &mut self.hosts.drained_at[self.sharding.hosts[host as usize] as usize];
                 *drained_at = (*drained_at).max(self.now - at_line_rate) + slowly;
                 self.calendar.schedule(self.now.max(*drained_at), Event::Drained { packet: id });
             }
@@ -210,7 +212,7 @@ impl Simulation<'_> {
         match self.ports[packet.input as usize].attached {
             Attached::Host(host) if [host, NONE].contains(&packet.target) => self.deliver(id),
             _ => {
-                self.tally.losses.discarded += 1;
+                self.counters.losses.discarded += 1;
                 self.lose(id);
             }
         }
@@ -221,7 +223,7 @@ impl Simulation<'_> {
         // The streams of a large fabric do not fit the cache, so they are not read without need.
         let has_jobs = self.network.jobs.len() > 1;
         let job = if has_jobs { self.workload.streams[stream as usize].job } else { 0 };
-        self.tally.count_message(job, self.now, ready_at);
+        self.counters.count_message(job, self.now, ready_at);
         if self.hosts.has_followers && !self.hosts.streams[stream as usize].followers.is_empty() {
             self.calendar
                 .schedule(self.now + self.network.settings.host_delay, Event::Processed { stream });

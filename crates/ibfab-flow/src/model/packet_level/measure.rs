@@ -1,12 +1,13 @@
-//! What is counted during a run, and for how long.
+//! The counters of a run, and the lengths of its warm-up and of its measured period.
 
 use std::mem;
 
 use super::Simulation;
 use super::packet::Packet;
+use crate::model::network::Network;
 use crate::model::report::{Deliveries, Latencies, Outcome, Packets};
-use crate::model::traffic::{Network, Stream, Targets, Workload};
 use crate::model::units::whole;
+use crate::model::workload::{Stream, Targets, Workload};
 use crate::protocol::blocks_for;
 use crate::{Losses, PortUse, Time};
 
@@ -60,7 +61,7 @@ impl Stalls {
 
 /// The counts of the measured time, but for `packet_hops`, which includes the warm-up.
 #[derive(Debug)]
-pub(super) struct Tally {
+pub(super) struct Counters {
     since: Time,
     pub(super) packet_hops: u64,
     pub(super) last_delivery: Time,
@@ -71,7 +72,7 @@ pub(super) struct Tally {
     jobs: Vec<Deliveries>,
 }
 
-impl Tally {
+impl Counters {
     pub(super) fn new(workload: &Workload) -> Self {
         Self {
             since: Time::ZERO,
@@ -131,10 +132,10 @@ impl Simulation<'_> {
     /// Forgets the warm-up.
     pub(super) fn start_measuring(&mut self, now: Time) {
         self.now = now;
-        self.tally = Tally {
+        self.counters = Counters {
             since: self.now,
-            packet_hops: self.tally.packet_hops,
-            ..Tally::new(self.workload)
+            packet_hops: self.counters.packet_hops,
+            ..Counters::new(self.workload)
         };
         for (port, stalls) in self.ports.iter_mut().zip(&mut self.stalls) {
             port.busy = port.busy_until - self.now;
@@ -145,11 +146,11 @@ impl Simulation<'_> {
 
 /// What the shards of a run that ended `now` have counted together.
 pub(super) fn outcome(mut shards: Vec<Simulation<'_>>, now: Time, is_finished: bool) -> Outcome {
-    let Simulation { network, workload, layout, .. } = shards[0];
-    let mut tally = Tally { since: shards[0].tally.since, ..Tally::new(workload) };
-    shards.iter().for_each(|shard| tally.add(&shard.tally));
-    let measured = now - tally.since;
-    let ports = (0..).zip(&layout.ports).map(|(id, &(shard, place))| {
+    let Simulation { network, workload, sharding, .. } = shards[0];
+    let mut counters = Counters { since: shards[0].counters.since, ..Counters::new(workload) };
+    shards.iter().for_each(|shard| counters.add(&shard.counters));
+    let measured = now - counters.since;
+    let ports = (0..).zip(&sharding.ports).map(|(id, &(shard, place))| {
         let shard = &mut shards[usize::from(shard)];
         let (port, stalls) = (&shard.ports[place as usize], &mut shard.stalls[place as usize]);
         stalls.end(now, network.settings.tick);
@@ -160,7 +161,7 @@ pub(super) fn outcome(mut shards: Vec<Simulation<'_>>, now: Time, is_finished: b
             xmit_wait: u32::try_from(stalls.ticks).unwrap_or(u32::MAX),
         }
     });
-    let streams = workload.streams.iter().zip(&tally.stream_bytes).map(|(stream, &bytes)| {
+    let streams = workload.streams.iter().zip(&counters.stream_bytes).map(|(stream, &bytes)| {
         let receivers =
             if stream.targets == Targets::Everyone { network.hosts.len() - 1 } else { 1 };
         let gbps = network.wire(network.host(stream.source).port).gbps;
@@ -168,7 +169,7 @@ pub(super) fn outcome(mut shards: Vec<Simulation<'_>>, now: Time, is_finished: b
         (stream.source, at_line_rate.share_of(measured))
     });
     let by_job = workload.streams.chunk_by(|one, other| one.job == other.job);
-    for (job, streams) in tally.jobs.iter_mut().zip(by_job) {
+    for (job, streams) in counters.jobs.iter_mut().zip(by_job) {
         let all = streams.iter().map(Stream::messages).fold(0, u64::saturating_add);
         job.are_all = workload.is_finite() && job.messages == all;
     }
@@ -178,10 +179,10 @@ pub(super) fn outcome(mut shards: Vec<Simulation<'_>>, now: Time, is_finished: b
         measured,
         completion: is_finished.then_some(measured),
         is_unfinished: workload.is_finite() && !is_finished,
-        packet_hops: tally.packet_hops,
-        packets: Some(tally.packets),
-        losses: tally.losses,
-        jobs: tally.jobs,
+        packet_hops: counters.packet_hops,
+        packets: Some(counters.packets),
+        losses: counters.losses,
+        jobs: counters.jobs,
         ..Outcome::default()
     }
 }

@@ -9,9 +9,9 @@ use crate::protocol::blocks_for;
 /// In place of a number: no packet, port or count.
 pub(super) const NONE: u32 = u32::MAX;
 
-/// A packet's place in its connection.
+/// A packet's connection, and its packet sequence number (PSN) in that connection.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Ticket {
+pub(super) struct Psn {
     pub(super) connection: u32,
     pub(super) sequence: u64,
     pub(super) is_resent: bool,
@@ -20,10 +20,10 @@ pub(super) struct Ticket {
 /// What the receiver needs to know of a packet.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Origin {
-    /// The fields of a [`Ticket`], which pack more tightly on their own.
+    /// The fields of a [`Psn`], which pack more tightly on their own.
     Tracked { connection: u32, sequence: u64, is_resent: bool },
-    /// Where nothing is lost or overtaken, a connection is done with a packet once it has left.
-    Settled { stream: u32, ready_at: Time },
+    /// If no packet can be lost or overtaken, a connection forgets a packet once it has left.
+    Untracked { stream: u32, ready_at: Time },
 }
 
 /// A packet fills one cache line.
@@ -53,7 +53,7 @@ pub(super) struct Packet {
     pub(super) vl: Vl,
     /// The VL whose buffer it is in or is on its way to.
     pub(super) input_vl: Vl,
-    /// The SL of its stream, and that which the routes give its path.
+    /// The SL of its stream. `layer` is the SL that the routes give its path.
     pub(super) class: Sl,
     pub(super) layer: u8,
     /// Whether its stream may post another message once this has left.
@@ -64,12 +64,12 @@ const _: () = assert!(size_of::<Packet>() == 64);
 
 impl Packet {
     #[inline]
-    pub(super) fn ticket(&self) -> Option<Ticket> {
+    pub(super) fn psn(&self) -> Option<Psn> {
         match self.origin {
             Origin::Tracked { connection, sequence, is_resent } => {
-                Some(Ticket { connection, sequence, is_resent })
+                Some(Psn { connection, sequence, is_resent })
             }
-            Origin::Settled { .. } => None,
+            Origin::Untracked { .. } => None,
         }
     }
 
@@ -79,14 +79,19 @@ impl Packet {
     }
 
     #[inline]
-    pub(super) fn room(&self) -> Room {
-        Room { input: self.input, sharers: self.sharers, blocks: self.blocks(), vl: self.input_vl }
+    pub(super) fn buffer_space(&self) -> BufferSpace {
+        BufferSpace {
+            input: self.input,
+            sharers: self.sharers,
+            blocks: self.blocks(),
+            vl: self.input_vl,
+        }
     }
 }
 
 /// The part of an input buffer that a packet holds until it has left the switch.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Room {
+pub(super) struct BufferSpace {
     pub(super) input: u32,
     pub(super) sharers: u32,
     pub(super) blocks: u16,

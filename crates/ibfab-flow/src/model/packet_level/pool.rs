@@ -1,4 +1,4 @@
-//! Storage for things that come and go by the million.
+//! A slab allocator for packets and connections, which are created and freed by the million.
 
 use std::ops::{Index, IndexMut};
 
@@ -33,7 +33,7 @@ impl<T> Pool<T> {
 
     /// The item that the next insertion will replace, whose allocations can be taken over.
     #[inline]
-    pub(super) fn next_to_go(&mut self) -> Option<&mut T> {
+    pub(super) fn next_reused(&mut self) -> Option<&mut T> {
         self.items.get_mut(*self.free.last()? as usize)
     }
 }

@@ -1,16 +1,16 @@
-//! Ports and their lanes: sending packets for credit.
+//! The sending side of a port: VL arbitration, and the check of credit before each packet.
 
 use std::mem;
 
 use ibfab_wire::Vl;
 
 use super::credit_return::CreditReturn;
-use super::layout::Layout;
-use super::packet::{NONE, Queue, Room};
+use super::packet::{BufferSpace, NONE, Queue};
+use super::sharding::Sharding;
 use super::{Event, Simulation};
 use crate::Time;
 use crate::model::link::Wire;
-use crate::model::traffic::{Attached, Network};
+use crate::model::network::{Attached, Network};
 use crate::model::units::whole;
 use crate::protocol::{CreditReceiver, CreditSender};
 
@@ -18,7 +18,7 @@ use crate::protocol::{CreditReceiver, CreditSender};
 #[derive(Debug)]
 #[repr(align(64))]
 pub(super) struct Port {
-    /// The far end of its cable, by its number in the shard that has it.
+    /// The far end of its link, by its number in the shard that has it.
     pub(super) peer: u32,
     pub(super) peer_shard: u8,
     wire: u32,
@@ -31,7 +31,7 @@ pub(super) struct Port {
     /// When the last packet's tail leaves, or left.
     pub(super) busy_until: Time,
     /// The room that the packet being sent still holds in the switch.
-    pub(super) holding: Room,
+    pub(super) holding: BufferSpace,
     /// How long it has spent sending.
     pub(super) busy: Time,
     /// Whether it has a packet, and sends nothing for lack of credit.
@@ -39,21 +39,21 @@ pub(super) struct Port {
 }
 
 impl Port {
-    pub(super) fn new(network: &Network<'_>, layout: &Layout, port: u32) -> Self {
-        let socket = network.sockets[port as usize];
-        let (peer_shard, peer) = layout.ports[socket.peer as usize];
+    pub(super) fn new(network: &Network<'_>, sharding: &Sharding, port: u32) -> Self {
+        let network_port = network.ports[port as usize];
+        let (peer_shard, peer) = sharding.ports[network_port.peer as usize];
         Self {
             peer,
             peer_shard,
-            wire: socket.wire,
-            attached: socket.attached,
+            wire: network_port.wire,
+            attached: network_port.attached,
             leads_to_switch: matches!(network.far_end(port), Some(Attached::Switch(_))),
             drops_packets: network.wire(port).drops_packets(),
-            is_up: socket.peer != port,
+            is_up: network_port.peer != port,
             is_sending: false,
             is_update_due: false,
             busy_until: Time::ZERO,
-            holding: Room { input: NONE, sharers: NONE, blocks: 0, vl: Vl::ZERO },
+            holding: BufferSpace { input: NONE, sharers: NONE, blocks: 0, vl: Vl::ZERO },
             busy: Time::ZERO,
             is_stalled: false,
         }
@@ -63,14 +63,14 @@ impl Port {
 /// One VL of one port, in both directions.
 #[derive(Clone, Debug)]
 #[repr(align(64))]
-pub(super) struct Lane {
+pub(super) struct PortVl {
     /// Its credit may be out of date: see [`Self::sender_at`].
     pub(super) sender: CreditSender,
     pub(super) credit_return: CreditReturn,
     pub(super) receiver: CreditReceiver,
-    /// The first packet from each input that has any for this lane, in the order of their turns.
-    pub(super) turns: Queue,
-    /// The size of all packets that wait to leave by this lane.
+    /// The first packet from each input that has any for this VL, in the order of their turns.
+    pub(super) round_robin: Queue,
+    /// The size of all packets that wait to leave by this VL.
     pub(super) queued_blocks: u32,
     /// At a FIFO input, whether a packet has been offered to an output and has not yet left.
     pub(super) has_first: bool,
@@ -78,8 +78,8 @@ pub(super) struct Lane {
     pub(super) has_moved: bool,
 }
 
-impl Lane {
-    /// A lane whose link is up, so that it has had its first flow-control packet.
+impl PortVl {
+    /// A VL whose link is up, so that it has had its first flow-control packet.
     pub(super) fn new(wire: &Wire) -> Self {
         let (mut sender, receiver) = (CreditSender::new(), CreditReceiver::new(wire.buffer_blocks));
         sender.set_limit(receiver.limit());
@@ -87,7 +87,7 @@ impl Lane {
             sender,
             credit_return: CreditReturn::EMPTY,
             receiver,
-            turns: Queue::EMPTY,
+            round_robin: Queue::EMPTY,
             queued_blocks: 0,
             has_first: false,
             has_moved: false,
@@ -105,7 +105,7 @@ impl Lane {
     }
 }
 
-const _: () = assert!(size_of::<Port>() == 64 && size_of::<Lane>() == 64);
+const _: () = assert!(size_of::<Port>() == 64 && size_of::<PortVl>() == 64);
 
 impl<'a> Simulation<'a> {
     #[inline]
@@ -120,12 +120,12 @@ impl<'a> Simulation<'a> {
         if state.is_sending || !state.is_up {
             return;
         }
-        if self.lanes_per_port > 1 {
+        if self.vls_per_port > 1 {
             return self.arbitrate(port);
         }
-        let lane = &self.lanes[port as usize];
-        match lane.turns.first() {
-            Some(first) if lane.can_send(self.now, self.packets[first].blocks()) => {
+        let port_vl = &self.port_vls[port as usize];
+        match port_vl.round_robin.first() {
+            Some(first) if port_vl.can_send(self.now, self.packets[first].blocks()) => {
                 self.send_next(port, Vl::ZERO)
             }
             Some(_) => self.stall(port),
@@ -137,38 +137,38 @@ impl<'a> Simulation<'a> {
     #[inline(always)]
     pub(super) fn is_clear_for(&self, port: u32, packet: u32) -> bool {
         let state = &self.ports[port as usize];
-        self.lanes_per_port == 1
+        self.vls_per_port == 1
             && !(state.is_sending | state.is_stalled)
-            && self.lanes[port as usize].can_send(self.now, self.packets[packet].blocks())
-            && self.lanes[port as usize].queued_blocks == 0
+            && self.port_vls[port as usize].can_send(self.now, self.packets[packet].blocks())
+            && self.port_vls[port as usize].queued_blocks == 0
     }
 
     #[inline(never)]
     fn arbitrate(&mut self, port: u32) {
-        let lanes = &self.lanes[self.lane_index(port, Vl::ZERO)..][..self.lanes_per_port];
+        let vls = &self.port_vls[self.port_vl_index(port, Vl::ZERO)..][..self.vls_per_port];
         let ready = |vl: Vl| {
-            let lane = lanes.get(vl.index())?;
-            let packet = &self.packets[lane.turns.first()?];
-            lane.can_send(self.now, packet.blocks()).then_some(packet.bytes)
+            let port_vl = vls.get(vl.index())?;
+            let packet = &self.packets[port_vl.round_robin.first()?];
+            port_vl.can_send(self.now, packet.blocks()).then_some(packet.bytes)
         };
         match self.arbiters[port as usize].select(&self.network.settings.arbitration, ready) {
             Some(vl) => self.send_next(port, vl),
-            None if lanes.iter().any(|lane| lane.queued_blocks > 0) => self.stall(port),
+            None if vls.iter().any(|port_vl| port_vl.queued_blocks > 0) => self.stall(port),
             None => {}
         }
     }
 
-    /// Has every lane with a packet woken by its next credit.
+    /// Records that the port is stalled, and has each VL with a packet woken by its next credit.
     #[inline(never)]
     fn stall(&mut self, port: u32) {
         let now = self.now;
         self.port(port).is_stalled = true;
         self.stalls[port as usize].begin(now);
         for vl in self.vls() {
-            let lane = self.lane(port, vl);
-            if lane.queued_blocks > 0 {
-                lane.credit_return.catch_up(&mut lane.sender, now);
-                for (at, limit) in lane.credit_return.wait(now) {
+            let port_vl = self.port_vl(port, vl);
+            if port_vl.queued_blocks > 0 {
+                port_vl.credit_return.catch_up(&mut port_vl.sender, now);
+                for (at, limit) in port_vl.credit_return.wait(now) {
                     self.calendar.schedule(at, Event::Credit { port, vl, limit });
                 }
             }
@@ -177,19 +177,19 @@ impl<'a> Simulation<'a> {
 
     #[inline(always)]
     fn send_next(&mut self, port: u32, vl: Vl) {
-        let id = self.take_turn(port, vl).expect("a VL is only chosen if it has a packet");
+        let id = self.dequeue(port, vl).expect("a VL is only chosen if it has a packet");
         self.send(port, id);
     }
 
     #[inline(never)]
     pub(super) fn send(&mut self, port: u32, id: u32) {
         let (now, wire, packet) = (self.now, self.wire(port), self.packets[id]);
-        let lane = self.lane(port, packet.vl);
-        if lane.sender.send(packet.blocks()).is_err() {
-            lane.credit_return.catch_up(&mut lane.sender, now);
-            lane.sender.send(packet.blocks()).expect("a VL is only chosen if it has credit");
+        let port_vl = self.port_vl(port, packet.vl);
+        if port_vl.sender.send(packet.blocks()).is_err() {
+            port_vl.credit_return.catch_up(&mut port_vl.sender, now);
+            port_vl.sender.send(packet.blocks()).expect("a VL is only chosen if it has credit");
         }
-        lane.has_moved = true;
+        port_vl.has_moved = true;
 
         let start = if wire.link.link_retry && wire.damage > 0.0 {
             now + self.retry_time(wire, packet.bytes)
@@ -198,12 +198,12 @@ impl<'a> Simulation<'a> {
         };
         let end = start + wire.time_for(packet.bytes);
         let state = &mut self.ports[port as usize];
-        (state.is_sending, state.busy_until, state.holding) = (true, end, packet.room());
+        (state.is_sending, state.busy_until, state.holding) = (true, end, packet.buffer_space());
         state.busy += end - now;
         if mem::take(&mut state.is_stalled) {
             self.stalls[port as usize].end(now, self.network.settings.tick);
         }
-        self.tally.packet_hops += 1;
+        self.counters.packet_hops += 1;
         if !self.idle.offer(now, end, port) {
             self.calendar.schedule(end, Event::Idle { port });
         }
@@ -233,8 +233,8 @@ impl<'a> Simulation<'a> {
     #[cold]
     fn retry_time(&mut self, wire: &Wire, bytes: u16) -> Time {
         let failures = whole(((1.0 - self.random.f64()).ln() / wire.damage_to(bytes).ln()).floor());
-        self.tally.losses.damaged += failures;
-        self.tally.losses.link_retries += failures;
+        self.counters.losses.damaged += failures;
+        self.counters.losses.link_retries += failures;
         wire.round_trip(bytes) * failures
     }
 
@@ -242,9 +242,9 @@ impl<'a> Simulation<'a> {
     pub(super) fn finish_sending(&mut self, port: u32) {
         let state = self.port(port);
         state.is_sending = false;
-        let room = state.holding;
-        if room.input != NONE {
-            self.vacate(room);
+        let buffer_space = state.holding;
+        if buffer_space.input != NONE {
+            self.free_buffer_space(buffer_space);
         }
         self.try_to_send(port);
     }
@@ -258,7 +258,7 @@ impl<'a> Simulation<'a> {
             state.is_up = false;
             if matches!(state.attached, Attached::Switch(_)) {
                 for vl in self.vls() {
-                    while let Some(packet) = self.take_turn(end, vl) {
+                    while let Some(packet) = self.dequeue(end, vl) {
                         self.discard(packet);
                     }
                 }

@@ -1,33 +1,34 @@
-//! Receiving packets and granting credit, and what errors do to both.
+//! The receiving side of a port: its buffers, the credit that it grants, and the effect of bit
+//! errors on both.
 //!
-//! A flow-control packet goes as soon as there is new credit, after the packet that its port is
-//! sending. Its six bytes take no bandwidth here. The periodic ones change nothing unless something
-//! was lost, so only those that follow a loss are simulated.
+//! A flow-control packet is sent as soon as there is new credit, after the packet that its port is
+//! sending. Its six bytes take no bandwidth here. Periodic flow-control packets change nothing
+//! unless something was lost, so only those that follow a loss are simulated.
 
 use std::mem;
 
 use ibfab_wire::Vl;
 
-use super::mail::Credit;
+use super::exchange::Credit;
 use super::packet::Packet;
-use super::port::{Lane, Port};
+use super::port::{Port, PortVl};
 use super::{Event, Simulation};
 use crate::Time;
-use crate::model::traffic::Attached;
+use crate::model::network::Attached;
 use crate::protocol::{BlockCount, blocks_for};
 
 /// An error in the LRH hides a packet from the receiver's count of blocks.
 const LRH_BYTES: u16 = 8;
 
 impl Simulation<'_> {
-    /// Takes an arriving packet into its buffer, unless its cable has lost it.
+    /// Takes an arriving packet into its buffer, unless its link has lost it.
     #[inline(always)]
     pub(super) fn receive(&mut self, id: u32) -> bool {
         let Packet { input: port, vl, bytes, .. } = self.packets[id];
         if (!self.port(port).is_up || self.port(port).drops_packets) && self.is_lost(id) {
             return false;
         }
-        let receiver = &mut self.lane(port, vl).receiver;
+        let receiver = &mut self.port_vl(port, vl).receiver;
         let limit = receiver.limit();
         receiver.receive(blocks_for(bytes)).expect("credit keeps a buffer from overflowing");
         // Only a buffer that is larger than credits can express gains credit by receiving.
@@ -42,15 +43,15 @@ impl Simulation<'_> {
     fn is_lost(&mut self, id: u32) -> bool {
         let Packet { input: port, vl, bytes, .. } = self.packets[id];
         if !self.port(port).is_up {
-            self.tally.losses.discarded += 1;
+            self.counters.losses.discarded += 1;
         } else if self.random.f64() >= self.wire(port).damage_to(bytes) {
             return false;
         } else {
-            self.tally.losses.damaged += 1;
+            self.counters.losses.damaged += 1;
             if self.random.u16(..bytes) < LRH_BYTES {
                 self.plan_periodic_update(self.network.peer(port));
             } else {
-                let receiver = &mut self.lane(port, vl).receiver;
+                let receiver = &mut self.port_vl(port, vl).receiver;
                 receiver.receive(blocks_for(bytes)).expect("a damaged packet had credit too");
                 receiver.release(blocks_for(bytes));
                 self.advertise_after_tail(port, vl, bytes);
@@ -71,19 +72,19 @@ impl Simulation<'_> {
     /// Frees room in a buffer, and tells the sender.
     #[inline(always)]
     pub(super) fn release(&mut self, port: u32, vl: Vl, blocks: u16) {
-        self.lane(port, vl).receiver.release(blocks);
+        self.port_vl(port, vl).receiver.release(blocks);
         self.advertise(port, vl);
     }
 
     #[inline(always)]
     pub(super) fn advertise(&mut self, port: u32, vl: Vl) {
-        let limit = self.lane(port, vl).receiver.limit();
+        let limit = self.port_vl(port, vl).receiver.limit();
         let delay = self.wire(port).link.credit_delay;
         let Port { peer, peer_shard, .. } = *self.port(port);
         if let Some(at) = self.send_flow_control(port) {
             let credit = Credit { at: at + delay, port: peer, vl, limit };
             if peer_shard == self.place {
-                self.note_credit(self.now, credit);
+                self.store_credit(self.now, credit);
             } else {
                 self.outbox.credits.push((peer_shard, credit));
             }
@@ -91,9 +92,9 @@ impl Simulation<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn note_credit(&mut self, now: Time, Credit { at, port, vl, limit }: Credit) {
-        let Lane { sender, credit_return, .. } = self.lane(port, vl);
-        if let Some((at, limit)) = credit_return.note(sender, now, (at, limit)) {
+    pub(super) fn store_credit(&mut self, now: Time, Credit { at, port, vl, limit }: Credit) {
+        let PortVl { sender, credit_return, .. } = self.port_vl(port, vl);
+        if let Some((at, limit)) = credit_return.store(sender, now, (at, limit)) {
             self.calendar.schedule(at, Event::Credit { port, vl, limit });
         }
     }
@@ -111,7 +112,7 @@ impl Simulation<'_> {
     fn loses_flow_control(&mut self, port: u32) -> bool {
         let is_lost = self.random.f64() < self.wire(port).flow_control_damage;
         if is_lost {
-            self.tally.losses.flow_control += 1;
+            self.counters.losses.flow_control += 1;
             self.plan_periodic_update(port);
         }
         is_lost
@@ -119,9 +120,9 @@ impl Simulation<'_> {
 
     #[inline]
     pub(super) fn take_credit(&mut self, port: u32, vl: Vl, limit: BlockCount) {
-        let lane = self.lane(port, vl);
-        lane.sender.set_limit(limit);
-        lane.credit_return.is_awaited = false;
+        let port_vl = self.port_vl(port, vl);
+        port_vl.sender.set_limit(limit);
+        port_vl.credit_return.is_awaited = false;
         if self.port(port).is_stalled {
             self.try_to_send(port);
         }
@@ -145,14 +146,14 @@ impl Simulation<'_> {
         for vl in self.vls() {
             self.advertise(port, vl);
             if let Some(at) = self.send_flow_control(port) {
-                let total = self.lane(port, vl).sender.total_sent();
+                let total = self.port_vl(port, vl).sender.total_sent();
                 self.calendar.schedule(at + delay, Event::TotalSent { port: peer, vl, total });
             }
         }
     }
 
     pub(super) fn take_total_sent(&mut self, port: u32, vl: Vl, total: BlockCount) {
-        self.lane(port, vl).receiver.synchronize(total);
+        self.port_vl(port, vl).receiver.synchronize(total);
         self.advertise(port, vl);
     }
 }

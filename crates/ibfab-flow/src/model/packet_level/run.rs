@@ -1,13 +1,14 @@
-//! A whole run: its shards go through time side by side, and exchange their mail.
+//! Drives a whole run. The shards advance in parallel, one lookahead period at a time, and exchange
+//! their packets and credits after each period.
 
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::deadlock;
-use super::layout::{Layout, PORTS_IN_A_SHARD};
-use super::{Simulation, measure};
+use super::sharding::{PORTS_IN_A_SHARD, Sharding};
+use super::{Simulation, deadlock, measure};
+use crate::model::network::Network;
 use crate::model::report::Outcome;
-use crate::model::traffic::{Network, Workload};
+use crate::model::workload::Workload;
 use crate::{Deadlock, Time};
 
 /// Progress is shown, and deadlock looked for, after this many packet times.
@@ -17,8 +18,8 @@ struct Run<'a> {
     network: &'a Network<'a>,
     lookahead: Time,
     shards: Vec<Simulation<'a>>,
-    /// When the shards last exchanged their mail, if they have yet to open it.
-    mailed_at: Option<Time>,
+    /// When the shards last exchanged packets and credits, if they have not yet taken them in.
+    exchanged_at: Option<Time>,
     hops_since_search: u64,
     deadlock: Option<Deadlock>,
 }
@@ -30,11 +31,11 @@ pub(crate) fn run(
     seed: u64,
     advance: &dyn Fn(f64),
 ) -> Outcome {
-    run_in(&Layout::new(network, workload, PORTS_IN_A_SHARD), network, workload, seed, advance)
+    run_in(&Sharding::new(network, workload, PORTS_IN_A_SHARD), network, workload, seed, advance)
 }
 
 fn run_in(
-    layout: &Layout,
+    sharding: &Sharding,
     network: &Network<'_>,
     workload: &Workload,
     seed: u64,
@@ -42,12 +43,12 @@ fn run_in(
 ) -> Outcome {
     let mut others = Rng::with_seed(!seed);
     let seeds = std::iter::successors(Some(seed), |_| Some(others.u64(..)));
-    let shard = |(shard, seed)| Simulation::new(network, workload, (layout, shard), seed);
+    let shard = |(shard, seed)| Simulation::new(network, workload, (sharding, shard), seed);
     let mut run = Run {
         network,
-        lookahead: layout.lookahead,
-        shards: (0..).zip(seeds).take(layout.shards.len()).map(shard).collect(),
-        mailed_at: None,
+        lookahead: sharding.lookahead,
+        shards: (0..).zip(seeds).take(sharding.shards.len()).map(shard).collect(),
+        exchanged_at: None,
         hops_since_search: 0,
         deadlock: None,
     };
@@ -91,7 +92,7 @@ impl Run<'_> {
             show(delivered(self) as f64 / messages as f64);
         }
         self.look_for_deadlock(true);
-        let last_delivery = self.shards.iter().map(|shard| shard.tally.last_delivery).max();
+        let last_delivery = self.shards.iter().map(|shard| shard.counters.last_delivery).max();
         let is_finished = delivered(self) == messages;
         (last_delivery.filter(|_| is_finished).unwrap_or(self.now()), is_finished)
     }
@@ -101,13 +102,13 @@ impl Run<'_> {
     }
 
     fn packet_hops(&self) -> u64 {
-        self.shards.iter().map(|shard| shard.tally.packet_hops).sum()
+        self.shards.iter().map(|shard| shard.counters.packet_hops).sum()
     }
 
     /// No event is due before this.
     fn next_event(&self) -> Time {
         let of_shards = || self.shards.iter().map(Simulation::next_event).min();
-        self.mailed_at.or_else(of_shards).unwrap_or(Time::NEVER)
+        self.exchanged_at.or_else(of_shards).unwrap_or(Time::NEVER)
     }
 
     /// Serves some of the events that are due before `end`, and says whether there were any.
@@ -125,7 +126,7 @@ impl Run<'_> {
         }
         // The search visits every port, so it waits until as much other work has been done.
         self.hops_since_search += self.packet_hops() - hops_before + 1;
-        if self.hops_since_search > self.shards.iter().map(|it| it.lanes.len() as u64).sum() {
+        if self.hops_since_search > self.shards.iter().map(|it| it.port_vls.len() as u64).sum() {
             self.hops_since_search = 0;
             self.look_for_deadlock(false);
         }
@@ -136,23 +137,23 @@ impl Run<'_> {
         if let [only] = &mut self.shards[..] {
             return only.serve_until(end);
         }
-        let mailed_at = self.mailed_at.take();
+        let exchanged_at = self.exchanged_at.take();
         self.shards.par_iter_mut().with_max_len(1).for_each(|shard| {
-            mailed_at.into_iter().for_each(|now| shard.open_mail(now));
+            exchanged_at.into_iter().for_each(|now| shard.receive_transfers(now));
             shard.serve_until(end);
-            shard.sort_mail();
+            shard.send_transfers();
         });
         for from in 0..self.shards.len() {
             let mut outgoing = std::mem::take(&mut self.shards[from].outgoing);
-            for (mail, to) in outgoing.iter_mut().zip(&mut self.shards) {
-                self.mailed_at = self.mailed_at.or((!mail.is_empty()).then_some(end));
-                std::mem::swap(mail, &mut to.incoming[from]);
+            for (transfer, to) in outgoing.iter_mut().zip(&mut self.shards) {
+                self.exchanged_at = self.exchanged_at.or((!transfer.is_empty()).then_some(end));
+                std::mem::swap(transfer, &mut to.incoming[from]);
             }
             self.shards[from].outgoing = outgoing;
         }
     }
 
-    /// Unless it is `thorough`, the search leaves out lanes that have sent since the last one.
+    /// Unless it is `thorough`, the search leaves out VLs that have sent since the last one.
     fn look_for_deadlock(&mut self, thorough: bool) {
         if self.deadlock.is_none() {
             let now = self.now();
@@ -183,9 +184,9 @@ mod tests {
         let network = Network::new(&traffic).unwrap();
         let workload = Workload::new(&network, &mut Rng::with_seed(1)).unwrap();
         [usize::MAX, 4].map(|ports| {
-            let layout = Layout::new(&network, &workload, ports);
-            assert_eq!(layout.is_divided(), ports == 4);
-            run_in(&layout, &network, &workload, 1, &|_| {})
+            let sharding = Sharding::new(&network, &workload, ports);
+            assert_eq!(sharding.is_divided(), ports == 4);
+            run_in(&sharding, &network, &workload, 1, &|_| {})
         })
     }
 

@@ -1,31 +1,33 @@
-//! Switches: choosing an output, and waiting for it.
+//! Simulates cut-through switches, which choose each packet's output port and VL and queue the
+//! packet there.
 //!
-//! A packet stays in its input's buffer until its tail has left the switch, and may start to leave
-//! as soon as its head is through. Each output lane serves its inputs in turn.
+//! A packet stays in the buffer of its input port until its tail has left the switch, and may start
+//! to leave as soon as its head is through. Each VL of an output port serves the input ports in
+//! round robin.
 
 use std::mem;
 use std::ops::Range;
 
 use ibfab_wire::{PortNum, Vl};
 
-use super::packet::{NONE, Packet, Room};
+use super::packet::{BufferSpace, NONE, Packet};
 use super::{Event, Simulation};
 use crate::Queues;
-use crate::model::traffic::{Attached, Choices};
+use crate::model::network::{AdaptiveRouting, Attached};
 use crate::protocol::MAX_CREDIT;
 
 /// The last packet that waits at each input for each output and VL. The rest of each queue is
 /// linked through the packets, from the one in the output's turns.
 #[derive(Debug)]
-pub(super) struct VirtualQueues {
+pub(super) struct VirtualOutputQueues {
     last: Vec<u32>,
     /// For each port of a switch, where its queues begin, less the index of the switch's port 0.
     offsets: Vec<usize>,
-    lanes: usize,
+    vls: usize,
 }
 
-impl VirtualQueues {
-    pub(super) fn new(switches: &[Range<u32>], lanes: usize) -> Self {
+impl VirtualOutputQueues {
+    pub(super) fn new(switches: &[Range<u32>], vls: usize) -> Self {
         let (mut offsets, mut pairs) = (Vec::new(), 0);
         for ports in switches {
             let port_zero = offsets.len();
@@ -34,14 +36,14 @@ impl VirtualQueues {
                 pairs += ports.len();
             }
         }
-        Self { last: vec![NONE; pairs * lanes], offsets, lanes }
+        Self { last: vec![NONE; pairs * vls], offsets, vls }
     }
 
     /// A source's packet comes from no input, and is in no such queue.
     #[inline]
     fn index(&self, output: u32, packet: &Packet) -> Option<usize> {
         let pair = self.offsets.get(output as usize)? + packet.input as usize;
-        Some(pair * self.lanes + packet.vl.index())
+        Some(pair * self.vls + packet.vl.index())
     }
 
     #[inline]
@@ -67,19 +69,19 @@ impl Simulation<'_> {
         packet.switches_crossed = packet.switches_crossed.saturating_add(1);
         if self.network.settings.queues == Queues::Fifo {
             let (input, vl) = (packet.input, packet.vl);
-            let index = self.lane_index(input, vl);
-            if mem::replace(&mut self.lanes[index].has_first, true) {
-                return self.in_line[index].push(&mut self.packets, id);
+            let index = self.port_vl_index(input, vl);
+            if mem::replace(&mut self.port_vls[index].has_first, true) {
+                return self.input_fifos[index].push(&mut self.packets, id);
             }
         }
         self.forward(id);
     }
 
-    pub(super) fn forward_next_in_line(&mut self, port: u32, vl: Vl) {
-        let lane = self.lane_index(port, vl);
-        match self.in_line[lane].pop(&self.packets) {
+    pub(super) fn forward_next_in_fifo(&mut self, port: u32, vl: Vl) {
+        let port_vl = self.port_vl_index(port, vl);
+        match self.input_fifos[port_vl].pop(&self.packets) {
             Some(packet) => self.forward(packet),
-            None => self.lanes[lane].has_first = false,
+            None => self.port_vls[port_vl].has_first = false,
         }
     }
 
@@ -104,18 +106,24 @@ impl Simulation<'_> {
     /// Adaptive routing's choice. A port's queue is what waits for it here, and what it has sent
     /// that the next switch has not yet given credit back for. Ties are broken at random.
     #[inline(never)]
-    fn least_queued_port(&mut self, choices: &Choices, switch: u32, id: u32) -> Option<u32> {
+    fn least_queued_port(
+        &mut self,
+        choices: &AdaptiveRouting,
+        switch: u32,
+        id: u32,
+    ) -> Option<u32> {
         let packet = &self.packets[id];
         let leaf = self.network.host(packet.target).leaf?;
         let came_by = self.ports[packet.input as usize].peer;
         let mut best = None;
         for port in choices.ports(self.network, packet.layer, came_by, switch, leaf) {
-            let (lane, wire) = (&self.lanes[self.lane_index(port, packet.vl)], self.wire(port));
+            let (port_vl, wire) =
+                (&self.port_vls[self.port_vl_index(port, packet.vl)], self.wire(port));
             let beyond = wire.buffer_blocks.min(MAX_CREDIT.into())
-                - u32::from(lane.sender_at(self.now).credit());
-            // In time rather than in blocks, so that a slow cable gets less.
+                - u32::from(port_vl.sender_at(self.now).credit());
+            // In time rather than in blocks, so that a slow link gets less.
             let wait = wire.packet_time()
-                * u64::from(lane.queued_blocks + beyond + u32::from(packet.blocks()));
+                * u64::from(port_vl.queued_blocks + beyond + u32::from(packet.blocks()));
             let rank = (wait, self.random.u32(..), port);
             if best.is_none_or(|best| rank < best) && self.ports[port as usize].is_up {
                 best = Some(rank);
@@ -133,25 +141,26 @@ impl Simulation<'_> {
         let ports = self.network.switches[switch as usize].clone();
         for output in ports.filter(|&port| port != packet.input && tree.contains(port as usize)) {
             self.sharers[sharers] += 1;
-            packet.ticket().into_iter().for_each(|ticket| self.connections.hold(ticket.connection));
+            packet.psn().into_iter().for_each(|psn| self.connections.hold(psn.connection));
             let copy = self.packets.insert(Packet { sharers, ..packet });
             self.offer_to(output, copy);
         }
-        self.vacate(Room { sharers, ..packet.room() });
-        self.forget(id);
+        self.free_buffer_space(BufferSpace { sharers, ..packet.buffer_space() });
+        self.free_packet(id);
     }
 
-    /// Cut-through cannot outrun the input, so a packet for a faster cable first gathers.
+    /// Hands a packet to an output port. Cut-through cannot send faster than the packet comes in,
+    /// so a packet for a faster link first waits until enough of it has arrived.
     #[inline(always)]
     fn offer_to(&mut self, output: u32, id: u32) {
-        if self.forwarding.changes_lanes && !self.change_lane(output, id) {
+        if self.forwarding.has_sl_to_vl && !self.apply_sl_to_vl(output, id) {
             return self.discard(id);
         }
         let packet = &self.packets[id];
         let earliest = packet.tail_at - self.wire(output).time_for(packet.bytes);
         if earliest > self.now {
             let output = self.network.port(output + self.first_port).number();
-            self.calendar.schedule(earliest, Event::Gathered { packet: id, output });
+            self.calendar.schedule(earliest, Event::CutThroughReady { packet: id, output });
         } else {
             self.queue_at(output, id);
         }
@@ -159,7 +168,7 @@ impl Simulation<'_> {
 
     /// Says whether the SL2VL table lets the packet go on.
     #[inline(never)]
-    fn change_lane(&mut self, output: u32, id: u32) -> bool {
+    fn apply_sl_to_vl(&mut self, output: u32, id: u32) -> bool {
         let (routes, packet) = (self.forwarding.routes, &mut self.packets[id]);
         let vl = self.network.next_vl(
             routes,
@@ -169,7 +178,7 @@ impl Simulation<'_> {
         vl.map(|vl| packet.vl = vl).is_some()
     }
 
-    pub(super) fn queue_gathered(&mut self, id: u32, output: PortNum) {
+    pub(super) fn queue_after_cut_through_wait(&mut self, id: u32, output: PortNum) {
         let input = self.packets[id].input;
         let port_zero =
             input - u32::from(self.network.port(input + self.first_port).number().get());
@@ -190,29 +199,29 @@ impl Simulation<'_> {
 
     #[inline(always)]
     pub(super) fn enqueue(&mut self, output: u32, id: u32) {
-        let lane = self.lane_index(output, self.packets[id].vl);
-        let (lane, packet) = (&mut self.lanes[lane], &mut self.packets[id]);
-        lane.queued_blocks += u32::from(packet.blocks());
+        let port_vl = self.port_vl_index(output, self.packets[id].vl);
+        let (port_vl, packet) = (&mut self.port_vls[port_vl], &mut self.packets[id]);
+        port_vl.queued_blocks += u32::from(packet.blocks());
         packet.behind = NONE;
         match self.virtual_queues.last(output, packet).map_or(NONE, |last| mem::replace(last, id)) {
-            NONE => lane.turns.push(&mut self.packets, id),
+            NONE => port_vl.round_robin.push(&mut self.packets, id),
             ahead => self.packets[ahead].behind = id,
         }
     }
 
     /// Takes the packet whose turn it is. The next from the same input goes to the back.
     #[inline(always)]
-    pub(super) fn take_turn(&mut self, output: u32, vl: Vl) -> Option<u32> {
-        let lane = self.lane_index(output, vl);
-        let lane = &mut self.lanes[lane];
-        let id = lane.turns.pop(&self.packets)?;
+    pub(super) fn dequeue(&mut self, output: u32, vl: Vl) -> Option<u32> {
+        let port_vl = self.port_vl_index(output, vl);
+        let port_vl = &mut self.port_vls[port_vl];
+        let id = port_vl.round_robin.pop(&self.packets)?;
         let packet = &self.packets[id];
-        lane.queued_blocks -= u32::from(packet.blocks());
+        port_vl.queued_blocks -= u32::from(packet.blocks());
         match packet.behind {
             NONE => {
                 self.virtual_queues.last(output, packet).into_iter().for_each(|last| *last = NONE)
             }
-            behind => lane.turns.push(&mut self.packets, behind),
+            behind => port_vl.round_robin.push(&mut self.packets, behind),
         }
         Some(id)
     }
@@ -220,24 +229,27 @@ impl Simulation<'_> {
     /// Drops a packet that has no route, or whose port is down.
     #[cold]
     pub(super) fn discard(&mut self, id: u32) {
-        self.tally.losses.discarded += 1;
-        self.vacate(self.packets[id].room());
+        self.counters.losses.discarded += 1;
+        self.free_buffer_space(self.packets[id].buffer_space());
         self.lose(id);
     }
 
     /// Gives up a packet's room in the switch, once its last copy has left.
     #[inline(always)]
-    pub(super) fn vacate(&mut self, room: Room) {
-        if room.sharers != NONE {
-            self.sharers[room.sharers] -= 1;
-            if self.sharers[room.sharers] > 0 {
+    pub(super) fn free_buffer_space(&mut self, buffer_space: BufferSpace) {
+        if buffer_space.sharers != NONE {
+            self.sharers[buffer_space.sharers] -= 1;
+            if self.sharers[buffer_space.sharers] > 0 {
                 return;
             }
-            self.sharers.remove(room.sharers);
+            self.sharers.remove(buffer_space.sharers);
         }
-        self.release(room.input, room.vl, room.blocks);
+        self.release(buffer_space.input, buffer_space.vl, buffer_space.blocks);
         if self.network.settings.queues == Queues::Fifo {
-            self.calendar.schedule(self.now, Event::NextInLine { port: room.input, vl: room.vl });
+            self.calendar.schedule(
+                self.now,
+                Event::NextInFifo { port: buffer_space.input, vl: buffer_space.vl },
+            );
         }
     }
 }

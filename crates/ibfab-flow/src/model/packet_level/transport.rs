@@ -1,8 +1,10 @@
-//! The reliable transport: sequence numbers, NAKs, timeouts and going back to resend.
+//! Simulates the reliable connected (RC) transport: packet sequence numbers (PSNs), NAKs, timeouts
+//! and go-back-N resends.
 //!
-//! A receiver that sees a gap sends one NAK and drops all until the missing packet comes. If that
-//! is lost again, or nothing follows it to show the gap, only the timeout helps. ACKs and NAKs take
-//! no bandwidth here and are never lost, and the timer only fires for a packet that is really lost.
+//! A receiver that sees a gap sends one NAK, and drops all packets until the missing one comes. If
+//! that packet is lost again, or no later packet reveals the gap, only the timeout recovers it.
+//! ACKs and NAKs take no bandwidth here and are never lost, and the timer fires only for a packet
+//! that is really lost.
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
@@ -11,12 +13,13 @@ use std::mem;
 use ibfab_wire::Lid;
 use rustc_hash::FxHashMap;
 
-use super::packet::{NONE, Origin, Packet, Ticket};
+use super::packet::{NONE, Origin, Packet, Psn};
 use super::pool::Pool;
 use super::{Event, Simulation};
 use crate::model::link::{HEADER_BYTES, Wire};
-use crate::model::traffic::{Network, Targets, Workload};
+use crate::model::network::Network;
 use crate::model::units::index32;
+use crate::model::workload::{Targets, Workload};
 use crate::{Paths, Time};
 
 /// The most that a queue pair's retry count can be.
@@ -41,7 +44,7 @@ struct Connection {
     messages: VecDeque<Message>,
     /// Which of the target's LIDs the first packet goes to.
     first_path: u16,
-    has_turn: bool,
+    is_queued: bool,
 
     /// The sequence numbers that the sender has posted, has ever sent, and sends next.
     posted: u64,
@@ -95,8 +98,8 @@ impl Connections {
     /// Reads the first so many, which must be those that are never closed.
     pub(super) fn prefetch(&self, count: usize) {
         for connection in (0..index32(count)).map(|id| &self.pool[id]) {
-            let Connection { stream, posted, expected, has_turn, messages, .. } = connection;
-            std::hint::black_box((*stream, *posted, *expected, *has_turn, messages.len()));
+            let Connection { stream, posted, expected, is_queued, messages, .. } = connection;
+            std::hint::black_box((*stream, *posted, *expected, *is_queued, messages.len()));
         }
     }
 
@@ -106,7 +109,7 @@ impl Connections {
     }
 
     #[inline]
-    fn let_go(&mut self, id: u32) {
+    fn release(&mut self, id: u32) {
         let connection = &mut self.pool[id];
         connection.references -= 1;
         if connection.references == 0 && connection.messages.is_empty() {
@@ -133,7 +136,7 @@ impl Connections {
             Entry::Vacant(place) => {
                 let messages = self
                     .pool
-                    .next_to_go()
+                    .next_reused()
                     .map(|old| mem::take(&mut old.messages))
                     .unwrap_or_default();
                 *place.insert(self.pool.insert(Connection {
@@ -159,7 +162,7 @@ impl Connection {
 
     /// Counts a packet in any order, and says whether it is new. It must come `copies` times.
     #[inline]
-    fn take_in(&mut self, sequence: u64, copies: u32) -> bool {
+    fn accept(&mut self, sequence: u64, copies: u32) -> bool {
         if sequence == self.expected && copies == 1 && self.early.is_empty() {
             self.expected += 1;
             return true;
@@ -180,13 +183,13 @@ impl Connection {
 
 impl Simulation<'_> {
     pub(super) fn post(&mut self, stream: u32, target: Option<u32>, bytes: u64, ready_at: Time) {
-        let place = self.layout.streams[stream as usize];
+        let place = self.sharding.streams[stream as usize];
         let id = self.connections.find_or_open((stream, place), target, self.random.u8(..).into());
         let (connection, mtu) = (&mut self.connections.pool[id], self.workload.mtu);
         connection.posted += bytes.div_ceil(mtu.into());
         let last_payload = u16::try_from((bytes - 1) % u64::from(mtu) + 1).unwrap_or(mtu);
         connection.messages.push_back(Message { end: connection.posted, last_payload, ready_at });
-        self.seek_turn(id);
+        self.request_service(id);
     }
 
     /// The LID that a connection's next packet goes to, and the layer of the path there.
@@ -202,20 +205,20 @@ impl Simulation<'_> {
         (lid, self.network.layer(self.forwarding.routes, source, lid))
     }
 
-    fn seek_turn(&mut self, id: u32) {
+    fn request_service(&mut self, id: u32) {
         let connection = &mut self.connections.pool[id];
-        if connection.has_packets() && !mem::replace(&mut connection.has_turn, true) {
+        if connection.has_packets() && !mem::replace(&mut connection.is_queued, true) {
             connection.references += 1;
             let stream = &self.workload.streams[connection.stream as usize];
             let (_, layer) = self.next_address(&self.connections.pool[id]);
-            self.ask_for_turn(stream.source, self.network.first_vl(stream.class, layer), id);
+            self.queue_connection(stream.source, self.network.first_vl(stream.class, layer), id);
         }
     }
 
-    pub(super) fn end_turn(&mut self, id: u32) {
-        self.connections.pool[id].has_turn = false;
-        self.seek_turn(id);
-        self.connections.let_go(id);
+    pub(super) fn end_service(&mut self, id: u32) {
+        self.connections.pool[id].is_queued = false;
+        self.request_service(id);
+        self.connections.release(id);
     }
 
     pub(super) fn next_packet(&mut self, id: u32) -> Option<u32> {
@@ -256,19 +259,19 @@ impl Simulation<'_> {
 
     /// Notes that a packet has left its source, and returns its stream.
     pub(super) fn note_departure(&mut self, id: u32) -> u32 {
-        let ticket = self.packets[id].ticket().expect("a packet starts with a ticket");
-        let connection = &mut self.connections.pool[ticket.connection];
+        let psn = self.packets[id].psn().expect("a packet starts with a ticket");
+        let connection = &mut self.connections.pool[psn.connection];
         let stream = connection.stream;
-        if ticket.sequence == connection.expected {
+        if psn.sequence == connection.expected {
             connection.last_progress = self.now;
         }
-        self.tally.losses.resent += u64::from(ticket.is_resent);
+        self.counters.losses.resent += u64::from(psn.is_resent);
         if !self.connections.tracks_packets {
             connection.expected += 1;
             let ready_at =
                 connection.pop_whole_message().map_or(Time::ZERO, |message| message.ready_at);
-            self.packets[id].origin = Origin::Settled { stream, ready_at };
-            self.connections.let_go(ticket.connection);
+            self.packets[id].origin = Origin::Untracked { stream, ready_at };
+            self.connections.release(psn.connection);
         }
         stream
     }
@@ -279,56 +282,56 @@ impl Simulation<'_> {
         let packet = self.packets[id];
         match packet.origin {
             Origin::Tracked { connection, sequence, is_resent } => {
-                self.deliver_tracked(id, Ticket { connection, sequence, is_resent })
+                self.deliver_tracked(id, Psn { connection, sequence, is_resent })
             }
-            Origin::Settled { stream, ready_at } => {
-                self.tally.count_packet(stream, &packet, self.now, 0);
+            Origin::Untracked { stream, ready_at } => {
+                self.counters.count_packet(stream, &packet, self.now, 0);
                 if packet.ends_message {
                     self.complete_message(stream, ready_at);
                 }
-                self.forget(id);
+                self.free_packet(id);
             }
         }
     }
 
-    fn deliver_tracked(&mut self, id: u32, ticket: Ticket) {
-        let connection = &mut self.connections.pool[ticket.connection];
+    fn deliver_tracked(&mut self, id: u32, psn: Psn) {
+        let connection = &mut self.connections.pool[psn.connection];
         if connection.has_failed {
-            return self.forget(id);
+            return self.free_packet(id);
         }
         let is_multicast = connection.target.is_none();
         let wants_order = !is_multicast && self.network.settings.paths == Paths::Static;
-        if wants_order && ticket.sequence > connection.expected {
-            return self.refuse(id, ticket.connection);
+        if wants_order && psn.sequence > connection.expected {
+            return self.drop_out_of_sequence(id, psn.connection);
         }
         let copies = if is_multicast { index32(self.network.hosts.len() - 1) } else { 1 };
         let (stream, expected) = (connection.stream, connection.expected);
-        if connection.take_in(ticket.sequence, copies) {
-            let overtaken_by = connection.highest.saturating_sub(ticket.sequence + 1);
-            connection.highest = connection.highest.max(ticket.sequence + 1);
-            let overtaken_by = if ticket.is_resent || is_multicast { 0 } else { overtaken_by };
-            self.tally.count_packet(stream, &self.packets[id], self.now, overtaken_by);
+        if connection.accept(psn.sequence, copies) {
+            let overtaken_by = connection.highest.saturating_sub(psn.sequence + 1);
+            connection.highest = connection.highest.max(psn.sequence + 1);
+            let overtaken_by = if psn.is_resent || is_multicast { 0 } else { overtaken_by };
+            self.counters.count_packet(stream, &self.packets[id], self.now, overtaken_by);
         }
         if connection.expected > expected {
             (connection.last_progress, connection.retries, connection.has_sent_nak) =
                 (self.now, 0, false);
-            while let Some(message) = self.connections.pool[ticket.connection].pop_whole_message() {
+            while let Some(message) = self.connections.pool[psn.connection].pop_whole_message() {
                 self.complete_message(stream, message.ready_at);
             }
         }
-        self.forget(id);
+        self.free_packet(id);
     }
 
     /// Drops a packet that follows a gap. The first such packet brings a NAK.
     #[cold]
-    fn refuse(&mut self, id: u32, connection: u32) {
+    fn drop_out_of_sequence(&mut self, id: u32, connection: u32) {
         let packet = self.packets[id];
         if !mem::replace(&mut self.connections.pool[connection].has_sent_nak, true) {
             // The NAK crosses as many idle hops as the packet did, taken to be like the last.
             let switches = u64::from(packet.switches_crossed);
             let way_back = self.wire(packet.input).flight * (switches + 1)
                 + self.network.settings.switch_delay * switches;
-            self.tally.losses.naks += 1;
+            self.counters.losses.naks += 1;
             self.connections.hold(connection);
             self.calendar.schedule(self.now + way_back, Event::Nak { connection });
         }
@@ -337,27 +340,27 @@ impl Simulation<'_> {
 
     pub(super) fn take_nak(&mut self, id: u32) {
         self.go_back(id);
-        self.connections.let_go(id);
+        self.connections.release(id);
     }
 
     fn go_back(&mut self, id: u32) {
         let connection = &mut self.connections.pool[id];
         (connection.next, connection.last_progress) = (connection.expected, self.now);
-        self.seek_turn(id);
+        self.request_service(id);
     }
 
     /// Ends a packet that will not be delivered, and sees that its sender's timer runs.
     #[cold]
     pub(super) fn lose(&mut self, id: u32) {
-        let Some(ticket) = self.packets[id].ticket() else { return self.forget(id) };
-        let connection = &mut self.connections.pool[ticket.connection];
-        connection.lost = connection.lost.max(ticket.sequence + 1);
+        let Some(psn) = self.packets[id].psn() else { return self.free_packet(id) };
+        let connection = &mut self.connections.pool[psn.connection];
+        connection.lost = connection.lost.max(psn.sequence + 1);
         if connection.target.is_some() && !mem::replace(&mut connection.is_timing, true) {
             connection.references += 1;
             let at = self.now.max(connection.last_progress + self.network.settings.link.timeout);
-            self.calendar.schedule(at, Event::Timeout { connection: ticket.connection });
+            self.calendar.schedule(at, Event::Timeout { connection: psn.connection });
         }
-        self.forget(id);
+        self.free_packet(id);
     }
 
     pub(super) fn check_timeout(&mut self, id: u32) {
@@ -366,12 +369,12 @@ impl Simulation<'_> {
         let mut deadline = connection.last_progress + timeout;
         if connection.has_failed || connection.expected >= connection.lost {
             connection.is_timing = false;
-            return self.connections.let_go(id);
+            return self.connections.release(id);
         }
         if deadline <= self.now {
-            self.tally.losses.timeouts += 1;
+            self.counters.losses.timeouts += 1;
             if connection.retries == RETRIES {
-                return self.give_up(id);
+                return self.fail_connection(id);
             }
             connection.retries += 1;
             self.go_back(id);
@@ -381,23 +384,23 @@ impl Simulation<'_> {
     }
 
     /// Fails a connection with all its messages. The stream's next message opens a new one.
-    fn give_up(&mut self, id: u32) {
+    fn fail_connection(&mut self, id: u32) {
         let connection = &mut self.connections.pool[id];
         let (stream, holds_up_stream) = (connection.stream, connection.sent < connection.posted);
         connection.has_failed = true;
         connection.messages.clear();
         self.connections.open.remove(&(stream, connection.target));
-        self.connections.let_go(id);
-        self.tally.losses.failed_connections += 1;
+        self.connections.release(id);
+        self.counters.losses.failed_connections += 1;
         if holds_up_stream {
             self.message_due(stream);
         }
     }
 
     #[inline]
-    pub(super) fn forget(&mut self, packet: u32) {
-        if let Some(ticket) = self.packets[packet].ticket() {
-            self.connections.let_go(ticket.connection);
+    pub(super) fn free_packet(&mut self, packet: u32) {
+        if let Some(psn) = self.packets[packet].psn() {
+            self.connections.release(psn.connection);
         }
         self.packets.remove(packet);
     }

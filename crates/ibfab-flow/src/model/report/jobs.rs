@@ -1,4 +1,4 @@
-//! What each job got.
+//! The throughput, latency and completion time of each job in a report.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use ibfab_wire::Escaped;
 
 use super::{Outcome, Percent, mean, senders};
 use crate::Time;
-use crate::model::traffic::{Attached, Network};
+use crate::model::network::{Attached, Network};
 
 /// What one [`TrafficJob`](crate::TrafficJob) got, as a mean over the runs.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,16 +33,6 @@ pub struct JobReport {
     pub completion_time: Option<Time>,
 }
 
-/// The messages of one job that arrived in one run.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Deliveries {
-    pub(crate) messages: u64,
-    pub(crate) latency_nanos: f64,
-    pub(crate) last: Time,
-    /// Whether the job ends, and these are all its messages.
-    pub(crate) are_all: bool,
-}
-
 impl JobReport {
     pub(super) fn all(network: &Network<'_>, runs: &[Outcome]) -> Vec<Self> {
         (0..network.settings.jobs.len()).map(|job| Self::new(network, runs, job)).collect()
@@ -54,7 +44,7 @@ impl JobReport {
         let rates_in = |run: &Outcome| -> Vec<f64> {
             let lasted = end(run).map_or(1.0, |end| end.share_of(run.measured));
             let own = senders(network, run).into_iter().filter(|sender| {
-                let attached = network.sockets[sender.host.index()].attached;
+                let attached = network.ports[sender.host.index()].attached;
                 matches!(attached, Attached::Host(host) if hosts.contains(&host))
             });
             own.map(|sender| sender.throughput / lasted).collect()

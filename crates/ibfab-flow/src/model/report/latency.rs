@@ -1,4 +1,4 @@
-//! Distributions of latency.
+//! Collects latencies in a histogram, and reports their percentiles.
 
 use std::fmt;
 

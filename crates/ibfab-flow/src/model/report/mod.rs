@@ -1,7 +1,8 @@
-//! What a model reports.
+//! The report on a fabric's traffic, which sums up the outcomes of all runs.
 
 mod jobs;
 mod latency;
+mod outcome;
 mod parts;
 mod text;
 
@@ -9,51 +10,22 @@ use std::collections::{BTreeMap, HashMap};
 
 use ibfab_topo::Fabric;
 
-pub(crate) use jobs::Deliveries;
 pub use jobs::JobReport;
 pub(crate) use latency::Latencies;
 pub use latency::Latency;
+pub(crate) use outcome::{Deliveries, Outcome, Packets};
 pub use parts::{CableUse, Deadlock, Level, Losses, PortName, PortUse, SenderRate, Victim};
 pub(crate) use text::{Percent, row};
 
-use super::traffic::Network;
+use super::network::Network;
 use crate::{Paths, Time};
 
-/// How many of the busiest and of the most stalled cables are named.
+/// How many of the busiest and of the most stalled links are named.
 const CABLES_NAMED: usize = 5;
-
-/// What one run gave.
-#[derive(Debug, Default)]
-pub(crate) struct Outcome {
-    /// For each stream, its host and the share of that host's line rate that was delivered.
-    pub(crate) streams: Vec<(u32, f64)>,
-    /// For each port, with a cable or without.
-    pub(crate) ports: Vec<PortUse>,
-    pub(crate) measured: Time,
-    pub(crate) completion: Option<Time>,
-    pub(crate) is_unfinished: bool,
-    pub(crate) unroutable: f64,
-    pub(crate) packet_hops: u64,
-    pub(crate) packets: Option<Packets>,
-    pub(crate) losses: Losses,
-    pub(crate) deadlock: Option<Deadlock>,
-    pub(crate) victims: Vec<Victim>,
-    /// At the packet level, for each job.
-    pub(crate) jobs: Vec<Deliveries>,
-}
-
-/// What only the packet level knows of deliveries.
-#[derive(Debug)]
-pub(crate) struct Packets {
-    pub(crate) latencies: Latencies,
-    pub(crate) message_latencies: Latencies,
-    pub(crate) reordered: u64,
-    pub(crate) reorder_depth: u64,
-}
 
 /// What traffic did on a fabric. It displays as a page of text.
 ///
-/// Rates and times are over all runs, and counts are their sums. Cables, senders and victims are
+/// Rates and times are over all runs, and counts are their sums. Links, senders and victims are
 /// those of the first run, or of the first that deadlocked. The warm-up is left out of everything
 /// but `packet_hops`.
 #[derive(Clone, Debug, PartialEq)]
@@ -99,7 +71,7 @@ pub struct Report {
     pub unfinished: bool,
     /// At the flow level, the share of the traffic that has no working route.
     pub unroutable: f64,
-    /// How many times a packet crossed a cable.
+    /// How many times a packet crossed a link.
     pub packet_hops: u64,
     /// The share of packets that arrived after a later one between the same two hosts.
     pub reordered: f64,
@@ -111,7 +83,7 @@ pub struct Report {
     pub deadlock: bool,
     /// Where it did.
     pub deadlock_cycle: Option<Deadlock>,
-    /// The few directions of cables that sent for the most time.
+    /// The few directions of links that sent for the most time.
     pub busiest_cables: Vec<CableUse>,
     /// The few that waited longest for credit.
     pub most_stalled_cables: Vec<CableUse>,
@@ -120,7 +92,7 @@ pub struct Report {
     /// What each job got, if there were jobs. With none, it is not serialized.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub jobs: Vec<JobReport>,
-    /// Every port that has a cable. It is not serialized.
+    /// Every port that has a link. It is not serialized.
     #[cfg_attr(feature = "serde", serde(skip))]
     pub ports: Vec<PortUse>,
     /// Every host that sent, in their order. It is not serialized.
@@ -181,8 +153,8 @@ impl Report {
             losses: runs.iter().fold(Losses::default(), |sum, run| sum.plus(run.losses)),
             deadlock: shown.deadlock.is_some(),
             deadlock_cycle: shown.deadlock.clone(),
-            busiest_cables: foremost(network, &ports, |port| port.busy),
-            most_stalled_cables: foremost(network, &ports, |port| port.stalled),
+            busiest_cables: top_cables(network, &ports, |port| port.busy),
+            most_stalled_cables: top_cables(network, &ports, |port| port.stalled),
             victims: shown.victims.clone(),
             jobs: JobReport::all(network, runs),
             senders: senders(network, shown),
@@ -192,7 +164,8 @@ impl Report {
         report
     }
 
-    /// Switches often keep the description that they came with.
+    /// Has the GUID shown beside each description that several nodes share, as switches that keep
+    /// their factory description do.
     fn mark_namesakes(&mut self, fabric: &Fabric) {
         let mut bearers = HashMap::<&str, usize>::new();
         fabric.nodes().for_each(|node| *bearers.entry(node.description()).or_default() += 1);
@@ -216,7 +189,7 @@ fn senders(network: &Network<'_>, run: &Outcome) -> Vec<SenderRate> {
     by_host.into_iter().map(sender).collect()
 }
 
-fn foremost(
+fn top_cables(
     network: &Network<'_>,
     ports: &[PortUse],
     figure: fn(&PortUse) -> f64,

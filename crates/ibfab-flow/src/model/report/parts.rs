@@ -1,4 +1,4 @@
-//! The parts of a report.
+//! The small public types that a report is made of: ports, links, victims, deadlocks and losses.
 
 use std::fmt;
 
@@ -82,6 +82,7 @@ pub struct PortUse {
     /// The share of the time that it had packets and sent none, for lack of credit.
     pub stalled: f64,
     /// PortXmitWait: the whole ticks in that time. Like the counter, it stops at its highest value.
+    #[doc(alias("PortXmitWait"))]
     pub xmit_wait: u32,
 }
 
@@ -133,6 +134,7 @@ pub struct SenderRate {
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
+#[doc(alias("head-of-line blocking", "congestion spreading"))]
 pub struct Victim {
     /// The host's port.
     pub host: PortName,
@@ -146,11 +148,12 @@ pub struct Victim {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
+#[doc(alias("credit loop"))]
 pub struct Deadlock {
     /// When it was found, counted from the start of the warm-up. It formed a little earlier.
     #[cfg_attr(feature = "serde", serde(rename = "found_at_ns"))]
     pub found_at: Time,
-    /// The VL that is frozen. Where SL2VL tables change lanes, it is that of the first port.
+    /// The VL that is frozen. Where SL2VL tables change VLs, it is that of the first port.
     pub vl: Vl,
     /// The sending ports. Each leads to the switch of the next, and the last to that of the first.
     pub cycle: Vec<PortName>,

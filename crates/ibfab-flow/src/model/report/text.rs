@@ -1,4 +1,4 @@
-//! Reports as text.
+//! Writes a report as the text that `ibfab traffic` prints.
 
 use std::fmt;
 

@@ -14,7 +14,7 @@ pub struct TrafficJob {
     pub(crate) hosts: Vec<PortId>,
     pub(crate) pattern: Pattern,
     pub(crate) load: f64,
-    pub(super) bytes: Option<Size>,
+    pub(crate) bytes: Option<Size>,
 }
 
 impl TrafficJob {

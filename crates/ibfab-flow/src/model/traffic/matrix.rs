@@ -1,4 +1,4 @@
-//! Traffic matrices.
+//! A traffic matrix, which says how much each host sends to each other host.
 
 use ibfab_topo::PortId;
 use ibfab_wire::Sl;
@@ -8,19 +8,19 @@ use crate::Size;
 /// Pairs of hosts, each with a share of the sender's line rate or with a number of bytes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Matrix {
-    pub(super) entries: Vec<Entry>,
+    pub(crate) entries: Vec<Entry>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Entry {
-    pub(super) source: PortId,
-    pub(super) target: PortId,
-    pub(super) amount: Amount,
-    pub(super) sl: Sl,
+pub(crate) struct Entry {
+    pub(crate) source: PortId,
+    pub(crate) target: PortId,
+    pub(crate) amount: Amount,
+    pub(crate) sl: Sl,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Amount {
+pub(crate) enum Amount {
     Share(f64),
     Bytes(Size),
 }

@@ -6,8 +6,8 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 use ibfab_topo::{Fabric, PortId, decode_text};
 use ibfab_wire::{Escaped, Sl};
 
+use super::hosts::default_hosts;
 use super::matrix::{Amount, Entry, Matrix};
-use super::network::default_hosts;
 use crate::Size;
 
 const MOST_ENTRIES: usize = 4_000_000;
@@ -33,8 +33,9 @@ impl Matrix {
     /// - A square grid of shares, with a row for each source. Its first row and column name the
     ///   hosts and its first cell is empty; or it has only numbers, and zeros on its diagonal.
     ///
-    /// A host is named as for [`Fabric::find_host_port`], or by its place in the default order, from 0.
-    /// Amounts of zero, and traffic from a host to itself, are left out. `#` starts a comment line.
+    /// A host is named as for [`Fabric::find_host_port`], or by its place in the default order,
+    /// from 0. Amounts of zero, and traffic from a host to itself, are left out. `#` starts a
+    /// comment line.
     ///
     /// # Errors
     /// If a line does not fit the form or the fabric, or there are over 4,000,000 pairs.

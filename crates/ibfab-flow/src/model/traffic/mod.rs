@@ -1,39 +1,31 @@
-//! What is asked of a fabric, and the checks that turn it into something to run.
+//! The settings of traffic on a fabric, with their defaults and their limits.
 
-mod adaptive;
+mod hosts;
 mod job;
 mod matrix;
 mod matrix_file;
-mod network;
 mod options;
 mod pattern;
 mod rails;
-mod workload;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use ibfab_route::Routes;
 use ibfab_topo::{Fabric, PortId};
 use ibfab_wire::Vl;
-use rayon::prelude::*;
 
-pub(crate) use adaptive::Choices;
+pub(crate) use hosts::default_hosts;
 pub use job::TrafficJob;
+pub(crate) use matrix::Amount;
 pub use matrix::Matrix;
 pub use matrix_file::MatrixError;
-pub(crate) use network::{Attached, Forwarding, Network};
 pub use options::{Fault, Paths, Queues};
 pub use pattern::{Crowd, Pattern};
-pub(crate) use workload::{Stream, Targets, Workload};
 
 use super::error::{require, require_share, require_time};
-use super::report::Outcome;
-use super::units::whole;
-use super::{flow_level, packet_level};
 use crate::protocol::Arbitration;
-use crate::{Link, ModelError, Report, Size, Time};
+use crate::{Link, ModelError, Size, Time};
 
 const MOST_RUNS: u32 = 1000;
 /// The longest message that InfiniBand allows.
@@ -48,35 +40,35 @@ const LARGEST_VOLUME: Size = Size::from_mib(1 << 20);
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Traffic<'a> {
-    fabric: &'a Fabric,
-    routes: &'a Routes,
-    reroute: Option<(Time, &'a Routes)>,
-    hosts: Option<Vec<PortId>>,
+    pub(crate) fabric: &'a Fabric,
+    pub(crate) routes: &'a Routes,
+    pub(crate) reroute: Option<(Time, &'a Routes)>,
+    pub(crate) hosts: Option<Vec<PortId>>,
     pub(crate) jobs: Vec<TrafficJob>,
     pub(crate) pattern: Pattern,
     pub(crate) load: f64,
-    message: Option<Size>,
-    bytes: Option<Size>,
+    pub(crate) message: Option<Size>,
+    pub(crate) bytes: Option<Size>,
     pub(crate) link: Link,
     pub(crate) switch_delay: Time,
     pub(crate) host_delay: Time,
     pub(crate) queues: Queues,
     pub(crate) paths: Paths,
-    sl_to_vl: [Vl; 16],
+    pub(crate) sl_to_vl: [Vl; 16],
     pub(crate) arbitration: Arbitration,
-    faults: Vec<Fault>,
+    pub(crate) faults: Vec<Fault>,
     pub(crate) warm_up: Option<Time>,
     pub(crate) duration: Option<Time>,
     pub(crate) tick: Time,
-    seed: u64,
-    runs: u32,
-    on_progress: Progress<'a>,
+    pub(crate) seed: u64,
+    pub(crate) runs: u32,
+    pub(crate) on_progress: ProgressCallback<'a>,
 }
 
 #[derive(Clone)]
-struct Progress<'a>(Arc<dyn Fn(f64) + Send + Sync + 'a>);
+pub(crate) struct ProgressCallback<'a>(pub(crate) Arc<dyn Fn(f64) + Send + Sync + 'a>);
 
-impl fmt::Debug for Progress<'_> {
+impl fmt::Debug for ProgressCallback<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Progress")
     }
@@ -85,7 +77,7 @@ impl fmt::Debug for Progress<'_> {
 impl<'a> Traffic<'a> {
     /// Uniform traffic at full load between all hosts that have LIDs, along `routes`.
     pub fn new(fabric: &'a Fabric, routes: &'a Routes) -> Self {
-        let mut lanes = Vl::all().map(|vl| if vl == Vl::MANAGEMENT { Vl::ZERO } else { vl });
+        let mut vls = Vl::all().map(|vl| if vl == Vl::MANAGEMENT { Vl::ZERO } else { vl });
         Self {
             fabric,
             routes,
@@ -101,7 +93,7 @@ impl<'a> Traffic<'a> {
             host_delay: Time::from_nanos(600),
             queues: Queues::default(),
             paths: Paths::default(),
-            sl_to_vl: std::array::from_fn(|_| lanes.next().unwrap_or_default()),
+            sl_to_vl: std::array::from_fn(|_| vls.next().unwrap_or_default()),
             arbitration: Arbitration::default(),
             faults: Vec::new(),
             warm_up: None,
@@ -109,7 +101,7 @@ impl<'a> Traffic<'a> {
             tick: Time::from_nanos(4),
             seed: 1,
             runs: 1,
-            on_progress: Progress(Arc::new(|_| {})),
+            on_progress: ProgressCallback(Arc::new(|_| {})),
         }
     }
 
@@ -177,13 +169,15 @@ impl<'a> Traffic<'a> {
 
     /// The VL of each SL, at every port. By default SLs 0 to 14 each have the VL of their number.
     ///
-    /// On routes with `n` lanes, a stream's SL `s` stands for the `n` SLs from `s * n` up, one for
-    /// each lane. That holds too where [SL2VL tables](Routes::sl_to_vl_tables) choose the lane.
+    /// On routes with `n` VLs, a stream's SL `s` stands for the `n` SLs from `s * n` up, one for
+    /// each VL. That holds too where [SL2VL tables](Routes::sl_to_vl_tables) choose the VL.
+    #[doc(alias("SL2VL", "SLtoVL"))]
     pub fn with_sl_to_vl(self, sl_to_vl: [Vl; 16]) -> Self {
         Self { sl_to_vl, ..self }
     }
 
     /// How every port shares its link among VLs: equally by default.
+    #[doc(alias("VLArb"))]
     pub fn with_arbitration(self, arbitration: Arbitration) -> Self {
         Self { arbitration, ..self }
     }
@@ -229,55 +223,10 @@ impl<'a> Traffic<'a> {
 
     /// Has `show` told now and then what share of the work is done. Any thread may call it.
     pub fn with_progress(self, show: impl Fn(f64) + Send + Sync + 'a) -> Self {
-        Self { on_progress: Progress(Arc::new(show)), ..self }
+        Self { on_progress: ProgressCallback(Arc::new(show)), ..self }
     }
 
-    /// Simulates every packet.
-    ///
-    /// # Errors
-    /// If the settings are impossible. A deadlock is no error: the report tells of it.
-    pub fn simulate(&self) -> Result<Report, ModelError> {
-        self.run_all(|network, workload, seed, advance| {
-            let mut outcome = packet_level::run(network, workload, seed, advance);
-            outcome.victims = flow_level::find_victims(network, workload, &outcome);
-            Ok(outcome)
-        })
-    }
-
-    /// Works out max-min fair rates, with no packets. It takes seconds on the largest fabrics, and
-    /// knows nothing of latency, of deadlock or of congestion that spreads.
-    ///
-    /// # Errors
-    /// If the settings are impossible, or need packets.
-    pub fn solve(&self) -> Result<Report, ModelError> {
-        self.run_all(|network, workload, _, advance| {
-            flow_level::run(network, workload).inspect(|_| advance(1.0))
-        })
-    }
-
-    /// `run` is given a function to tell how much more of its own work it has done.
-    fn run_all(
-        &self,
-        run: impl Fn(&Network<'_>, &Workload, u64, &dyn Fn(f64)) -> Result<Outcome, ModelError> + Sync,
-    ) -> Result<Report, ModelError> {
-        const STEPS_IN_A_RUN: f64 = 1e9;
-        self.check()?;
-        let network = Network::new(self)?;
-        let steps_done = AtomicU64::new(0);
-        let advance = |share: f64| {
-            let steps = whole(share * STEPS_IN_A_RUN);
-            let done = steps_done.fetch_add(steps, Ordering::Relaxed) + steps;
-            self.on_progress.0((done as f64 / STEPS_IN_A_RUN / f64::from(self.runs)).min(1.0));
-        };
-        let outcomes = (0..self.runs).into_par_iter().map(|repeat| {
-            let mut random = fastrand::Rng::with_seed(self.seed.wrapping_add(repeat.into()));
-            let workload = Workload::new(&network, &mut random)?;
-            run(&network, &workload, random.u64(..), &advance)
-        });
-        Ok(Report::new(&network, &outcomes.collect::<Result<Vec<_>, _>>()?))
-    }
-
-    fn check(&self) -> Result<(), ModelError> {
+    pub(crate) fn check(&self) -> Result<(), ModelError> {
         require_share("the load", self.load)?;
         self.jobs.iter().try_for_each(TrafficJob::check)?;
         require(

@@ -1,4 +1,4 @@
-//! Kinds of switch, ways to choose a path, and faults.
+//! The options of a run: how switches queue packets, how paths are chosen, and which faults occur.
 
 use std::fmt;
 use std::str::FromStr;
@@ -16,6 +16,7 @@ pub enum Queues {
     /// One queue for each output. A packet waits only for its own output, and an input can feed
     /// several outputs at once.
     #[default]
+    #[doc(alias("VOQ"))]
     VirtualOutput,
     /// One queue, whose first packet holds up the rest until it has left.
     Fifo,
@@ -36,6 +37,7 @@ pub enum Paths {
     Lmc,
     /// At each switch, the port with the shortest queue among those on a shortest path that cannot
     /// close a credit loop. It is a model: nothing here programs a switch to do it.
+    #[doc(alias("AR", "adaptive routing"))]
     Adaptive,
 }
 

@@ -1,4 +1,4 @@
-//! Who sends to whom.
+//! The traffic patterns, which say which host sends to which.
 
 use std::fmt;
 
@@ -74,9 +74,9 @@ impl fmt::Display for Pattern {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Crowd {
-    pub(super) target: Option<PortId>,
-    pub(super) senders: Option<usize>,
-    pub(super) sl: Sl,
+    pub(crate) target: Option<PortId>,
+    pub(crate) senders: Option<usize>,
+    pub(crate) sl: Sl,
 }
 
 impl Crowd {

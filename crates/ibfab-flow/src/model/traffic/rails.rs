@@ -1,4 +1,5 @@
-//! Collectives as libraries for GPUs run them: once on each rail, all at the same time.
+//! Splits a collective into one job for each rail. Libraries for GPUs run these jobs at the same
+//! time.
 
 use std::collections::{BTreeMap, HashSet};
 

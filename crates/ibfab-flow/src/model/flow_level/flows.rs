@@ -1,8 +1,9 @@
-//! Which ports the traffic of each stream leaves by, and what share of it.
+//! Turns streams into flows: for each stream, the ports that its traffic leaves by, and what share
+//! of the traffic leaves by each.
 //!
-//! A stream with many destinations keeps its mix of them whatever its rate, as it does at the packet
-//! level. Such a stream touches most of the fabric, so like streams of neighbouring hosts are
-//! bundled into one flow, and get the same rate.
+//! A stream with many destinations keeps its mix of destinations whatever its rate, as it does at
+//! the packet level. Such a stream touches most of the fabric. To save memory, equal streams of
+//! neighbouring hosts are therefore bundled into one flow, and get the same rate.
 
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -12,8 +13,9 @@ use ibfab_wire::Lid;
 use rayon::prelude::*;
 
 use crate::ModelError;
-use crate::model::traffic::{Attached, Forwarding, Network, Stream, Targets, Workload};
+use crate::model::network::{Attached, Forwarding, Network};
 use crate::model::units::index32;
+use crate::model::workload::{Stream, Targets, Workload};
 
 /// Bundles span several leaves where one for each leaf would take more entries than this.
 const BUNDLED_ENTRIES: usize = 16_000_000;
@@ -56,7 +58,7 @@ impl Flows {
         }
         let entries = AtomicUsize::new(0);
         let flows = bundles.par_iter().map_init(
-            || Tracer::new(network, workload),
+            || FlowTracer::new(network, workload),
             |tracer, streams| {
                 let job = &network.jobs[workload.streams[streams[0]].job];
                 let flow =
@@ -86,7 +88,7 @@ fn bundle(network: &Network<'_>, workload: &Workload) -> Result<Vec<Vec<usize>>,
         (
             workload.streams[id].job,
             set,
-            network.sockets[host(id).port as usize].wire,
+            network.ports[host(id).port as usize].wire,
             pulled.contains(&host(id).port),
         )
     };
@@ -98,7 +100,7 @@ fn bundle(network: &Network<'_>, workload: &Workload) -> Result<Vec<Vec<usize>>,
     {
         return Err(ModelError::TooManyPaths);
     }
-    let leaves_in_bundle = (leaves * network.sockets.len()).div_ceil(BUNDLED_ENTRIES).max(1);
+    let leaves_in_bundle = (leaves * network.ports.len()).div_ceil(BUNDLED_ENTRIES).max(1);
     let mut bundles: Vec<Vec<usize>> = single.into_iter().map(|id| vec![id]).collect();
     for alike in spread.chunk_by(|&one, &other| kind(one) == kind(other)) {
         let by_leaf: Vec<_> =
@@ -109,12 +111,12 @@ fn bundle(network: &Network<'_>, workload: &Workload) -> Result<Vec<Vec<usize>>,
 }
 
 #[expect(clippy::cast_possible_truncation, reason = "there are millions, and 7 digits will do")]
-fn halve_size(weight: f64) -> f32 {
+fn to_f32(weight: f64) -> f32 {
     weight as f32
 }
 
 /// Follows traffic through the fabric, adding up what leaves by each port.
-struct Tracer<'a> {
+struct FlowTracer<'a> {
     network: &'a Network<'a>,
     workload: &'a Workload,
     forwarding: &'a Forwarding<'a>,
@@ -124,14 +126,14 @@ struct Tracer<'a> {
     lost: f64,
 }
 
-impl<'a> Tracer<'a> {
+impl<'a> FlowTracer<'a> {
     fn new(network: &'a Network<'a>, workload: &'a Workload) -> Self {
         Self {
             network,
             workload,
             forwarding: network.reroute.as_ref().map_or(&network.forwarding, |(_, after)| after),
             dead: network.pulled_ports().into_iter().map(|port| port as usize).collect(),
-            weights: vec![0.0; network.sockets.len()],
+            weights: vec![0.0; network.ports.len()],
             touched: Vec::new(),
             lost: 0.0,
         }
@@ -154,7 +156,7 @@ impl<'a> Tracer<'a> {
         let ports = self
             .touched
             .drain(..)
-            .map(|port| (port, halve_size(mem::take(&mut self.weights[port as usize]))));
+            .map(|port| (port, to_f32(mem::take(&mut self.weights[port as usize]))));
         Flow {
             stream: streams[0],
             demand: stream.load * network.wire(network.host(stream.source).port).gbps,

@@ -1,13 +1,13 @@
-//! Max-min fair rates, by progressive filling.
+//! Computes max-min fair rates by progressive filling.
 //!
 //! The rates of all pairs of hosts rise together, so a flow with many destinations rises that many
-//! times as fast. When a port is full, the flows that use it stop rising, as does a flow that has
-//! all it wants.
+//! times as fast. When a port is saturated, the flows that use it stop rising. A flow also stops
+//! when it reaches its demand. A heap holds the rate at which each of these limits is reached.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::footprint::Flow;
+use super::flows::Flow;
 use crate::model::units::index32;
 
 /// What stops flows from rising.
@@ -118,9 +118,12 @@ mod tests {
         let flows: Vec<Flow> =
             (0..200).map(|_| flow(random.f64(), &random.choose_multiple(0..40, 3))).collect();
         let rates = rates(&flows, &capacities);
-        let carried = super::super::carried(&flows, &rates, capacities.len());
+        let port_loads = super::super::port_loads(&flows, &rates, capacities.len());
         assert!(
-            carried.iter().zip(&capacities).all(|(carried, capacity)| *carried < capacity + 1e-9)
+            port_loads
+                .iter()
+                .zip(&capacities)
+                .all(|(port_loads, capacity)| *port_loads < capacity + 1e-9)
         );
 
         let most_at = |port| {
@@ -132,7 +135,7 @@ mod tests {
         };
         for (flow, &rate) in flows.iter().zip(&rates) {
             let is_bottleneck = |&(port, _): &(u32, f32)| {
-                carried[port as usize] > capacities[port as usize] - 1e-9
+                port_loads[port as usize] > capacities[port as usize] - 1e-9
                     && rate > most_at(port) - 1e-9
             };
             assert!(rate == flow.demand || flow.ports.iter().any(is_bottleneck));

@@ -1,4 +1,4 @@
-//! Every pattern as one thing: streams of messages, some of which wait for others.
+//! Turns each traffic pattern into the streams of a [`Workload`].
 
 use std::ops::Range;
 
@@ -7,143 +7,29 @@ use fixedbitset::FixedBitSet;
 use ibfab_route::multicast::Planner;
 use ibfab_wire::{Lid, Sl};
 
-use super::matrix::Amount;
-use super::{Crowd, Matrix, Network, Pattern, TrafficJob};
+use super::{Stream, Targets, Workload};
 use crate::model::error::require;
-use crate::model::link::HEADER_BYTES;
+use crate::model::network::Network;
+use crate::model::traffic::Amount;
 use crate::model::units::index32;
-use crate::{ModelError, Size};
+use crate::{Crowd, Matrix, ModelError, Pattern, Size, TrafficJob};
 
 const COLLECTIVE_BYTES: Size = Size::from_mib(4);
 
-/// Where the messages of a stream go. Hosts are numbered by their place in the order.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Targets {
-    One(u32),
-    /// Any other host of one of the workload's sets, or with the remaining chance any of the job.
-    AnyOf {
-        set: u32,
-        chance: f64,
-    },
-    /// Each other host of the job in turn, from the next one on.
-    EachInTurn,
-    /// All other hosts at once, by multicast.
-    Everyone,
-}
-
-/// The messages that one host sends, one after another.
-#[derive(Clone, Debug)]
-pub(crate) struct Stream {
-    pub(crate) source: u32,
-    /// The place of its job in [`Network::jobs`].
-    pub(crate) job: usize,
-    pub(crate) targets: Targets,
-    pub(crate) class: Sl,
-    /// The share of the source's line rate that is offered.
-    pub(crate) load: f64,
-    pub(crate) message_bytes: u64,
-    /// All the payload, unless the stream is endless.
-    pub(crate) total_bytes: Option<u64>,
-    /// Each message waits until the matching one of each of these streams has been delivered.
-    pub(crate) after: Vec<u32>,
-    /// How many messages go before that applies.
-    pub(crate) head_start: u64,
-}
-
-impl Stream {
-    /// How many messages it has, or 0 if it is endless.
-    pub(crate) fn messages(&self) -> u64 {
-        self.total_bytes.unwrap_or(0).div_ceil(self.message_bytes)
-    }
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Workload {
-    pub(crate) streams: Vec<Stream>,
-    /// Sets of hosts, each in ascending order.
-    pub(crate) sets: Vec<Vec<u32>>,
-    /// The switch ports of the multicast tree.
-    pub(crate) multicast_ports: FixedBitSet,
-    /// How many VLs ports need, from VL 0 up.
-    pub(crate) lanes: usize,
-    /// The payload of a full packet.
-    pub(crate) mtu: u16,
-}
-
-impl Workload {
-    pub(crate) fn new(network: &Network<'_>, random: &mut Rng) -> Result<Self, ModelError> {
-        let mtu = network.wires[0].packet_bytes - HEADER_BYTES;
-        let mut workload = Self { mtu, ..Self::default() };
-        for (job, hosts) in network.jobs.iter().enumerate() {
-            let (first, hosts) = (hosts.start, hosts.end - hosts.start);
-            let (own, first_stream) = (network.settings.jobs.get(job), workload.streams.len());
-            Builder { network, job, own, first, hosts, workload: &mut workload }
-                .add_pattern(random)?;
-            if workload.streams.len() == first_stream {
-                return Err(ModelError::NoTraffic);
-            }
-            let is_alike =
-                workload.streams[first_stream].total_bytes.is_some() == workload.is_finite();
-            let allowed = "all endless or all ending, so give the endless ones a number of bytes";
-            require(is_alike, "the jobs", "a mix", allowed)?;
-        }
-        workload.lanes = workload.count_lanes(network)?;
-        Ok(workload)
-    }
-
-    fn count_lanes(&self, network: &Network<'_>) -> Result<usize, ModelError> {
-        let mut lanes = 0;
-        for class in
-            Sl::all().filter(|&class| self.streams.iter().any(|stream| stream.class == class))
-        {
-            for layer in 0..network.layers {
-                let highest = 16 / network.layers - 1;
-                let allowed = format_args!(
-                    "at most {highest}, since each takes {} SLs on these routes",
-                    network.layers
-                );
-                require(class.get() <= highest, "a service level", class, allowed)?;
-                let (sl, vl) =
-                    (network.sl(class, layer).unwrap_or(class), network.vl(class, layer));
-                if !network.settings.arbitration.serves(vl) {
-                    return Err(ModelError::DeadLane { sl, vl });
-                }
-                lanes = lanes.max(vl.index() + 1);
-            }
-        }
-        Ok(lanes)
-    }
-
-    /// Whether the run ends by itself. Either all streams do or none does.
-    pub(crate) fn is_finite(&self) -> bool {
-        self.streams[0].total_bytes.is_some()
-    }
-
-    /// The size of a message with the headers of all its packets.
-    pub(crate) fn wire_bytes(&self, payload: u64) -> u64 {
-        payload + payload.div_ceil(self.mtu.into()) * u64::from(HEADER_BYTES)
-    }
-
-    /// The size of the first packet of a stream's messages.
-    pub(crate) fn packet_bytes(&self, stream: &Stream) -> u16 {
-        u16::try_from(stream.message_bytes).unwrap_or(self.mtu).min(self.mtu) + HEADER_BYTES
-    }
-}
-
 /// Adds the streams of one job. Its methods number the job's hosts from 0.
-struct Builder<'a> {
-    network: &'a Network<'a>,
-    job: usize,
+pub(super) struct PatternBuilder<'a> {
+    pub(super) network: &'a Network<'a>,
+    pub(super) job: usize,
     /// The job's own settings, unless the traffic has no jobs.
-    own: Option<&'a TrafficJob>,
+    pub(super) own: Option<&'a TrafficJob>,
     /// The place of the job's first host among all, and how many it has.
-    first: u32,
-    hosts: u32,
-    workload: &'a mut Workload,
+    pub(super) first: u32,
+    pub(super) hosts: u32,
+    pub(super) workload: &'a mut Workload,
 }
 
-impl Builder<'_> {
-    fn add_pattern(&mut self, random: &mut Rng) -> Result<(), ModelError> {
+impl PatternBuilder<'_> {
+    pub(super) fn add_pattern(&mut self, random: &mut Rng) -> Result<(), ModelError> {
         match self.own.map_or(&self.network.settings.pattern, |job| &job.pattern) {
             Pattern::Uniform => self.add_uniform((0..self.hosts).collect(), 1.0),
             &Pattern::LocalToLeaf { share } => self.add_local(share, |leaf| leaf)?,

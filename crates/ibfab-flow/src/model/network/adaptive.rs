@@ -1,10 +1,11 @@
-//! The ports among which adaptive routing may choose.
+//! Computes the ports among which adaptive routing may choose without risk of a deadlock.
 //!
-//! A channel is one direction of a cable between switches, named by the port that sends. All
-//! channels are put in one order, and a packet may only go on to a later channel than the one it
-//! came by, so no set of choices can close a credit loop. The order agrees with every turn that the
-//! tables take, which leaves the tables' own path as a safe fallback. Within that, it puts channels
-//! that go up before those that go down, so on a tree every shortest path is allowed.
+//! A channel is one direction of a link between switches, named by the port that sends. All
+//! channels are sorted topologically by the channel dependency graph (CDG) of the LFTs, and a
+//! packet may only go on to a later channel than the one that it came by. No set of choices can
+//! then close a credit loop, and the path in the LFTs is always a safe fallback. Where the CDG
+//! leaves a choice, channels that go up come before those that go down, so on a tree every shortest
+//! path is allowed.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -19,9 +20,9 @@ use crate::model::units::index32;
 
 /// The choices in each of the routes' layers.
 #[derive(Debug)]
-pub(crate) struct Choices {
+pub(crate) struct AdaptiveRouting {
     layers: Vec<Layer>,
-    /// For each port, the switch that it leads to, unless its cable is dead.
+    /// For each port, the switch that it leads to, unless its link is dead.
     far_switches: Vec<Option<u32>>,
 }
 
@@ -40,7 +41,7 @@ struct Reach {
     latest_start: u32,
 }
 
-impl Choices {
+impl AdaptiveRouting {
     pub(super) fn new(
         network: &Network<'_>,
         routes: &Routes,
@@ -54,7 +55,7 @@ impl Choices {
             }
             _ => None,
         };
-        let far_switches = (0..index32(network.sockets.len())).map(far_switch).collect();
+        let far_switches = (0..index32(network.ports.len())).map(far_switch).collect();
         let mut choices = Self { layers: Vec::new(), far_switches };
 
         let mut has_hosts = vec![false; network.switches.len()];

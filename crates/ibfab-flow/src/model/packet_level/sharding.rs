@@ -1,29 +1,31 @@
-//! Divides a large fabric into shards, each of which is simulated by itself for a short while.
+//! Divides a large fabric into shards for conservative parallel simulation.
 //!
-//! Nothing that one switch does reaches another sooner than a packet or a credit can. Within that
-//! time the shards are independent, so they can run on all cores, and each fits a core's cache.
-//! The division depends on the fabric alone, and so the results never depend on the number of cores.
+//! No event at one switch can affect another switch sooner than a packet or a credit can get there.
+//! For that time, the lookahead, the shards are independent, so they can run on all cores, and each
+//! fits a core's cache. The division depends on the fabric alone, so the results never depend on
+//! the number of cores.
 
 use std::ops::Range;
 
 use super::transport::tracks_packets;
 use crate::Time;
-use crate::model::traffic::{Attached, Network, Workload};
+use crate::model::network::{Attached, Network};
 use crate::model::units::index32;
+use crate::model::workload::Workload;
 
-/// What so many ports touch between two exchanges fits the second level of the cache.
+/// The state that this many ports touch between two exchanges fits the L2 cache.
 pub(super) const PORTS_IN_A_SHARD: usize = 1536;
 /// A fabric that makes fewer shards fits the cache whole.
 const FEWEST_SHARDS: usize = 5;
 const MOST_SHARDS: usize = 64;
-/// Each shard counts the bytes of every stream.
+/// The limit on shards times streams, since each shard has a byte counter for every stream.
 const MOST_COUNTS: usize = 1 << 23;
 /// With more exchanges than this in a packet's time, they cost more than they gain.
 const MOST_EXCHANGES: u64 = 8;
 
 /// Where each part of the fabric is simulated.
 #[derive(Debug)]
-pub(super) struct Layout {
+pub(super) struct Sharding {
     pub(super) shards: Vec<Shard>,
     /// For each port of the network, its shard and its number there.
     pub(super) ports: Vec<(u8, u32)>,
@@ -44,14 +46,14 @@ pub(super) struct Shard {
     pub(super) streams: Vec<u32>,
 }
 
-impl Layout {
+impl Sharding {
     pub(super) fn new(network: &Network<'_>, workload: &Workload, ports_in_a_shard: usize) -> Self {
         let delays = network
             .wires
             .iter()
             .map(|wire| wire.flight + wire.link.credit_delay.min(network.settings.switch_delay));
         let lookahead = delays.min().unwrap_or_default();
-        let wanted = (network.sockets.len() / ports_in_a_shard).min(MOST_SHARDS);
+        let wanted = (network.ports.len() / ports_in_a_shard).min(MOST_SHARDS);
         let wanted = wanted.min(network.switches.len());
         // Connections that follow their packets, and hosts that wait for each other, span shards.
         let is_divisible = wanted >= FEWEST_SHARDS
@@ -69,7 +71,7 @@ impl Layout {
                 (place * switches).div_ceil(count)..((place + 1) * switches).div_ceil(count);
         }
         let place_port = |port: u32| {
-            let shard = match (network.sockets[port as usize].attached, network.far_end(port)) {
+            let shard = match (network.ports[port as usize].attached, network.far_end(port)) {
                 (Attached::Switch(switch), _) | (_, Some(Attached::Switch(switch))) => {
                     shard_of(switch)
                 }
@@ -79,7 +81,7 @@ impl Layout {
             ports.push(port);
             (shard, index32(ports.len() - 1))
         };
-        let ports: Vec<_> = (0..index32(network.sockets.len())).map(place_port).collect();
+        let ports: Vec<_> = (0..index32(network.ports.len())).map(place_port).collect();
         let home = |host: u32| usize::from(ports[network.host(host).port as usize].0);
         let place_host = |host| {
             shards[home(host)].hosts += 1;

@@ -1,14 +1,13 @@
-//! What a link does.
+//! The report on one simulated link, and its text form.
 
 use std::fmt;
 
-use super::wire::NANOS_PER_METRE;
-use super::{Encoding, HEADER_BYTES, Wire};
+use crate::model::link::{Encoding, HEADER_BYTES, NANOS_PER_METRE, Wire};
 use crate::model::report::{Percent, row};
 use crate::protocol::{BLOCK_BYTES, MAX_CREDIT};
 use crate::{Latency, Losses, Report, Size, Time};
 
-/// The most that credits can put on its way, however large the buffer.
+/// The most data that credits allow to be in flight on one VL, however large the buffer is.
 const CREDIT_LIMIT: Size = Size(MAX_CREDIT as u64 * BLOCK_BYTES as u64);
 
 /// What one link carries, and what it would take to keep it full. It displays as a short table.

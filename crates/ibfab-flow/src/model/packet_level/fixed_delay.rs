@@ -1,8 +1,8 @@
-//! The queues of the commonest events.
+//! FIFO queues for the most frequent events.
 //!
-//! On most cables of a fabric, a packet takes the same time to leave and the same to arrive. Events
-//! that are all due one fixed delay after they were made are in order already, so they skip the
-//! calendar and its sorting.
+//! On most links of a fabric, a packet takes the same time to leave and the same time to arrive.
+//! Events that are all due one fixed delay after they were scheduled are already in order, so they
+//! bypass the calendar queue and its sorting.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use crate::Time;
 
 /// Events of one kind, each of which is a port or a packet, that have the same delay.
 #[derive(Debug)]
-pub(super) struct Cadence {
+pub(super) struct FixedDelayQueue {
     delay: Time,
     events: VecDeque<(Time, u32)>,
     /// When the first is due, or `NEVER`.
@@ -19,7 +19,7 @@ pub(super) struct Cadence {
     previewed: usize,
 }
 
-impl Cadence {
+impl FixedDelayQueue {
     pub(super) fn new(delay: Time) -> Self {
         Self { delay, events: VecDeque::new(), next_at: Time::NEVER, previewed: 0 }
     }

@@ -1,7 +1,9 @@
-//! The least time that a collective takes because its messages wait for each other.
+//! Computes the critical path of a collective: the least time that it takes because its messages
+//! wait for each other.
 
-use super::footprint::{Flow, Flows};
-use crate::model::traffic::{Attached, Network, Stream, Workload};
+use super::flows::{Flow, Flows};
+use crate::model::network::{Attached, Network};
+use crate::model::workload::{Stream, Workload};
 
 /// The longest chain of messages that each wait for the one before, on an idle fabric, in ns.
 pub(super) fn longest(network: &Network<'_>, workload: &Workload, flows: &Flows) -> f64 {
@@ -14,7 +16,8 @@ pub(super) fn longest(network: &Network<'_>, workload: &Workload, flows: &Flows)
         idle_latency(network, workload, stream, &flows.flows[flow]) + host_delay
     };
     let steps: Vec<f64> = streams.iter().zip(&flows.of_stream).map(step).collect();
-    // Only a ring needs a head start. Its chain goes round it, a host further with each message.
+    // Only the ring AllReduce has a head start. Its critical path goes round the ring, and advances
+    // by one host with each message.
     let chain = if streams[0].head_start > 0 {
         let messages = streams[0].total_bytes.unwrap_or(0) / streams[0].message_bytes;
         messages as f64 * steps.iter().sum::<f64>() / steps.len() as f64

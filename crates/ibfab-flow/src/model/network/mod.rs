@@ -1,13 +1,16 @@
-//! A fabric as the models see it: flat arrays, with the faults applied.
+//! The fabric as the engines see it: ports, switches and hosts in flat arrays, with the faults
+//! applied.
+
+mod adaptive;
 
 use std::ops::Range;
 
-use ibfab_route::{Routes, Tiers, host_order};
+use ibfab_route::{Routes, Tiers};
 use ibfab_topo::{Fabric, Port, PortId};
 use ibfab_wire::{Lid, Sl, Vl};
 
-use super::adaptive::Choices;
-use super::{Fault, Paths, Traffic};
+pub(crate) use self::adaptive::AdaptiveRouting;
+use super::traffic::{Fault, Paths, Traffic, default_hosts};
 use crate::model::error::{require, require_share, require_time};
 use crate::model::link::Wire;
 use crate::model::units::index32;
@@ -19,15 +22,15 @@ pub(crate) enum Attached {
     Switch(u32),
     /// A host that takes part, by its place in the order.
     Host(u32),
-    /// A host that does not.
-    Bystander,
+    /// A host that takes no part in the traffic.
+    IdleHost,
 }
 
 /// A port, at the index of its `PortId`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Socket {
+pub(crate) struct NetworkPort {
     pub(crate) attached: Attached,
-    /// The port at the far end, or this port if it has no cable.
+    /// The port at the far end, or this port if it has no link.
     pub(crate) peer: u32,
     pub(crate) wire: u32,
 }
@@ -48,28 +51,28 @@ pub(crate) struct Host {
 #[derive(Debug)]
 pub(crate) struct Forwarding<'a> {
     pub(crate) routes: &'a Routes,
-    pub(crate) adaptive: Option<Choices>,
+    pub(crate) adaptive: Option<AdaptiveRouting>,
     /// Whether switches choose each packet's next VL from SL2VL tables.
-    pub(crate) changes_lanes: bool,
+    pub(crate) has_sl_to_vl: bool,
 }
 
 #[derive(Debug)]
 pub(crate) struct Network<'a> {
     pub(crate) settings: &'a Traffic<'a>,
     pub(crate) fabric: &'a Fabric,
-    pub(crate) sockets: Vec<Socket>,
+    pub(crate) ports: Vec<NetworkPort>,
     /// The ports of each switch, from port 0 up.
     pub(crate) switches: Vec<Range<u32>>,
     pub(crate) hosts: Vec<Host>,
     /// The hosts of each job. With no jobs, all hosts are as one.
     pub(crate) jobs: Vec<Range<u32>>,
-    /// Each different kind of cable.
+    /// Each different kind of link.
     pub(crate) wires: Vec<Wire>,
     /// When cables are pulled, each by one of its ends.
     pub(crate) pulls: Vec<(Time, u32)>,
     pub(crate) forwarding: Forwarding<'a>,
     pub(crate) reroute: Option<(Time, Forwarding<'a>)>,
-    /// How many lanes the routes take up to avoid credit loops.
+    /// How many VLs the routes take up to avoid credit loops.
     pub(crate) layers: u8,
 }
 
@@ -83,24 +86,20 @@ impl<'a> Network<'a> {
         let mut network = Self {
             settings,
             fabric,
-            sockets: Vec::with_capacity(fabric.port_count()),
+            ports: Vec::with_capacity(fabric.port_count()),
             switches: switch_ports.collect(),
             hosts: Vec::new(),
             jobs: Vec::new(),
             wires: Vec::new(),
             pulls: Vec::new(),
-            forwarding: Forwarding {
-                routes: settings.routes,
-                adaptive: None,
-                changes_lanes: false,
-            },
+            forwarding: Forwarding { routes: settings.routes, adaptive: None, has_sl_to_vl: false },
             reroute: None,
             layers: settings
                 .routes
                 .vls()
                 .max(settings.reroute.map_or(1, |(_, routes)| routes.vls())),
         };
-        network.add_sockets()?;
+        network.add_ports()?;
         network.add_hosts()?;
         for &fault in &settings.faults {
             network.apply(fault)?;
@@ -112,15 +111,15 @@ impl<'a> Network<'a> {
         Ok(network)
     }
 
-    fn add_sockets(&mut self) -> Result<(), ModelError> {
+    fn add_ports(&mut self) -> Result<(), ModelError> {
         let link = self.settings.link;
         for port in self.fabric.ports() {
             let attached = match port.node() {
                 node if node.is_switch() => Attached::Switch(index32(node.id().index())),
-                _ => Attached::Bystander,
+                _ => Attached::IdleHost,
             };
             let wire = self.wire_for(port.rate().map_or(link, |rate| link.with_rate(rate)))?;
-            self.sockets.push(Socket {
+            self.ports.push(NetworkPort {
                 attached,
                 peer: index_of(port.peer().unwrap_or(port)),
                 wire,
@@ -146,12 +145,12 @@ impl<'a> Network<'a> {
                 None => default_hosts(self.fabric),
             };
         for port in ports {
-            let socket = &mut self.sockets[port.id().index()];
+            let network_port = &mut self.ports[port.id().index()];
             let (Some(lid), Some(peer), false) = (port.lid(), port.peer(), port.node().is_switch())
             else {
                 return Err(ModelError::NotAHost { port: port.label() });
             };
-            let is_new = socket.attached == Attached::Bystander;
+            let is_new = network_port.attached == Attached::IdleHost;
             require(
                 is_new || jobs.is_empty(),
                 "a host of a job",
@@ -159,7 +158,7 @@ impl<'a> Network<'a> {
                 "one that is listed only once",
             )?;
             if is_new {
-                socket.attached = Attached::Host(index32(self.hosts.len()));
+                network_port.attached = Attached::Host(index32(self.hosts.len()));
                 self.hosts.push(Host {
                     port: index_of(port),
                     leaf: peer.node().is_switch().then(|| index32(peer.node().id().index())),
@@ -210,7 +209,7 @@ impl<'a> Network<'a> {
         change: impl Fn(Link) -> Link,
     ) -> Result<(), ModelError> {
         for end in self.cable_at(port)? {
-            self.sockets[end as usize].wire = self.wire_for(change(self.wire(end).link))?;
+            self.ports[end as usize].wire = self.wire_for(change(self.wire(end).link))?;
         }
         Ok(())
     }
@@ -231,11 +230,11 @@ impl<'a> Network<'a> {
             return Err(ModelError::ForeignRoutes);
         }
         let is_adaptive = self.settings.paths == Paths::Adaptive;
-        let changes_lanes = routes.sl_to_vl_tables().is_some();
+        let has_sl_to_vl = routes.sl_to_vl_tables().is_some();
         let allowed = "static or over LMC, since SL2VL tables make only the routes' own turns safe";
-        require(!(is_adaptive && changes_lanes), "the paths", "adaptive", allowed)?;
-        let adaptive = is_adaptive.then(|| Choices::new(self, routes, dead));
-        Ok(Forwarding { routes, adaptive: adaptive.transpose()?, changes_lanes })
+        require(!(is_adaptive && has_sl_to_vl), "the paths", "adaptive", allowed)?;
+        let adaptive = is_adaptive.then(|| AdaptiveRouting::new(self, routes, dead));
+        Ok(Forwarding { routes, adaptive: adaptive.transpose()?, has_sl_to_vl })
     }
 
     /// Both ends of every cable that is ever pulled.
@@ -245,7 +244,7 @@ impl<'a> Network<'a> {
 
     /// The place in the order of the host with this port.
     pub(crate) fn host_at(&self, port: PortId) -> Result<u32, ModelError> {
-        match self.sockets[port.index()].attached {
+        match self.ports[port.index()].attached {
             Attached::Host(host) => Ok(host),
             _ => Err(ModelError::NotAHost { port: self.fabric.port(port).label() }),
         }
@@ -262,26 +261,26 @@ impl<'a> Network<'a> {
 
     #[inline]
     pub(crate) fn peer(&self, port: u32) -> u32 {
-        self.sockets[port as usize].peer
+        self.ports[port as usize].peer
     }
 
     #[inline]
     pub(crate) fn wire(&self, port: u32) -> &Wire {
-        &self.wires[self.sockets[port as usize].wire as usize]
+        &self.wires[self.ports[port as usize].wire as usize]
     }
 
-    /// The cable of the middle host, by speed and then by length.
+    /// The link of the middle host, by speed and then by length.
     pub(crate) fn usual_wire(&self) -> &Wire {
         let mut wires: Vec<_> = self.hosts.iter().map(|host| self.wire(host.port)).collect();
         wires.sort_by_key(|wire| (wire.packet_time(), wire.flight));
         wires[wires.len() / 2]
     }
 
-    /// What the cable at `port` leads to, if there is one.
+    /// What the link at `port` leads to, if there is one.
     #[inline]
     pub(crate) fn far_end(&self, port: u32) -> Option<Attached> {
         let peer = self.peer(port);
-        (peer != port).then(|| self.sockets[peer as usize].attached)
+        (peer != port).then(|| self.ports[peer as usize].attached)
     }
 
     /// The ports of a switch that lead to switches, each with that switch.
@@ -292,13 +291,13 @@ impl<'a> Network<'a> {
         })
     }
 
-    /// The port by which the tables send a LID out of a switch, if it has a cable.
+    /// The port by which the tables send a LID out of a switch, if it has a link.
     #[inline]
     pub(crate) fn table_port(&self, routes: &Routes, switch: u32, lid: Lid) -> Option<u32> {
         self.table_entry(routes, switch, lid).filter(|&port| self.peer(port) != port)
     }
 
-    /// That port, with a cable or without.
+    /// The port that a switch's LFT names for a LID, whether it has a link or not.
     #[inline]
     pub(crate) fn table_entry(&self, routes: &Routes, switch: u32, lid: Lid) -> Option<u32> {
         let ports = &self.switches[switch as usize];
@@ -306,7 +305,8 @@ impl<'a> Network<'a> {
         (port < ports.end).then_some(port)
     }
 
-    /// Which of the routes' SLs the path from a host to a LID takes.
+    /// The SL that the routes give the path from a host to a LID. It is called the path's layer, to
+    /// tell it from the SL that the user gave the traffic.
     #[inline]
     pub(crate) fn layer(&self, routes: &Routes, source: u32, lid: Lid) -> u8 {
         self.host(source).leaf.map_or(0, |leaf| routes.sl(leaf as usize, lid).get())
@@ -338,8 +338,8 @@ impl<'a> Network<'a> {
     ) -> Option<Vl> {
         let (input, output) = (self.port(input), self.port(output).number());
         let (switch, sl) = (input.node().id().index(), Sl::from_low_bits(layer));
-        let lane = routes.vl(switch, input.number(), output, sl);
-        (lane != Vl::MANAGEMENT).then(|| self.vl(class, lane.get()))
+        let vl = routes.vl(switch, input.number(), output, sl);
+        (vl != Vl::MANAGEMENT).then(|| self.vl(class, vl.get()))
     }
 
     /// The tier of each switch: 0 for a leaf, and 1 for those above it.
@@ -349,15 +349,6 @@ impl<'a> Network<'a> {
     }
 }
 
-pub(super) fn default_hosts(fabric: &Fabric) -> Vec<Port<'_>> {
-    let mut hosts = host_order(fabric);
-    if hosts.is_empty() {
-        hosts.extend(fabric.host_ports());
-    }
-    hosts.retain(|port| port.lid().is_some() && !port.node().is_built_in());
-    hosts
-}
-
-pub(super) fn index_of(port: Port<'_>) -> u32 {
+fn index_of(port: Port<'_>) -> u32 {
     index32(port.id().index())
 }

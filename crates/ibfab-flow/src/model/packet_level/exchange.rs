@@ -1,4 +1,4 @@
-//! Packets and credit on their way from one shard to another.
+//! Passes packets and credits from one shard to another at the end of each lookahead period.
 
 use ibfab_wire::Vl;
 
@@ -10,10 +10,10 @@ use crate::protocol::BlockCount;
 /// What one shard has sent to another since they last exchanged. A packet's `tail_at` is when its
 /// head is through the next switch.
 #[derive(Debug, Default)]
-pub(super) struct Mail {
-    /// Those that take the usual time.
+pub(super) struct Transfer {
+    /// The packets whose delay is that of the fixed-delay queue.
     packets: Vec<Packet>,
-    odd_packets: Vec<Packet>,
+    irregular_packets: Vec<Packet>,
     credits: Vec<Credit>,
 }
 
@@ -26,14 +26,14 @@ pub(super) struct Credit {
     pub(super) limit: BlockCount,
 }
 
-impl Mail {
+impl Transfer {
     pub(super) fn is_empty(&self) -> bool {
-        self.packets.is_empty() && self.odd_packets.is_empty() && self.credits.is_empty()
+        self.packets.is_empty() && self.irregular_packets.is_empty() && self.credits.is_empty()
     }
 }
 
-/// What a shard has sent and not yet sorted into mail, each with the shard that it is for. Writing
-/// to so many places would stall each event, and stalls nothing when it is all done together.
+/// What a shard has sent in this period, each item with the shard that it is for. Appending to one
+/// list is cheap, whereas writing to a list for each shard would cost every event a cache miss.
 #[derive(Debug, Default)]
 pub(super) struct Outbox {
     /// Also whether each takes the usual time. Those for the shard's own switches are here too, so
@@ -43,10 +43,11 @@ pub(super) struct Outbox {
 }
 
 impl Simulation<'_> {
-    pub(super) fn sort_mail(&mut self) {
+    pub(super) fn send_transfers(&mut self) {
         for (shard, is_usual, id) in self.outbox.packets.drain(..) {
-            let mail = &mut self.outgoing[usize::from(shard)];
-            let packets = if is_usual { &mut mail.packets } else { &mut mail.odd_packets };
+            let transfer = &mut self.outgoing[usize::from(shard)];
+            let packets =
+                if is_usual { &mut transfer.packets } else { &mut transfer.irregular_packets };
             packets.push(self.packets[id]);
             self.packets.remove(id);
         }
@@ -56,14 +57,15 @@ impl Simulation<'_> {
     }
 
     /// Takes in what was sent before `now`, none of which is due before it.
-    pub(super) fn open_mail(&mut self, now: Time) {
+    pub(super) fn receive_transfers(&mut self, now: Time) {
         self.prefetch_shard();
         let (mut incoming, mut arrivals) = (std::mem::take(&mut self.incoming), Vec::new());
-        arrivals.reserve(incoming.iter().map(|mail| mail.packets.len()).sum());
-        for mail in &mut incoming {
-            mail.credits.drain(..).for_each(|credit| self.note_credit(now, credit));
-            arrivals.extend(mail.packets.drain(..).map(|it| (it.tail_at, self.packets.insert(it))));
-            for packet in mail.odd_packets.drain(..) {
+        arrivals.reserve(incoming.iter().map(|transfer| transfer.packets.len()).sum());
+        for transfer in &mut incoming {
+            transfer.credits.drain(..).for_each(|credit| self.store_credit(now, credit));
+            arrivals
+                .extend(transfer.packets.drain(..).map(|it| (it.tail_at, self.packets.insert(it))));
+            for packet in transfer.irregular_packets.drain(..) {
                 let (at, packet) = (packet.tail_at, self.packets.insert(packet));
                 self.calendar.schedule(at, Event::AtSwitch { packet });
             }
