@@ -1,4 +1,5 @@
-//! What a routing engine is, and what it is given to work on.
+//! The [`Engine`] trait, which every routing algorithm implements, and the [`Job`] that an engine
+//! works on.
 
 use std::sync::atomic::Ordering;
 
@@ -49,7 +50,8 @@ pub trait Engine: Send + Sync {
     /// [`Job::check_cancelled`] returns.
     fn route(&self, job: &Job<'_>) -> Result<Routes, RouteError>;
 
-    /// Mends earlier tables. `None`, the default, has the fabric routed afresh.
+    /// Repairs earlier LFTs. If this returns `None`, as it does by default, the router has the
+    /// fabric routed afresh.
     ///
     /// # Errors
     /// As for [`route`](Self::route).
@@ -68,7 +70,7 @@ pub struct Job<'a> {
     fabric: &'a Fabric,
     options: &'a Options,
     graph: SwitchGraph,
-    /// How many lanes the routes had that are being repaired, or 1.
+    /// How many VLs the routes had that are being repaired, or 1.
     pub(crate) earlier_vls: u8,
 }
 
@@ -104,12 +106,12 @@ impl<'a> Job<'a> {
         &self.graph
     }
 
-    /// How many virtual lanes the routes may use: 1 or more.
+    /// How many VLs the routes may use: 1 or more.
     pub fn vls(&self) -> u8 {
         self.vls_or(1)
     }
 
-    /// The same, with another default for when the caller has not said.
+    /// As [`vls`](Self::vls), but with this default if the caller has set no limit.
     pub(crate) fn vls_or(&self, default: u8) -> u8 {
         self.options.vls.unwrap_or(default.max(self.earlier_vls))
     }
@@ -148,7 +150,8 @@ impl<'a> Job<'a> {
         }))
     }
 
-    /// Call this every few milliseconds, while there are no sound routes to settle for.
+    /// Checks whether to give up. Call this every few milliseconds while the engine has no sound
+    /// routes to return yet.
     ///
     /// # Errors
     /// [`RouteError::Cancelled`] once the caller has asked to stop, in either way.

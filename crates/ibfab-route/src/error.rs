@@ -1,4 +1,4 @@
-//! Why routing fails.
+//! The errors of routing, and of asking for an engine by name.
 
 use ibfab_topo::PortLabel;
 use ibfab_wire::{Escaped, Lid};

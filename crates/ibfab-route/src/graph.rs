@@ -1,4 +1,5 @@
-//! The fabric as engines see it: switches, the links between them, and where LIDs live.
+//! The switch graph that engines work on: the switches, the links between them, and the switch and
+//! port of each LID.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,7 +26,7 @@ pub struct SwitchLink {
     pub capacity: f32,
 }
 
-/// A port that has LIDs: a host's, or port 0 of a switch.
+/// A port that has LIDs: a port of an HCA or router, or port 0 of a switch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Destination {
@@ -86,7 +87,7 @@ pub struct SwitchGraph {
     island: Vec<usize>,
 }
 
-/// Where the LIDs live.
+/// The ports that have LIDs, indexed by switch and by LID.
 #[derive(Debug, PartialEq)]
 struct Addresses {
     destinations: Vec<Destination>,
@@ -299,14 +300,14 @@ impl SwitchGraph {
         self.breadth_first(&[switch]).0
     }
 
-    /// The fewest links from the nearest of `sources` to each switch, or `u32::MAX`, and the switches
-    /// that are reached, from near to far.
+    /// The fewest links from the nearest of `sources` to each switch, or `u32::MAX`, and the
+    /// switches that are reached, from near to far.
     pub(crate) fn breadth_first(&self, sources: &[usize]) -> (Vec<u32>, Vec<usize>) {
         traversal::breadth_first(self.switch_count(), sources, |at| self.neighbours(at))
     }
 
-    /// Follows the LFT entries for `lid` from a switch. Yields each link with the switch at its end,
-    /// and never ends if the LFTs have a forwarding loop.
+    /// Follows the LFT entries for `lid` from a switch. Yields each link with the switch at its
+    /// end, and never ends if the LFTs have a forwarding loop.
     #[inline]
     pub(crate) fn route(
         &self,
@@ -330,7 +331,8 @@ impl SwitchGraph {
         &self.addresses.destinations[..self.addresses.host_count]
     }
 
-    /// The destinations by ascending LID, which is the order that is kindest to the cache.
+    /// The destinations by ascending LID. Visiting them in this order reads each LFT from start to
+    /// end, which is the fastest way.
     pub fn destinations_by_lid(&self) -> impl ExactSizeIterator<Item = &Destination> + Clone {
         self.addresses.by_lid.iter().map(|&index| &self.addresses.destinations[index])
     }
@@ -352,7 +354,8 @@ impl SwitchGraph {
         self.hosts_at[switch]
     }
 
-    /// The lowest switch that cables connect with this one. Islands have no routes between them.
+    /// The switch's island, which is its connected component, named by the lowest switch in it.
+    /// There are no routes between islands.
     #[inline]
     pub fn island(&self, switch: usize) -> usize {
         self.island[switch]

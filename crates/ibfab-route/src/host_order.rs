@@ -1,4 +1,5 @@
-//! The order in which jobs take hosts, which decides whose traffic must not collide.
+//! Finds the order in which jobs take hosts. A host's position in this order is its *rank*, from
+//! which D-mod-K routing chooses the path to it.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;

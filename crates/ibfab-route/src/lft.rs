@@ -1,4 +1,4 @@
-//! The linear forwarding tables of a fabric's switches.
+//! The linear forwarding tables (LFTs) of a fabric's switches.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,16 +8,17 @@ use ibfab_topo::Fabric;
 use ibfab_wire::{Guid, Lid, PortNum};
 use rayon::prelude::*;
 
-/// The entry of a LID that a switch cannot forward.
+/// The LFT entry of a LID that a switch cannot forward.
 pub const NO_ROUTE: u8 = PortNum::NONE.get();
 
-/// How many entries one SMP reads or writes.
+/// How many entries an LFT block has. One SMP reads or writes one block.
+#[doc(alias("LFT block"))]
 pub const BLOCK: usize = 64;
 
-/// A table entry, as switch, LID and port.
+/// An LFT entry, as its switch, LID and output port.
 pub(crate) type Entry = (usize, usize, u8);
 
-/// For each switch, a row that holds the output port of each LID.
+/// The linear forwarding table (LFT) of each switch: a row that holds the output port for each LID.
 ///
 /// Rows are in the order of their switches' GUIDs, as a [`Fabric`]'s switches are, so in the fabric
 /// that they were made for a switch's row number is its `NodeId::index()`. In any other, look rows
@@ -36,6 +37,7 @@ pub(crate) type Entry = (usize, usize, u8);
 /// assert_eq!(tables.width(), 64);
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
+#[doc(alias("LFT", "LinearForwardingTable", "FDB", "forwarding table"))]
 pub struct Tables {
     guids: Vec<Guid>,
     /// The rows, [`stride`] bytes apart, with [`NO_ROUTE`] between them.

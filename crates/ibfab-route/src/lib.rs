@@ -22,15 +22,29 @@
 //!
 //! let cable = fabric.cables().find(|cable| cable.joins_switches()).unwrap();
 //! let damaged = fabric.without_cables([cable.ends()[0].id()]);
-//! let mended = router.repair(&damaged, &routes, Balance::Keep)?;
-//! assert_eq!(mended.repair().unwrap().moved, 0);
-//! assert!(Checker::new(&damaged, &mended).safety().is_flawless());
+//! let repaired = router.repair(&damaged, &routes, Balance::Keep)?;
+//! assert_eq!(repaired.repair().unwrap().moved, 0);
+//! assert!(Checker::new(&damaged, &repaired).safety().is_flawless());
 //!
-//! for stage in write_stages(&damaged, routes.tables(), mended.tables()) {
+//! for stage in write_stages(&damaged, routes.tables(), repaired.tables()) {
 //!     println!("send these {} blocks in any order, and wait for the replies", stage.len());
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Reading the source
+//!
+//! A module uses only those in its own row and in the rows above it, and no two modules use each
+//! other.
+//!
+//! | Layer | Modules |
+//! |---|---|
+//! | Data | `error`, `stop`, `node_list`, `host_order`, `traversal`, `lft`, `path_sls`, `sl2vl`, `graph`, `repair_summary`, `routes`, `repair_request`, `serde_forms` |
+//! | Algorithms | `algorithms` (channel dependency graph, Dijkstra, link loads), `fat_tree` (levels, up\*/down\* order), `tiers` |
+//! | Users of any routes | `check`, `format`, `multicast`, `lft_update` |
+//! | What an engine is given | `options`, `engine` |
+//! | Engines | `general`, `engines` (`auto`, `ftree`, `minhop`, `updn` and the others) |
+//! | Drivers | `repair`, `router`, `live`, `run` |
 
 pub mod check;
 pub mod format;

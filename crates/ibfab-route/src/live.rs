@@ -1,11 +1,12 @@
-//! A router that lives between changes, so that a lost cable costs only what it touches.
+//! Incremental rerouting: a router that keeps its state between changes of the fabric, so that a
+//! lost link costs only the work for the LIDs that used it.
 
 use std::sync::{Arc, Mutex, OnceLock};
 
 use ibfab_topo::{Fabric, Node, NodeId, Port, PortId};
 
 use crate::algorithms::{changed_blocks, count_changes};
-use crate::engines::ftree::{Mended, Standing};
+use crate::engines::ftree::{IncrementalOutcome, TreeState};
 use crate::lft::Entry;
 use crate::lft_update::stages_in_order;
 use crate::{
@@ -40,23 +41,24 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
+#[doc(alias("incremental", "reroute"))]
 pub struct LiveRouter {
     router: Router,
     fabric: Arc<Fabric>,
     routes: Arc<Routes>,
     /// `None` inside unless the routes are a tree's.
-    kept: Arc<OnceLock<Option<Kept>>>,
+    cache: Arc<OnceLock<Option<TreeCache>>>,
 }
 
 #[derive(Debug)]
-struct Kept {
+struct TreeCache {
     graph: SwitchGraph,
-    standing: Standing,
+    tree: TreeState,
     spare: Mutex<Option<Spare>>,
 }
 
-/// Routes to change in place of the present ones while those are being read. To fill fresh memory
-/// with a copy takes several times as long as to mend a cut.
+/// A second copy of the routes, which is changed while the present ones are being read. Making a
+/// new copy for each change would take several times as long as the repair itself.
 #[derive(Debug)]
 struct Spare {
     routes: Arc<Routes>,
@@ -64,7 +66,7 @@ struct Spare {
     outdated: Vec<Entry>,
 }
 
-impl Kept {
+impl TreeCache {
     /// A copy of `present`, unless there is no spare or somebody still reads it.
     fn take_spare(&self, present: &Routes) -> Option<Routes> {
         let Spare { routes, outdated } = self.spare.lock().ok()?.take()?;
@@ -129,38 +131,38 @@ impl LiveRouter {
     pub fn with_routes(router: Router, fabric: impl Into<Arc<Fabric>>, routes: Routes) -> Self {
         let fabric = fabric.into();
         let routes = routes.aligned_to(&fabric).into();
-        Self { router, fabric, routes, kept: Arc::default() }
+        Self { router, fabric, routes, cache: Arc::default() }
     }
 
-    /// Takes the pass over the tables that the next change in place would otherwise begin with.
-    /// Only routes that were not made in place need one. Clones share the result.
+    /// Analyses the LFTs now, so that the next change in place need not begin with that. Only
+    /// routes that were not made in place need it. Clones share the result.
     pub fn prepare(&self) {
-        self.kept();
+        self.cache();
     }
 
     /// As [`prepare`](Self::prepare), for a program that goes on reading the routes while they are
     /// changed. It also makes the copy of the tables that such a change would begin with.
     pub fn prepare_copy(&self) {
-        if let Some(Ok(mut spare)) = self.kept().map(|kept| kept.spare.lock()) {
+        if let Some(Ok(mut spare)) = self.cache().map(|cache| cache.spare.lock()) {
             let copy = || Arc::new(Routes::clone(&self.routes));
             spare.get_or_insert_with(|| Spare { routes: copy(), outdated: Vec::new() });
         }
     }
 
-    fn kept(&self) -> Option<&Kept> {
+    fn cache(&self) -> Option<&TreeCache> {
         let Self { router, fabric, routes, .. } = self;
-        let survey = || {
+        let analyse = || {
             let job = router.job(fabric).ok()?;
-            let standing = Standing::of(&job, routes.tables())?;
-            Some(Kept { graph: job.into_graph(), standing, spare: Mutex::default() })
+            let tree = TreeState::of(&job, routes.tables())?;
+            Some(TreeCache { graph: job.into_graph(), tree, spare: Mutex::default() })
         };
         // Not `get_or_init`: a thread that waits for its pool's work may take up a call like this
         // one.
-        if self.kept.get().is_none() {
-            let is_mendable = router.mends_in_place(routes) && routes.vls() == 1;
-            _ = self.kept.set(is_mendable.then(|| router.on_pool(survey)).flatten());
+        if self.cache.get().is_none() {
+            let is_repairable = router.mends_in_place(routes) && routes.vls() == 1;
+            _ = self.cache.set(is_repairable.then(|| router.on_pool(analyse)).flatten());
         }
-        self.kept.get()?.as_ref()
+        self.cache.get()?.as_ref()
     }
 
     /// Has later updates use other options, such as a new [`Stop`](crate::Stop).
@@ -181,7 +183,7 @@ impl LiveRouter {
     /// The graph, and the routes between hosts on each of its [links](SwitchGraph::links). They are
     /// kept only while the routes are a tree's, which is when they can be changed in place.
     pub fn link_loads(&self) -> Option<(&SwitchGraph, &[u32])> {
-        self.kept().map(|kept| (&kept.graph, kept.standing.loads()))
+        self.cache().map(|cache| (&cache.graph, cache.tree.loads()))
     }
 
     /// Takes away the cables at these ports, and leaves the routes that still work alone.
@@ -204,7 +206,7 @@ impl LiveRouter {
         let (fabric, router) = (fabric.into(), self.router.clone());
         if balance == Balance::Keep
             && differ_only_in_trunks(&self.fabric, &fabric)
-            && let Some(update) = router.on_pool(|| self.mend_in_place(&fabric))?
+            && let Some(update) = router.on_pool(|| self.repair_in_place(&fabric))?
         {
             return Ok(update);
         }
@@ -226,34 +228,40 @@ impl LiveRouter {
     /// The blocks of the latest update, in the stages of [`write_stages`].
     pub fn write_stages(&self, latest: &Update) -> Vec<Vec<BlockWrite>> {
         let stages = |earlier| write_stages(&self.fabric, earlier, self.routes.tables());
-        match (&latest.earlier, self.kept.get()) {
+        match (&latest.earlier, self.cache.get()) {
             (Earlier::Routes(routes), _) => stages(routes.tables()),
-            (Earlier::Entries { former, has_same_order: true }, Some(Some(kept))) => {
-                let is_late = |from, to| kept.standing.is_late(from, to);
-                stages_in_order(&kept.graph, is_late, former, self.routes.tables())
+            (Earlier::Entries { former, has_same_order: true }, Some(Some(cache))) => {
+                let descends = |from, to| cache.tree.descends(from, to);
+                stages_in_order(&cache.graph, descends, former, self.routes.tables())
             }
             (Earlier::Entries { former, .. }, _) => stages(&self.tables_before(former)),
         }
     }
 
     /// `None` unless cables have only gone, and have left a tree in one piece.
-    fn mend_in_place(&mut self, fabric: &Arc<Fabric>) -> Result<Option<Update>, RouteError> {
+    fn repair_in_place(&mut self, fabric: &Arc<Fabric>) -> Result<Option<Update>, RouteError> {
         self.prepare();
-        let kept = Arc::clone(&self.kept);
-        let Some(Some(kept)) = kept.get() else { return Ok(None) };
-        let Some(graph) = kept.graph.with_remaining_cables(fabric) else { return Ok(None) };
+        let cache = Arc::clone(&self.cache);
+        let Some(Some(cache)) = cache.get() else { return Ok(None) };
+        let Some(graph) = cache.graph.with_remaining_cables(fabric) else { return Ok(None) };
         let job = Job::with_graph(fabric, &self.router.options, graph);
         job.should_stop()?;
-        let Some(mender) = kept.standing.mender(&job, &kept.graph, self.routes.tables()) else {
+        let Some(repairer) = cache.tree.repairer(&job, &cache.graph, self.routes.tables()) else {
             return Ok(None);
         };
 
         let still_read = Arc::get_mut(&mut self.routes).is_none().then(|| {
-            let copy = kept.take_spare(&self.routes).unwrap_or_else(|| Routes::clone(&self.routes));
+            let copy =
+                cache.take_spare(&self.routes).unwrap_or_else(|| Routes::clone(&self.routes));
             std::mem::replace(&mut self.routes, Arc::new(copy))
         });
-        let Mended { standing, reason, overwritten: mut former, broken, has_same_order } =
-            mender.mend(Arc::make_mut(&mut self.routes).tables_mut());
+        let IncrementalOutcome {
+            state: tree,
+            reason,
+            overwritten: mut former,
+            broken,
+            has_same_order,
+        } = repairer.run(Arc::make_mut(&mut self.routes).tables_mut());
         let graph = job.into_graph();
 
         former.sort_by_key(|&(switch, lid, _)| (switch, lid));
@@ -276,7 +284,7 @@ impl LiveRouter {
         (routes.reason, routes.repair) = (reason, Some(repair));
 
         let spare = Mutex::new(still_read.map(|routes| Spare { routes, outdated: former.clone() }));
-        self.kept = Arc::new(Some(Kept { graph, standing, spare }).into());
+        self.cache = Arc::new(Some(TreeCache { graph, tree, spare }).into());
         self.fabric = Arc::clone(fabric);
         Ok(Some(Update { blocks, repair, earlier: Earlier::Entries { former, has_same_order } }))
     }

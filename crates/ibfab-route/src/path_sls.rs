@@ -1,4 +1,4 @@
-//! The service level of each path.
+//! The service level (SL) of each path, which the SA returns in a PathRecord.
 
 use std::borrow::Cow;
 
@@ -25,6 +25,7 @@ use crate::Tables;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(alias("SL", "psl", "PathRecord"))]
 pub struct PathSls(
     /// An entry that is no SL, as one that was never set, counts as SL 0.
     pub(crate) Tables,
@@ -59,7 +60,7 @@ impl PathSls {
         sl_of(self.0.row(switch)[lid])
     }
 
-    /// How many virtual lanes the paths need.
+    /// How many VLs the paths need.
     pub(crate) fn vls(&self) -> u8 {
         let entries = self.0.rows().flat_map(|(_, row)| row);
         1 + entries.map(|&entry| sl_of(entry).get()).max().unwrap_or(0)

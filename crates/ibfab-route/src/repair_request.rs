@@ -4,7 +4,7 @@ use ibfab_topo::{Cable, Fabric, Node, Port};
 
 use crate::{PathSls, Routes, SlToVlTables, Tables};
 
-/// What an [`Engine`](crate::Engine) is asked to mend.
+/// What an [`Engine`](crate::Engine) is asked to repair.
 #[derive(Debug)]
 pub struct RepairRequest<'a> {
     pub(crate) tables: &'a Tables,
@@ -20,12 +20,12 @@ impl<'a> RepairRequest<'a> {
         self.tables
     }
 
-    /// The earlier SLs, if they are known, any is not 0, and the job has lanes for them.
+    /// The earlier SLs, if they are known, any is not 0, and the job has VLs for them.
     pub fn sls(&self) -> Option<&'a PathSls> {
         self.sls
     }
 
-    /// The earlier SL2VL tables, if there were any and the job has lanes for them.
+    /// The earlier SL2VL tables, if there were any and the job has VLs for them.
     pub fn sl_to_vl_tables(&self) -> Option<&'a SlToVlTables> {
         self.sl_to_vl
     }
@@ -35,7 +35,7 @@ impl<'a> RepairRequest<'a> {
         self.balance
     }
 
-    /// For an engine that keeps each path on one lane, to which SLs that went with SL2VL tables
+    /// For an engine that keeps each path on one VL, to which SLs that went with SL2VL tables
     /// mean nothing.
     pub(crate) fn without_sl_to_vl_tables(&self) -> Self {
         match self.sl_to_vl {
@@ -46,7 +46,7 @@ impl<'a> RepairRequest<'a> {
 
     pub(crate) fn unchanged(&self) -> Routes {
         let routes = Routes::new(self.tables.clone()).with_reason("the earlier tables are sound");
-        routes.with_lanes(self.sls.cloned(), self.sl_to_vl.cloned())
+        routes.with_sls_and_tables(self.sls.cloned(), self.sl_to_vl.cloned())
     }
 }
 
@@ -57,8 +57,8 @@ pub enum Balance {
     /// Place the broken routes well, and leave the others alone. Sound tables come back unchanged.
     Keep,
     /// As [`Keep`](Self::Keep), unless fresh routes would be clearly better for a tree's worst link
-    /// or shifts. It suits hosts that arrive: one moves nothing, and a cluster that boots ends up
-    /// even.
+    /// or for its shift permutations. This suits the arrival of hosts: a single host moves no
+    /// route, and a cluster that boots host by host still ends up balanced.
     Watch,
     /// Also move working routes where that evens the load, as it does when cables have returned.
     Restore,

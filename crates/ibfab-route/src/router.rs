@@ -1,4 +1,4 @@
-//! The front door: options, the list of engines, and the calls that route.
+//! The [`Router`], which holds the options and the list of engines, and tries the engines in turn.
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,8 +16,10 @@ use crate::{
     repair,
 };
 
-/// Routes fabrics. It is cheap to clone, and with no options it does the right thing.
+/// Computes the LFTs of a fabric. It is cheap to clone. With no options it uses the `auto` engine
+/// on one VL, which routes any fabric without a credit loop.
 #[derive(Clone)]
+#[doc(alias("routing engine", "ftree", "fat tree", "D-mod-K"))]
 pub struct Router {
     engines: Vec<Arc<dyn Engine>>,
     falls_back: bool,
@@ -26,7 +28,7 @@ pub struct Router {
 }
 
 impl Router {
-    /// The `auto` engine on one virtual lane, on rayon's global thread pool.
+    /// The `auto` engine on one VL, on rayon's global thread pool.
     pub fn new() -> Self {
         Self { engines: Vec::new(), falls_back: true, pool: None, options: Options::default() }
     }
@@ -43,6 +45,19 @@ impl Router {
     ///
     /// # Errors
     /// If a name is unknown. The error names the nearest engine.
+    #[doc(alias(
+        "routing_engine",
+        "ftree",
+        "updn",
+        "dnup",
+        "minhop",
+        "dor",
+        "sssp",
+        "dfsssp",
+        "lash",
+        "nue",
+        "torus-2QoS"
+    ))]
     pub fn with_engines(mut self, list: &str) -> Result<Self, UnknownEngine> {
         for name in list.split([',', ' ', '\t']).filter(|name| !name.is_empty()) {
             match name {
@@ -85,17 +100,18 @@ impl Router {
         Job::new(fabric, &self.options)
     }
 
-    /// Lets the routes use up to this many virtual lanes, from 1 to 15. Trees need only one.
+    /// Lets the routes use up to this many VLs, from 1 to 15. Trees need only one.
     ///
-    /// The default is 1, except for the [engines that need lanes](Self::default_vls).
+    /// The default is 1, except for the [engines that need VLs](Self::default_vls).
     /// A repair may by default use as many as the earlier routes did.
     #[must_use]
+    #[doc(alias("VL"))]
     pub fn with_vls(mut self, vls: u8) -> Self {
         self.options.vls = Some(vls.clamp(1, 15));
         self
     }
 
-    /// How many lanes the engine of this name may use if no limit is set: 8 for `dfsssp`, `lash`,
+    /// How many VLs the engine of this name may use if no limit is set: 8 for `dfsssp`, `lash`,
     /// `dateline` and `perhop`, which cannot do without, and 1 for any other.
     pub fn default_vls(engine: &str) -> u8 {
         engines::default_vls(engine)
@@ -108,14 +124,16 @@ impl Router {
 
     /// Names the top switches, as OpenSM's root GUID file does. No engine needs this.
     #[must_use]
+    #[doc(alias("root_guid_file"))]
     pub fn with_roots(mut self, roots: NodeList) -> Self {
         self.options.roots = Arc::new(roots);
         self
     }
 
-    /// Names the hosts that run jobs, as OpenSM's compute node file does. They get first pick of
-    /// the ways through a tree, and their switches are its leaves.
+    /// Names the hosts that run jobs, as OpenSM's compute node file does. They are the first to be
+    /// given their paths through a tree, and their switches are its leaves.
     #[must_use]
+    #[doc(alias("cn_guid_file"))]
     pub fn with_compute_nodes(mut self, hosts: NodeList) -> Self {
         self.options.compute_nodes = Arc::new(hosts);
         self
@@ -123,6 +141,7 @@ impl Router {
 
     /// Overrides [`host_order`](crate::host_order()). Hosts that are not listed follow the others.
     #[must_use]
+    #[doc(alias("guid_routing_order_file"))]
     pub fn with_host_order(mut self, hosts: NodeList) -> Self {
         self.options.order = Arc::new(hosts);
         self
@@ -131,6 +150,7 @@ impl Router {
     /// Gives the `file` engine its tables: [`SavedTables`], whose entries follow ports that have
     /// changed their LIDs, or plain [`Tables`](crate::Tables).
     #[must_use]
+    #[doc(alias("lfts_file"))]
     pub fn with_file_tables(mut self, tables: impl Into<SavedTables>) -> Self {
         self.options.file_tables = Some(Arc::new(tables.into()));
         self
@@ -157,7 +177,7 @@ impl Router {
         self
     }
 
-    /// Whether any sound tables may stand in for `routes`, which this router made or repaired.
+    /// Whether any sound LFTs may be kept in place of `routes`, which this router made or repaired.
     ///
     /// That holds for `auto`, which promises good routes and no method. Whoever names an engine
     /// expects that engine's routes, so tables of unknown origin should give way to fresh ones.
@@ -165,7 +185,8 @@ impl Router {
         self.chose_method_of(routes)
     }
 
-    /// Whether [`route_for_multicast`](Self::route_for_multicast) may find room that `routes` lack.
+    /// Whether [`route_for_multicast`](Self::route_for_multicast) may find routes that allow a
+    /// multicast tree without a credit loop, if `routes` allow none.
     pub fn can_make_room_for_multicast(&self, routes: &Routes) -> bool {
         self.chose_method_of(routes)
     }
@@ -222,6 +243,7 @@ impl Router {
     ///
     /// # Errors
     /// As for [`route`](Self::route).
+    #[doc(alias("reroute"))]
     pub fn repair<'a>(
         &self,
         fabric: &Fabric,

@@ -1,4 +1,5 @@
-//! What routing gives back.
+//! The result of routing: the LFTs, with the SLs and SL2VL tables that keep them free of credit
+//! loops.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -9,9 +10,10 @@ use ibfab_wire::{Lid, PortNum, Sl, Vl};
 
 use crate::{PathSls, Repair, SlToVlTables, Tables};
 
-/// Forwarding tables, the virtual lanes that go with them, and how they came about.
+/// The linear forwarding tables (LFTs) of a fabric, the SLs and virtual lanes (VLs) that go with
+/// them, and how they came about.
 ///
-/// Routes that need several lanes give each path an SL. The path stays on the VL of that number,
+/// Routes that need several VLs give each path an SL. The path stays on the VL of that number,
 /// unless the routes also have [SL2VL tables](Self::with_sl_to_vl_tables).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Routes {
@@ -27,13 +29,13 @@ pub struct Routes {
 }
 
 impl Routes {
-    /// Routes on one virtual lane.
+    /// Routes on one VL.
     pub fn new(tables: Tables) -> Self {
         let (sls, sl_to_vl, engine, reason, warnings, repair) = Default::default();
         Self { tables, sls, sl_to_vl, sl_count: 1, vls: 1, engine, reason, warnings, repair }
     }
 
-    /// Spreads the paths over lanes. The SLs of switches and LIDs that the tables lack are dropped.
+    /// Spreads the paths over VLs. The SLs of switches and LIDs that the tables lack are dropped.
     #[must_use]
     pub fn with_sls(mut self, mut sls: PathSls) -> Self {
         if let Cow::Owned(fitting) = sls.shaped_like(&self.tables) {
@@ -41,10 +43,10 @@ impl Routes {
         }
         self.sl_count = sls.vls();
         self.sls = (self.sl_count > 1).then_some(sls);
-        self.with_lanes_counted()
+        self.with_vls_counted()
     }
 
-    /// Has each switch choose a packet's next lane from its SL and its two ports.
+    /// Has each switch choose a packet's next VL from its SL and its two ports.
     ///
     /// A subnet manager writes these tables before the forwarding tables. The tables of switches
     /// that the forwarding tables lack are dropped, and a switch that has none uses VL 0.
@@ -52,24 +54,28 @@ impl Routes {
     #[doc(alias = "SL2VL")]
     pub fn with_sl_to_vl_tables(mut self, tables: SlToVlTables) -> Self {
         self.sl_to_vl = Some(Arc::new(tables.for_switches(self.tables.guids())));
-        self.with_lanes_counted()
+        self.with_vls_counted()
     }
 
     /// Takes the SLs and the SL2VL tables of other routes, as far as those have any.
     #[must_use]
     pub fn with_lanes_of(self, other: &Self) -> Self {
-        self.with_lanes(other.sls.clone(), other.sl_to_vl_tables().cloned())
+        self.with_sls_and_tables(other.sls.clone(), other.sl_to_vl_tables().cloned())
     }
 
-    pub(crate) fn with_lanes(self, sls: Option<PathSls>, tables: Option<SlToVlTables>) -> Self {
+    pub(crate) fn with_sls_and_tables(
+        self,
+        sls: Option<PathSls>,
+        tables: Option<SlToVlTables>,
+    ) -> Self {
         let routes = sls.into_iter().fold(self, Self::with_sls);
         tables.into_iter().fold(routes, Self::with_sl_to_vl_tables)
     }
 
-    fn with_lanes_counted(mut self) -> Self {
+    fn with_vls_counted(mut self) -> Self {
         let highest = |tables: &SlToVlTables| {
-            let lanes = tables.lanes_of(self.sl_count);
-            (0..Vl::MANAGEMENT.get()).rfind(|vl| lanes >> vl & 1 == 1).unwrap_or(0)
+            let in_use = tables.vls_of(self.sl_count);
+            (0..Vl::MANAGEMENT.get()).rfind(|vl| in_use >> vl & 1 == 1).unwrap_or(0)
         };
         self.vls = self.sl_to_vl_tables().map_or(self.sl_count, |tables| highest(tables) + 1);
         self
@@ -80,7 +86,7 @@ impl Routes {
         let Cow::Owned(tables) = self.tables.aligned_to(fabric) else { return self };
         self.tables = tables;
         let (sls, sl_to_vl) = (self.sls.take(), self.sl_to_vl.take().map(Arc::unwrap_or_clone));
-        self.with_lanes(sls, sl_to_vl)
+        self.with_sls_and_tables(sls, sl_to_vl)
     }
 
     /// Says, as a phrase for people, which method was chosen and why.
@@ -131,7 +137,7 @@ impl Routes {
         self.repair.as_ref()
     }
 
-    /// How many virtual lanes the routes need, from VL 0 up.
+    /// How many VLs the routes need, from VL 0 up.
     pub fn vls(&self) -> u8 {
         self.vls
     }
@@ -152,7 +158,7 @@ impl Routes {
         self.sls.as_ref()
     }
 
-    /// The switches' SL2VL tables, if a packet's lane can change from hop to hop.
+    /// The switches' SL2VL tables, if a packet's VL can change from hop to hop.
     #[doc(alias = "SL2VL")]
     pub fn sl_to_vl_tables(&self) -> Option<&SlToVlTables> {
         self.sl_to_vl.as_deref()
@@ -160,7 +166,7 @@ impl Routes {
 
     /// The VL on which a packet leaves a switch. VL 15 drops it.
     ///
-    /// An SL that no path has still takes one of the routes' [lanes](Self::vls).
+    /// An SL that no path has still takes one of the routes' [VLs](Self::vls).
     #[inline]
     pub fn vl(&self, switch: usize, input: PortNum, output: PortNum, sl: Sl) -> Vl {
         let held = self.sl_to_vl_tables().map(|it| it.get(switch, input, output).vl(sl));
@@ -180,7 +186,7 @@ impl Routes {
     /// The VL of each SL at every host. Without [tables](Self::sl_to_vl_tables), the same map
     /// serves every pair of ports of every switch.
     pub fn sl_to_vl(&self) -> [Vl; 16] {
-        let mut lanes = (0..self.vls).cycle().map(Vl::from_low_bits);
-        std::array::from_fn(|_| lanes.next().unwrap_or(Vl::ZERO))
+        let mut in_use = (0..self.vls).cycle().map(Vl::from_low_bits);
+        std::array::from_fn(|_| in_use.next().unwrap_or(Vl::ZERO))
     }
 }

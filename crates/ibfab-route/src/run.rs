@@ -1,4 +1,4 @@
-//! Routing with its figures, in one call: all that `ibfab route` does.
+//! Assigns LIDs, routes a fabric and checks the result in one call, as `ibfab route` does.
 
 use std::fmt;
 use std::time::{Duration, Instant};

@@ -1,4 +1,4 @@
-//! The SL2VL tables of a fabric's switches, by which a packet changes its lane at each hop.
+//! The SL2VL tables of a fabric's switches, by which a packet changes its VL at each hop.
 
 use std::fmt;
 
@@ -7,7 +7,8 @@ use ibfab_wire::smp::SlToVlTable;
 use ibfab_wire::{Guid, PortNum, Sl, Vl};
 use rayon::prelude::*;
 
-/// For each way through each switch, the VL on which each SL leaves.
+/// The SL2VL tables of a fabric: for each switch and each pair of its ports, the VL on which each
+/// SL leaves.
 ///
 /// A packet keeps its SL from end to end, but each switch picks its next VL from that SL and the
 /// two ports. VL 15 drops it. Switches are numbered as the rows of [`Tables`](crate::Tables) are.
@@ -21,18 +22,18 @@ use rayon::prelude::*;
 /// LidPolicy::new().assign(&mut fabric, &mut LidCache::new())?;
 ///
 /// // No shortest path has more than two hops. The second takes VL 1, whatever the SL.
-/// let lanes = SlToVlTables::from_fn(&fabric, |switch, input, _output| {
+/// let sl_to_vl = SlToVlTables::from_fn(&fabric, |switch, input, _output| {
 ///     let sender = fabric.node(NodeId::from_index(switch)).port(input).and_then(|it| it.peer());
 ///     let is_second_hop = sender.is_some_and(|port| port.node().is_switch());
 ///     [Vl::from_low_bits(is_second_hop.into()); 16]
 /// });
-/// let routes = Router::new().with_engines("minhop")?.route(&fabric)?.with_sl_to_vl_tables(lanes);
+/// let routes = Router::new().with_engines("minhop")?.route(&fabric)?.with_sl_to_vl_tables(sl_to_vl);
 /// assert_eq!(routes.vls(), 2);
 /// assert!(ibfab_route::check::Checker::new(&fabric, &routes).safety().is_flawless());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "SL2VL")]
 #[derive(Clone, PartialEq, Eq)]
+#[doc(alias("SL2VL", "SLtoVLMappingTable", "SLtoVL"))]
 pub struct SlToVlTables {
     /// By ascending GUID.
     pub(crate) switches: Vec<SwitchMaps>,
@@ -48,28 +49,28 @@ pub(crate) struct SwitchMaps {
 }
 
 impl SlToVlTables {
-    /// VL 0 for every SL on every way through every switch.
+    /// VL 0 for every SL on every pair of ports of every switch.
     pub fn new(fabric: &Fabric) -> Self {
         Self::from_fn(fabric, |_, _, _| [Vl::ZERO; 16])
     }
 
-    /// Has `lanes` give the VL of each SL for a switch, an input and an output, on all cores.
+    /// Has `vls` give the VL of each SL for a switch, an input and an output, on all cores.
     pub fn from_fn(
         fabric: &Fabric,
-        lanes: impl Fn(usize, PortNum, PortNum) -> [Vl; 16] + Sync,
+        vls: impl Fn(usize, PortNum, PortNum) -> [Vl; 16] + Sync,
     ) -> Self {
         let sizes: Vec<_> = fabric.switches().map(|it| (it.guid(), it.port_count())).collect();
         let switches = sizes.into_par_iter().enumerate().map(|(switch, (guid, last))| {
             let ports = || (0..=last).map(PortNum::new);
             let ways = ports().flat_map(|output| ports().map(move |input| (input, output)));
-            let map =
-                |(input, output)| *SlToVlTable::default().set_vls(lanes(switch, input, output));
+            let map = |(input, output)| *SlToVlTable::default().set_vls(vls(switch, input, output));
             SwitchMaps { guid, ports: usize::from(last) + 1, maps: ways.map(map).collect() }
         });
         Self { switches: switches.collect() }
     }
 
-    /// The VL of each SL from one port of a switch to another. It is VL 0 if there is no such way.
+    /// The VL of each SL from one port of a switch to another. It is VL 0 if there is no such pair
+    /// of ports.
     #[inline]
     pub fn get(&self, switch: usize, input: PortNum, output: PortNum) -> SlToVlTable {
         let held = |switch: &SwitchMaps| Some(switch.maps[switch.place(input, output)?]);
@@ -88,12 +89,12 @@ impl SlToVlTables {
     }
 
     /// A bit for each VL that any of the first `sls` SLs takes anywhere.
-    pub(crate) fn lanes_of(&self, sls: u8) -> u16 {
+    pub(crate) fn vls_of(&self, sls: u8) -> u16 {
         let of_map = |map: &SlToVlTable| {
-            Sl::all().take(sls.into()).fold(0, |lanes, sl| lanes | 1 << map.vl(sl).get())
+            Sl::all().take(sls.into()).fold(0, |vls, sl| vls | 1 << map.vl(sl).get())
         };
         let runs = self.switches.iter().flat_map(|switch| switch.maps.chunk_by(PartialEq::eq));
-        runs.fold(0, |lanes, run| lanes | of_map(&run[0]))
+        runs.fold(0, |vls, run| vls | of_map(&run[0]))
     }
 
     /// The tables of just these switches, in this order.

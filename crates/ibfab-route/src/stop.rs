@@ -1,9 +1,9 @@
-//! Ends a long call early, from another thread.
+//! A flag by which another thread ends a long routing call early.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// Asks a [`Router`](crate::Router) to settle for the best routes that it has so far.
+/// Asks a [`Router`](crate::Router) to return the best routes that it has so far.
 ///
 /// Clones share one flag. Once it is set, `auto` and `ftree` stop balancing, and return routes that
 /// are complete and free of credit loops. An engine that has no such routes until it has finished

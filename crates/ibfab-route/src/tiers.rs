@@ -1,11 +1,11 @@
-//! How high each switch stands, for those who draw or judge a fabric.
+//! The tier of each switch in a tree, for programs that draw or judge a fabric.
 
 use ibfab_topo::{Fabric, Node, NodeId, Port};
 use ibfab_wire::{Lid, Lmc};
 
 use crate::fat_tree::levels::Levels;
 use crate::fat_tree::parts::Parts;
-use crate::fat_tree::shape::Survey;
+use crate::fat_tree::shape::TreeShape;
 use crate::{SwitchGraph, host_order, traversal};
 
 /// The tier of each switch, as the tree engine sees it: from the cables and where the hosts are.
@@ -43,7 +43,7 @@ impl Tiers {
         let levels = Levels::find(&graph, &[], Vec::new());
         Self {
             levels: levels.all().to_vec(),
-            is_tree: Survey::of(&levels, &Parts::of(&levels)).is_ok(),
+            is_tree: TreeShape::of(&levels, &Parts::of(&levels)).is_ok(),
         }
     }
 

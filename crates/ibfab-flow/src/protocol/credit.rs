@@ -119,7 +119,8 @@ impl CreditSender {
         self.fctbs
     }
 
-    /// Takes the FCCL of a flow-control packet. It is absolute, so it makes up for any that were lost.
+    /// Takes the FCCL of a flow-control packet. It is absolute, so it makes up for any that were
+    /// lost.
     #[inline]
     #[doc(alias("FCCL"))]
     pub const fn set_limit(&mut self, limit: BlockCount) {

@@ -1,4 +1,10 @@
-//! A growing set of turns that refuses any turn that would close a cycle.
+//! A channel dependency graph (CDG) that stays acyclic, by refusing any turn that would close a
+//! cycle.
+//!
+//! The CDG keeps its links in a topological order, which it updates as turns are added. A turn that
+//! follows the order is accepted at once. Any other turn starts a depth-first search, which is
+//! confined to the links that lie between the turn's two links in the order. If the search finds no
+//! cycle, the links that it reached are moved behind the turn's first link.
 
 use super::{RouteTree, TurnIndex};
 use crate::SwitchGraph;
@@ -12,10 +18,9 @@ enum State {
     Refused,
 }
 
-/// The turns in use on one virtual lane, with an order of the links that they all follow.
+/// The CDG of one VL: the turns that are in use, and a topological order of the links.
 ///
-/// A turn that follows the order is taken at once. Any other needs a search, but only among the
-/// links that the order has between its two, which are then put back in a new order.
+/// A refused turn is remembered, so that it is searched for only once.
 #[derive(Clone, Debug)]
 pub(crate) struct AcyclicCdg {
     index: TurnIndex,
@@ -28,7 +33,7 @@ pub(crate) struct AcyclicCdg {
     reached: Vec<bool>,
     /// How many [attempts](Self::attempt) are under way, and the turns first tried during them.
     attempts: usize,
-    journal: Vec<(usize, usize)>,
+    undo_log: Vec<(usize, usize)>,
 }
 
 impl AcyclicCdg {
@@ -44,7 +49,7 @@ impl AcyclicCdg {
             onward: vec![Vec::new(); order.len()],
             reached: vec![false; order.len()],
             attempts: 0,
-            journal: Vec::new(),
+            undo_log: Vec::new(),
             index,
             order,
             places,
@@ -80,10 +85,10 @@ impl AcyclicCdg {
     pub(crate) fn take(&mut self, link: usize, onward: usize) -> bool {
         let turn = self.index.of(link, onward);
         if self.states[turn] == State::Untried {
-            let fits = self.make_way(link, onward);
+            let fits = self.reorder_for(link, onward);
             self.states[turn] = if fits { State::Taken } else { State::Refused };
             self.onward[link].extend(fits.then(|| narrow(onward)));
-            self.journal.extend((self.attempts > 0).then_some((link, onward)));
+            self.undo_log.extend((self.attempts > 0).then_some((link, onward)));
         }
         self.states[turn] == State::Taken
     }
@@ -109,7 +114,7 @@ impl AcyclicCdg {
 
     /// Runs `work`, and gives back every turn that it took if it fails.
     pub(crate) fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
-        let start = self.journal.len();
+        let start = self.undo_log.len();
         self.attempts += 1;
         let outcome = work(self);
         self.attempts -= 1;
@@ -117,21 +122,22 @@ impl AcyclicCdg {
             // A refusal stays on record unless a turn that is given back may have caused it.
             let was_taken =
                 |&(link, onward): &_| self.states[self.index.of(link, onward)] == State::Taken;
-            let refusals = self.journal[start..].iter().take_while(|turn| !was_taken(turn)).count();
-            for (link, onward) in self.journal.drain(start + refusals..) {
+            let refusals =
+                self.undo_log[start..].iter().take_while(|turn| !was_taken(turn)).count();
+            for (link, onward) in self.undo_log.drain(start + refusals..) {
                 self.states[self.index.of(link, onward)] = State::Untried;
                 self.onward[link].retain(|&other| other as usize != onward);
             }
         }
         if self.attempts == 0 {
-            self.journal.clear();
+            self.undo_log.clear();
         }
         outcome
     }
 
     /// Moves `onward`, and the links that it leads to, behind `link`. That is impossible if `link`
     /// is one of them.
-    fn make_way(&mut self, link: usize, onward: usize) -> bool {
+    fn reorder_for(&mut self, link: usize, onward: usize) -> bool {
         let (first, last) = (self.places[onward], self.places[link]);
         if last < first {
             return true;

@@ -1,4 +1,5 @@
-//! Finds the switches that make good roots.
+//! Finds the most central switches, which make good roots for up\*/down\* routing and for multicast
+//! trees.
 
 use rayon::prelude::*;
 

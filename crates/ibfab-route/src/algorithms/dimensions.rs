@@ -66,9 +66,9 @@ fn grid_axes(graph: &SwitchGraph) -> Option<Vec<Option<usize>>> {
 
     let neighbours: Vec<Vec<_>> = neighbours.into_iter().map(Vec::from_iter).collect();
 
-    let (mut corners, mut ways) = (Vec::new(), vec![Ways::None; graph.switch_count()]);
+    let (mut corners, mut paths) = (Vec::new(), vec![TwoHopPaths::None; graph.switch_count()]);
     for switch in graph.switches() {
-        for [one, other] in squares_at(&neighbours, switch, &mut ways) {
+        for [one, other] in squares_at(&neighbours, switch, &mut paths) {
             parallel.union(one[0], other[1]);
             parallel.union(one[1], other[0]);
             corners.push(one);
@@ -109,39 +109,39 @@ fn choose_axes(crossing: &[Vec<usize>]) -> Vec<Option<usize>> {
     axes
 }
 
-/// The ways of two links from one switch to another.
+/// The paths of two links from one switch to another.
 #[derive(Clone, Copy)]
-enum Ways {
+enum TwoHopPaths {
     None,
     One(Corner),
     Two([Corner; 2]),
-    /// A cable or a third way also joins them, so they lie on one line and not on a square.
+    /// A cable or a third path also joins them, so they lie on one line and not on a square.
     InLine,
 }
 
-/// The squares that have `switch` as the lower end of a diagonal, each as its two ways along it.
-/// `ways` is blank before and after.
+/// The squares that have `switch` as the lower end of a diagonal, each as its two paths along it.
+/// `paths` is blank before and after.
 fn squares_at(
     neighbours: &[Vec<(usize, usize)>],
     switch: usize,
-    ways: &mut [Ways],
+    paths: &mut [TwoHopPaths],
 ) -> Vec<[Corner; 2]> {
     let mut reached: Vec<_> = neighbours[switch].iter().map(|&(next, _)| next).collect();
-    reached.iter().for_each(|&next| ways[next] = Ways::InLine);
+    reached.iter().for_each(|&next| paths[next] = TwoHopPaths::InLine);
     for &(middle, first) in &neighbours[switch] {
         for &(opposite, second) in neighbours[middle].iter().rev().take_while(|it| it.0 > switch) {
-            ways[opposite] = match ways[opposite] {
-                Ways::None => {
+            paths[opposite] = match paths[opposite] {
+                TwoHopPaths::None => {
                     reached.push(opposite);
-                    Ways::One([first, second])
+                    TwoHopPaths::One([first, second])
                 }
-                Ways::One(one) => Ways::Two([one, [first, second]]),
-                _ => Ways::InLine,
+                TwoHopPaths::One(one) => TwoHopPaths::Two([one, [first, second]]),
+                _ => TwoHopPaths::InLine,
             };
         }
     }
-    let square = |opposite| match std::mem::replace(&mut ways[opposite], Ways::None) {
-        Ways::Two(square) => Some(square),
+    let square = |opposite| match std::mem::replace(&mut paths[opposite], TwoHopPaths::None) {
+        TwoHopPaths::Two(square) => Some(square),
         _ => None,
     };
     reached.into_iter().filter_map(square).collect()

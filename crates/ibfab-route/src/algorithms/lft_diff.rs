@@ -1,4 +1,4 @@
-//! How two sets of tables for one fabric differ.
+//! Compares two sets of LFTs for one fabric: by block, by LID and by route.
 
 use rayon::prelude::*;
 
@@ -46,9 +46,9 @@ pub(crate) fn count_changes(graph: &SwitchGraph, old: &Tables, new: &Tables) -> 
         for &source in sources.iter().filter(|&&at| graph.island(at) == graph.island(host.switch)) {
             let routes = u64::from(graph.hosts_at(source) - u32::from(source == host.switch));
             match routes_to.change_from(source) {
-                Change::Broken => broken += routes,
-                Change::Moved => moved += routes,
-                Change::None => {}
+                RouteChange::Broken => broken += routes,
+                RouteChange::Moved => moved += routes,
+                RouteChange::None => {}
             }
         }
         (broken, moved)
@@ -59,7 +59,7 @@ pub(crate) fn count_changes(graph: &SwitchGraph, old: &Tables, new: &Tables) -> 
 
 /// What happened to a route. The worst on any part of it counts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Change {
+enum RouteChange {
     None,
     Moved,
     Broken,
@@ -70,25 +70,25 @@ struct RoutesTo<'a> {
     old: &'a Tables,
     new: &'a Tables,
     host: &'a Destination,
-    known: Vec<Option<Change>>,
+    known: Vec<Option<RouteChange>>,
 }
 
 impl RoutesTo<'_> {
     #[inline]
-    fn change_from(&mut self, switch: usize) -> Change {
+    fn change_from(&mut self, switch: usize) -> RouteChange {
         let lid = self.host.lids.start;
         let (old, new) = (self.old.row(switch)[lid], self.new.row(switch)[lid]);
         let onward = match self.graph.follow(switch, old) {
             Some((_, next)) => self.known[next].unwrap_or_else(|| self.learn(next)),
-            None if (switch, old) == (self.host.switch, self.host.port) => Change::None,
-            None => Change::Broken,
+            None if (switch, old) == (self.host.switch, self.host.port) => RouteChange::None,
+            None => RouteChange::Broken,
         };
-        onward.max(if old == new { Change::None } else { Change::Moved })
+        onward.max(if old == new { RouteChange::None } else { RouteChange::Moved })
     }
 
-    fn learn(&mut self, switch: usize) -> Change {
+    fn learn(&mut self, switch: usize) -> RouteChange {
         // A route that comes back here goes round in a circle.
-        self.known[switch] = Some(Change::Broken);
+        self.known[switch] = Some(RouteChange::Broken);
         let change = self.change_from(switch);
         self.known[switch] = Some(change);
         change

@@ -1,7 +1,8 @@
-//! Counts the routes between hosts on every link, for tables that have no forwarding loop.
+//! Counts the routes between hosts on every link, for LFTs that have no forwarding loop.
 //!
-//! Most of the work is the first hop. Leaves with the same neighbours are taken together, and as
-//! they mostly send a LID to the same switch, their routes go on from there as one.
+//! The LIDs are counted in stripes, on all cores. Most of the work is the first hop, so that is
+//! done for a whole stripe while a leaf's LFT is in the cache. Leaves with the same neighbours
+//! mostly send a LID to the same switch, and from there their routes are followed together.
 
 use rayon::prelude::*;
 
@@ -33,15 +34,15 @@ pub(crate) fn count(fabric: &impl Forwarding, lids: &[usize]) -> Vec<u32> {
         switches.filter(|&switch| fabric.hosts()[switch] > 0).map(exits).collect();
     sources.sort_by_cached_key(|source| source.exits.iter().map(|&(.., next)| next).min());
 
-    let blank = || Census {
+    let blank = || Counter {
         loads: vec![0; fabric.link_count()],
         second_hops: vec![Vec::new(); STRIPE.min(lids.len())],
         arriving: vec![0; fabric.hosts().len()],
     };
-    let count = |mut census: Census, lids: &[usize]| {
-        census.take_first_hops(fabric, &sources, lids);
-        census.follow_on(fabric, lids);
-        census
+    let count = |mut counter: Counter, lids: &[usize]| {
+        counter.take_first_hops(fabric, &sources, lids);
+        counter.follow_on(fabric, lids);
+        counter
     };
     let add = |mut sum: Vec<u32>, more: Vec<u32>| {
         sum.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
@@ -50,7 +51,7 @@ pub(crate) fn count(fabric: &impl Forwarding, lids: &[usize]) -> Vec<u32> {
     let stripes = lids
         .par_chunks(STRIPE)
         .with_min_len(lids.len() / (2 * STRIPE * rayon::current_num_threads()) + 1);
-    let loads = stripes.fold(blank, count).map(|census| census.loads);
+    let loads = stripes.fold(blank, count).map(|counter| counter.loads);
     loads.reduce_with(add).unwrap_or_else(|| vec![0; fabric.link_count()])
 }
 
@@ -61,14 +62,14 @@ struct Source {
     exits: Vec<(u8, usize, u32)>,
 }
 
-struct Census {
+struct Counter {
     loads: Vec<u32>,
     /// For each LID of the stripe, switches and how many routes reach them after one hop.
     second_hops: Vec<Vec<(u32, u32)>>,
     arriving: Vec<u32>,
 }
 
-impl Census {
+impl Counter {
     fn take_first_hops(&mut self, fabric: &impl Forwarding, sources: &[Source], lids: &[usize]) {
         // For each LID, where the last source sent it, and how many hosts came before those that
         // did.
@@ -99,31 +100,32 @@ impl Census {
         }
     }
 
-    /// Follows the routes to each LID as a wave, so that those which have met travel as one.
+    /// Follows the routes to each LID breadth first, so that routes which have merged are followed
+    /// once.
     fn follow_on(&mut self, fabric: &impl Forwarding, lids: &[usize]) {
-        let mut wave = Vec::new();
+        let mut queue = Vec::new();
         for (&lid, hops) in lids.iter().zip(&mut self.second_hops) {
             for (switch, routes) in hops.drain(..).filter(|&(switch, _)| switch != NO_SWITCH) {
-                arrive(&mut self.arriving, &mut wave, switch as usize, routes);
+                arrive(&mut self.arriving, &mut queue, switch as usize, routes);
             }
             let mut done = 0;
-            while let Some(&switch) = wave.get(done) {
+            while let Some(&switch) = queue.get(done) {
                 done += 1;
                 let routes = std::mem::take(&mut self.arriving[switch]);
                 if let Some((link, next)) = fabric.follow(switch, fabric.row(switch)[lid]) {
                     self.loads[link] += routes;
-                    arrive(&mut self.arriving, &mut wave, next, routes);
+                    arrive(&mut self.arriving, &mut queue, next, routes);
                 }
             }
-            wave.clear();
+            queue.clear();
         }
     }
 }
 
 #[inline]
-fn arrive(arriving: &mut [u32], wave: &mut Vec<usize>, switch: usize, routes: u32) {
+fn arrive(arriving: &mut [u32], queue: &mut Vec<usize>, switch: usize, routes: u32) {
     if arriving[switch] == 0 {
-        wave.push(switch);
+        queue.push(switch);
     }
     arriving[switch] += routes;
 }

@@ -1,4 +1,5 @@
-//! Follows table entries to see where packets end up.
+//! Follows LFT entries to find whether the packets for a LID arrive, are dropped or circle in a
+//! forwarding loop.
 
 use crate::{Destination, SwitchGraph, Tables};
 
@@ -11,7 +12,7 @@ pub(crate) enum Fate {
 }
 
 /// Tells the fate of packets for one LID at a time. It visits no switch twice for a LID.
-pub(crate) struct Tracer<'a> {
+pub(crate) struct Reachability<'a> {
     graph: &'a SwitchGraph,
     tables: &'a Tables,
     lid: usize,
@@ -19,21 +20,21 @@ pub(crate) struct Tracer<'a> {
     path: Vec<usize>,
 }
 
-impl<'a> Tracer<'a> {
+impl<'a> Reachability<'a> {
     pub(crate) fn new(graph: &'a SwitchGraph, tables: &'a Tables) -> Self {
         Self { graph, tables, lid: 0, fates: vec![None; graph.switch_count()], path: Vec::new() }
     }
 
-    /// Turns to one of a destination's LIDs.
+    /// Starts again, for one of a destination's LIDs.
     pub(crate) fn aim(&mut self, destination: &Destination, lid: usize) {
-        self.aim_at_nobody(lid);
+        self.start_unowned(lid);
         if self.tables.row(destination.switch)[lid] == destination.port {
             self.fates[destination.switch] = Some(Fate::Arrives);
         }
     }
 
-    /// Turns to a LID that no port has.
-    pub(crate) fn aim_at_nobody(&mut self, lid: usize) {
+    /// Starts again, for a LID that no port has.
+    pub(crate) fn start_unowned(&mut self, lid: usize) {
         self.lid = lid;
         self.fates.fill(None);
     }

@@ -1,8 +1,9 @@
-//! How many flows each link carries in each shift, so that balancing can spare them.
+//! Counts the flows on each link in each shift permutation, so that balancing can keep their
+//! contention low.
 //!
-//! In shift `k`, each host sends to the one whose rank is `k` higher. A shift is as slow as its
-//! busiest link, so a route costs next to nothing on a link that is well under that, and much on
-//! one that it would make the busiest.
+//! In shift `k`, each host sends to the host whose rank is `k` higher. A shift is as slow as its
+//! busiest link. A route therefore costs almost nothing on a link that is well under the busiest,
+//! and much on a link that it would make the busiest.
 
 use crate::SwitchGraph;
 use crate::graph::narrow;
@@ -61,13 +62,13 @@ impl Shifts {
             ranks_at,
             prices: std::array::from_fn(price),
         };
-        let mut places = Vec::new();
+        let mut indices = Vec::new();
         for (rank, hop) in targets {
             for &leaf in &leaves {
-                places.clear();
-                shifts.push_places(leaf, rank, &mut places);
+                indices.clear();
+                shifts.push_places(leaf, rank, &mut indices);
                 let path = std::iter::successors(hop(leaf), |&(_, next)| hop(next));
-                path.for_each(|(link, _)| shifts.add(link, &places));
+                path.for_each(|(link, _)| shifts.add(link, &indices));
             }
         }
         shifts.review();
@@ -76,47 +77,47 @@ impl Shifts {
 
     /// Lists the followed shifts in which a host of this switch sends to the host of this rank.
     #[inline]
-    pub(crate) fn push_places(&self, source: usize, rank: usize, places: &mut Vec<u32>) {
+    pub(crate) fn push_places(&self, source: usize, rank: usize, indices: &mut Vec<u32>) {
         let (hosts, stride, to) = (narrow(self.hosts), narrow(self.stride), narrow(rank));
         let ranks = self.ranks_at[source].iter();
         let shifts = ranks.map(|&from| if from <= to { to - from } else { to + hosts - from });
         match stride {
-            1 => places.extend(shifts),
-            _ => places.extend(shifts.filter(|it| it % stride == 0).map(|it| it / stride)),
+            1 => indices.extend(shifts),
+            _ => indices.extend(shifts.filter(|it| it % stride == 0).map(|it| it / stride)),
         }
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, link: usize, places: &[u32]) {
+    pub(crate) fn add(&mut self, link: usize, indices: &[u32]) {
         let flows = &mut self.flows[link * self.busiest.len()..];
-        places.iter().for_each(|&place| flows[place as usize] += 1);
+        indices.iter().for_each(|&index| flows[index as usize] += 1);
     }
 
     #[inline]
-    pub(crate) fn remove(&mut self, link: usize, places: &[u32]) {
+    pub(crate) fn remove(&mut self, link: usize, indices: &[u32]) {
         let flows = &mut self.flows[link * self.busiest.len()..];
-        places.iter().for_each(|&place| flows[place as usize] -= 1);
+        indices.iter().for_each(|&index| flows[index as usize] -= 1);
     }
 
     /// The mean cost of a flow on the link in these shifts. It is 1 for equalling the busiest link.
     #[inline]
-    pub(crate) fn cost(&self, link: usize, places: &[u32]) -> f32 {
+    pub(crate) fn cost(&self, link: usize, indices: &[u32]) -> f32 {
         let flows = &self.flows[link * self.busiest.len()..];
-        let price = |&place: &u32| {
+        let price = |&index: &u32| {
             let over =
-                (flows[place as usize] + 1 + RANGE).saturating_sub(self.busiest[place as usize]);
+                (flows[index as usize] + 1 + RANGE).saturating_sub(self.busiest[index as usize]);
             self.prices[usize::from(over).min(self.prices.len() - 1)]
         };
-        let sample = places.iter().step_by((places.len() / 32) | 1);
+        let sample = indices.iter().step_by((indices.len() / 32) | 1);
         let count = sample.len().max(1);
         sample.map(price).sum::<f32>() / count as f32
     }
 
     /// Whether the link is as busy as any in one of these shifts.
     #[inline]
-    pub(crate) fn is_busiest(&self, link: usize, places: &[u32]) -> bool {
+    pub(crate) fn is_busiest(&self, link: usize, indices: &[u32]) -> bool {
         let flows = &self.flows[link * self.busiest.len()..];
-        places.iter().any(|&place| flows[place as usize] >= self.busiest[place as usize])
+        indices.iter().any(|&index| flows[index as usize] >= self.busiest[index as usize])
     }
 
     /// The flows on the busiest link at the last review, as a mean over the shifts.

@@ -1,4 +1,5 @@
-//! A spanning tree, and an order of the links that lets any two switches talk along it.
+//! A spanning tree that serves as the escape path, and an order of the links that allows every
+//! route along the tree.
 
 use std::cmp::Reverse;
 
@@ -74,9 +75,9 @@ impl SpanningTree {
 
     /// An order of all links that the tree's turns follow.
     ///
-    /// With one axis this is up*/down*: links towards the root come first, and then those away from
-    /// it. On a grid, routes that take the axes in order follow it too, if along each they go up
-    /// and then down. For a plane of x and y with the root's row in the middle, it is:
+    /// With one axis this is up\*/down\*: links towards the root come first, and then those away
+    /// from it. On a grid, routes that take the axes in order follow it too, if along each they go
+    /// up and then down. For a plane of x and y with the root's row in the middle, it is:
     ///
     /// ```text
     /// x in other rows,  y up,  x up and then down in the root's row,  y down

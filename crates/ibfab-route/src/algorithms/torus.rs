@@ -1,4 +1,8 @@
-//! Gives the switches of a torus or mesh their coordinates, from its cables alone.
+//! Gives the switches of a torus or mesh their coordinates, from the links alone.
+//!
+//! [`Dimensions`] tells the axis of each link. Without the links of one axis, the graph falls into
+//! layers. Those links join the layers in a row or a ring, which gives every switch its position on
+//! that axis.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -80,7 +84,7 @@ fn find_axis(graph: &SwitchGraph, link_axes: &[Option<usize>], axis: usize) -> O
         (layers, beside)
     };
     let (mut layers, mut beside) = name_layers(&mut sets);
-    let mut patience = MOST_PIECES;
+    let mut joins_left = MOST_PIECES;
     // Of a layer that has fallen apart, each piece lies beside the same layers as another.
     while let Some((_, crowd)) = beside.iter().find(|(_, others)| others.len() > 2) {
         let pairs =
@@ -88,7 +92,7 @@ fn find_axis(graph: &SwitchGraph, link_axes: &[Option<usize>], axis: usize) -> O
         let shared =
             |&(one, other): &(usize, usize)| beside[&one].intersection(&beside[&other]).count();
         let (one, other) = pairs.max_by_key(shared).filter(|pair| shared(pair) > 1)?;
-        patience = patience.checked_sub(1)?;
+        joins_left = joins_left.checked_sub(1)?;
         sets.union(one, other);
         (layers, beside) = name_layers(&mut sets);
     }
@@ -149,7 +153,7 @@ impl Axis {
     ///
     /// Where both ways are as long, positions take turns. The way back is then the same one, so
     /// both have one SL. A ring of four has no dateline, and spreads its routes better without.
-    pub(crate) fn short_way(&self, from: usize, to: usize) -> Direction {
+    pub(crate) fn shorter_direction(&self, from: usize, to: usize) -> Direction {
         let (from, to) = (self.positions[from], self.positions[to]);
         let (twice, is_even) = (2 * from.abs_diff(to), from.min(to).is_multiple_of(2));
         let is_up = match self.is_ring {
@@ -167,6 +171,6 @@ impl Axis {
 
     pub(crate) fn crosses_dateline(&self, from: usize, to: usize) -> bool {
         let (first, last) = (self.positions[from], self.positions[to]);
-        first != last && (first < last) != (self.short_way(from, to) == Direction::Up)
+        first != last && (first < last) != (self.shorter_direction(from, to) == Direction::Up)
     }
 }

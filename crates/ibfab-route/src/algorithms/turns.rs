@@ -16,13 +16,13 @@ impl TurnIndex {
         Self::of_channels(graph, 1)
     }
 
-    /// The same for the lanes of links, each of which has the number `lanes * link + lane`.
-    pub(crate) fn of_channels(graph: &SwitchGraph, lanes: usize) -> Self {
-        let mut index = Self { offsets: Vec::with_capacity(lanes * graph.links().len()), count: 0 };
-        for link in graph.links().iter().flat_map(|link| std::iter::repeat_n(link, lanes)) {
+    /// The same for the VLs of links, each of which has the number `vls * link + vl`.
+    pub(crate) fn of_channels(graph: &SwitchGraph, vls: usize) -> Self {
+        let mut index = Self { offsets: Vec::with_capacity(vls * graph.links().len()), count: 0 };
+        for link in graph.links().iter().flat_map(|link| std::iter::repeat_n(link, vls)) {
             let onward = graph.link_indices(link.to);
-            index.offsets.push(index.count.wrapping_sub(lanes * onward.start));
-            index.count += lanes * onward.len();
+            index.offsets.push(index.count.wrapping_sub(vls * onward.start));
+            index.count += vls * onward.len();
         }
         index
     }

@@ -1,4 +1,4 @@
-//! Union-find.
+//! Disjoint sets (union-find), with path halving.
 
 /// Disjoint sets of numbers, each named after its lowest member.
 #[derive(Clone, Debug)]

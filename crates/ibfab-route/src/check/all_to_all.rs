@@ -1,8 +1,9 @@
-//! The rates that hosts reach when each sends to all others alike.
+//! Computes the max-min fair rates that hosts reach under uniform all-to-all traffic, by
+//! progressive filling.
 //!
-//! The rates of all pairs of hosts rise together. When a cable is full, the senders that use it
-//! stop rising, and the others go on. Only the sum of the loads is kept: who uses a cable is read
-//! from the tables once that cable is full.
+//! The rates of all pairs of hosts rise together. When a link is saturated, the senders that use it
+//! stop rising, and the others go on. Only the total load of each link is stored. Which senders use
+//! a link is read from the LFTs once that link is saturated.
 
 use ibfab_topo::Port;
 use ibfab_wire::Lid;
@@ -10,9 +11,9 @@ use rayon::prelude::*;
 
 use super::Checker;
 use super::rates::Rates;
-use super::wiring::{Step, Wiring, first_switch};
+use super::wiring::{Action, Wiring, first_switch};
 
-/// Cables that fill within this factor of each other count as filling together.
+/// Links that fill within this factor of each other count as filling together.
 const TIE: f64 = 1.0 + 1e-9;
 
 /// Loads are sums of fractions of a route, and less than this is rounding.
@@ -49,8 +50,8 @@ impl Checker<'_> {
     /// The share of its line rate, from 0 to 1, that a host gets on average when each sends to all
     /// others alike, spread evenly over their LIDs.
     ///
-    /// Cables have their own rates and are shared max-min fairly. A sender keeps its mix of
-    /// destinations, so one full cable holds back all that it sends. Lost routes deliver nothing.
+    /// Links have their own rates and are shared max-min fairly. A sender keeps its mix of
+    /// destinations, so one full link holds back all that it sends. Lost routes deliver nothing.
     /// The result is `None` with fewer than two hosts.
     pub fn all_to_all_share(&self) -> Option<f64> {
         let rates = self.rates();
@@ -65,7 +66,7 @@ impl Checker<'_> {
         let everyone: Vec<_> = (0..traffic.groups.len()).collect();
         let takes_all_hosts = hosts.len() == self.wiring.hosts.iter().sum::<u32>() as usize;
         let (loads, arriving) = match takes_all_hosts && self.proof().is_flawless {
-            true => (traffic.loads_by_census(), vec![1.0; everyone.len()]),
+            true => (traffic.loads_if_all_arrive(), vec![1.0; everyone.len()]),
             false => traffic.loads_of(&everyone),
         };
         let levels = traffic.fill(loads, rates);
@@ -108,15 +109,15 @@ impl<'a> Uniform<'a> {
         let mut switch = self.groups[group].switch;
         for _ in 0..self.wiring.switch_count() {
             match self.wiring.step(switch, to.lid, Some(to.host.id())) {
-                Step::Forward { exit, next } => {
+                Action::Forward { exit, next } => {
                     leave_by(exit);
                     switch = next;
                 }
-                Step::Deliver => {
+                Action::Deliver => {
                     leave_by(to.last_exit);
                     return true;
                 }
-                Step::Fail(_) => break,
+                Action::Fail(_) => break,
             }
         }
         false
@@ -146,7 +147,7 @@ impl<'a> Uniform<'a> {
     }
 
     /// The loads of all groups, much sooner, if every route arrives.
-    fn loads_by_census(&self) -> Vec<f64> {
+    fn loads_if_all_arrive(&self) -> Vec<f64> {
         let mut loads = vec![0.0; self.wiring.port_count()];
         let mut by_share: Vec<_> = self.addresses.iter().collect();
         by_share.sort_by(|one, other| one.share.total_cmp(&other.share));
@@ -181,7 +182,8 @@ impl<'a> Uniform<'a> {
                 let behind = self.addresses_behind(port);
                 stopped.extend(rising.extract_if(.., |group| self.uses(*group, port, &behind)));
             }
-            // With nobody stopped, rounding has the better of us, and no one can rise further.
+            // If no sender has stopped, what remains is rounding error, and no rate can rise
+            // further.
             if rising.is_empty() || stopped.is_empty() {
                 stopped.into_iter().chain(rising).for_each(|group| levels[group] = level);
                 return levels;

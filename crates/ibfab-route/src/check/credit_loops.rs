@@ -1,4 +1,10 @@
-//! Finds credit loops: rings of cables in which each waits for buffer space on the next.
+//! Builds the channel dependency graph (CDG) of the routes, and finds its cycles, which are credit
+//! loops.
+//!
+//! A channel is one VL of one link. A packet that turns from one channel into another makes the
+//! first wait for buffer space on the second, so a cycle of turns can deadlock. A depth-first
+//! search finds a channel that is on a cycle, and a breadth-first search then finds the shortest
+//! cycle through it, for the report.
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -11,16 +17,16 @@ use super::PairKind;
 use super::wiring::Wiring;
 use crate::algorithms::DisjointSets;
 
-const LANES: usize = 16;
+const VLS: usize = 16;
 
 /// Who makes a turn: one of the kinds of unicast pair, or multicast.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum User {
+pub(super) enum TrafficKind {
     Unicast(PairKind),
     Multicast,
 }
 
-impl User {
+impl TrafficKind {
     /// The order in which users are added to the search. A loop is blamed on the last one added.
     const ALL: [Self; 4] = [
         Self::Unicast(PairKind::HostToHost),
@@ -38,20 +44,21 @@ impl User {
     }
 }
 
-/// A ring of cables that can deadlock.
+/// A credit loop: a cycle in the channel dependency graph (CDG), on which traffic can deadlock.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
+#[doc(alias("deadlock", "CDG", "channel dependency graph"))]
 pub struct CreditLoop {
-    /// The virtual lane whose buffers are involved, or the first if there are [several](Self::vls).
+    /// The VL whose buffers are involved, or the first if there are [several](Self::vls).
     pub vl: Vl,
-    /// The kind of route without which the lane would have no loop, or `None` for multicast.
+    /// The kind of route without which the VL would have no loop, or `None` for multicast.
     /// Kinds are tried in their order, with multicast before routes between switches.
     pub closed_by: Option<PairKind>,
     /// The switch ports that packets leave by. Each leads to the switch of the next, and the last
     /// to that of the first.
     pub ports: Vec<PortId>,
-    /// The lane at each of the ports, if SL2VL tables take the loop through several. Otherwise it
+    /// The VL at each of the ports, if SL2VL tables take the loop through several. Otherwise it
     /// is empty.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
     pub vls: Vec<Vl>,
@@ -63,7 +70,7 @@ impl CreditLoop {
         self.closed_by == Some(PairKind::SwitchToSwitch)
     }
 
-    /// Describes the loop, with one cable to a line.
+    /// Describes the loop, with one link to a line.
     pub fn display<'a>(&'a self, fabric: &'a Fabric) -> impl fmt::Display + 'a {
         fmt::from_fn(move |f| {
             let culprit = match self.closed_by {
@@ -86,29 +93,29 @@ impl CreditLoop {
     }
 }
 
-/// The turns that packets make from one cable into the next, as one bit for each.
+/// The turns that packets make from one link into the next, as one bit for each.
 ///
 /// Threads only ever set bits, so the order in which they do it cannot show.
-pub(super) struct Turns<'a> {
+pub(super) struct Cdg<'a> {
     wiring: &'a Wiring<'a>,
-    /// For each port, the bit of the turn from its cable into port 0 of the far switch.
+    /// For each port, the bit of the turn from its link into port 0 of the far switch.
     first_bit: Vec<usize>,
     bit_count: usize,
-    /// By the lane before the turn and the lane after it. Each is made when first used, as most
-    /// fabrics use one lane.
-    bits: Vec<[OnceLock<Vec<AtomicU64>>; User::ALL.len()]>,
+    /// By the VL before the turn and the VL after it. Each is made when first used, as most
+    /// fabrics use one VL.
+    bits: Vec<[OnceLock<Vec<AtomicU64>>; TrafficKind::ALL.len()]>,
 }
 
-/// The turns among some lanes. A *channel* is one lane of one port: `ports * lane + port`, where
-/// `lane` is a place in `lanes`.
-struct Dependencies<'a> {
-    turns: &'a Turns<'a>,
-    lanes: &'a [Vl],
-    /// For each lane, those that packets turn into, with the bits of those turns.
+/// The turns among some VLs. A *channel* is one VL of one port: `ports * vl_index + port`, where
+/// `vl_index` is a place in `vl_set`.
+struct CdgSubgraph<'a> {
+    turns: &'a Cdg<'a>,
+    vl_set: &'a [Vl],
+    /// For each VL, those that packets turn into, with the bits of those turns.
     made: Vec<Vec<(usize, Vec<u64>)>>,
 }
 
-impl<'a> Turns<'a> {
+impl<'a> Cdg<'a> {
     pub(super) fn new(wiring: &'a Wiring<'a>) -> Self {
         let mut bit_count = 0;
         let mut first_bit = Vec::with_capacity(wiring.port_count());
@@ -116,17 +123,23 @@ impl<'a> Turns<'a> {
             first_bit.push(bit_count);
             bit_count += wiring.switch_behind(port).map_or(0, |far| wiring.ports(far).len());
         }
-        let bits = (0..LANES * LANES).map(|_| Default::default()).collect();
+        let bits = (0..VLS * VLS).map(|_| Default::default()).collect();
         Self { wiring, first_bit, bit_count, bits }
     }
 
     /// Notes that packets sent by port `exit` leave the next switch by its port `onward`, and their
-    /// lanes before and after.
+    /// VLs before and after.
     #[inline]
-    pub(super) fn add(&self, [from, to]: [Vl; 2], user: User, exit: usize, onward: PortNum) {
+    pub(super) fn add(
+        &self,
+        [from, to]: [Vl; 2],
+        traffic: TrafficKind,
+        exit: usize,
+        onward: PortNum,
+    ) {
         let blank = || (0..self.bit_count.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
         let bit = self.first_bit[exit] + onward.index();
-        let word = &self.between(from, to)[user.index()].get_or_init(blank)[bit / 64];
+        let word = &self.between(from, to)[traffic.index()].get_or_init(blank)[bit / 64];
         // Nearly every turn is known already, and reading keeps the cache line shared.
         if word.load(Relaxed) & 1 << (bit % 64) == 0 {
             word.fetch_or(1 << (bit % 64), Relaxed);
@@ -134,9 +147,15 @@ impl<'a> Turns<'a> {
     }
 
     /// As [`add`](Self::add), for each port of the next switch that has a bit in `onward`.
-    pub(super) fn add_all(&self, lane: usize, user: User, exit: usize, onward: &[u64]) {
+    pub(super) fn add_all(
+        &self,
+        vl_index: usize,
+        traffic: TrafficKind,
+        exit: usize,
+        onward: &[u64],
+    ) {
         let blank = || (0..self.bit_count.div_ceil(64)).map(|_| AtomicU64::new(0)).collect();
-        let words = self.bits[lane * (LANES + 1)][user.index()].get_or_init(blank);
+        let words = self.bits[vl_index * (VLS + 1)][traffic.index()].get_or_init(blank);
         for (first, &bits) in (self.first_bit[exit]..).step_by(64).zip(onward) {
             let spread = u128::from(bits) << (first % 64);
             for (word, half) in
@@ -148,23 +167,23 @@ impl<'a> Turns<'a> {
     }
 
     #[inline]
-    fn between(&self, from: Vl, to: Vl) -> &[OnceLock<Vec<AtomicU64>>; User::ALL.len()] {
-        &self.bits[LANES * from.index() + to.index()]
+    fn between(&self, from: Vl, to: Vl) -> &[OnceLock<Vec<AtomicU64>>; TrafficKind::ALL.len()] {
+        &self.bits[VLS * from.index() + to.index()]
     }
 
-    /// One loop for each set of lanes between which packets change, if it has any.
+    /// One loop for each set of VLs between which packets change, if it has any.
     pub(super) fn find_loops(&self) -> Vec<CreditLoop> {
-        let mut sets = DisjointSets::new(LANES);
+        let mut sets = DisjointSets::new(VLS);
         for (from, to) in Vl::all().flat_map(|from| Vl::all().map(move |to| (from, to))) {
             if self.between(from, to).iter().any(|words| words.get().is_some()) {
                 sets.union(from.index(), to.index());
             }
         }
-        let mut lanes: Vec<_> = Vl::all().collect();
-        let names: Vec<_> = (0..LANES).map(|lane| sets.find(lane)).collect();
-        lanes.sort_by_key(|vl| names[vl.index()]);
-        let sets = lanes.chunk_by(|one, other| names[one.index()] == names[other.index()]);
-        sets.filter_map(|lanes| self.find_loop_among(lanes)).collect()
+        let mut vl_set: Vec<_> = Vl::all().collect();
+        let names: Vec<_> = (0..VLS).map(|vl_index| sets.find(vl_index)).collect();
+        vl_set.sort_by_key(|vl| names[vl.index()]);
+        let sets = vl_set.chunk_by(|one, other| names[one.index()] == names[other.index()]);
+        sets.filter_map(|vl_set| self.find_loop_among(vl_set)).collect()
     }
 
     /// One loop that stays on `vl`, if there is any.
@@ -172,34 +191,35 @@ impl<'a> Turns<'a> {
         self.find_loop_among(&[vl])
     }
 
-    fn find_loop_among(&self, lanes: &[Vl]) -> Option<CreditLoop> {
-        let mut all = Dependencies { turns: self, lanes, made: vec![Vec::new(); lanes.len()] };
-        User::ALL.into_iter().find_map(|user| {
-            let start = all.add(user).then(|| all.channel_on_ring())??;
-            let (ring, count) = (all.shortest_ring_through(start), self.first_bit.len());
-            let ports = ring.iter().map(|channel| PortId::from_index(channel % count)).collect();
-            let mut vls: Vec<_> = ring.iter().map(|channel| lanes[channel / count]).collect();
+    fn find_loop_among(&self, vl_set: &[Vl]) -> Option<CreditLoop> {
+        let mut all = CdgSubgraph { turns: self, vl_set, made: vec![Vec::new(); vl_set.len()] };
+        TrafficKind::ALL.into_iter().find_map(|traffic| {
+            let start = all.add(traffic).then(|| all.channel_on_cycle())??;
+            let (cycle, count) = (all.shortest_cycle_through(start), self.first_bit.len());
+            let ports = cycle.iter().map(|channel| PortId::from_index(channel % count)).collect();
+            let mut vls: Vec<_> = cycle.iter().map(|channel| vl_set[channel / count]).collect();
             let vl = vls[0];
             if vls.iter().all(|&other| other == vl) {
                 vls.clear();
             }
-            let closed_by = if let User::Unicast(kind) = user { Some(kind) } else { None };
+            let closed_by =
+                if let TrafficKind::Unicast(kind) = traffic { Some(kind) } else { None };
             Some(CreditLoop { vl, closed_by, ports, vls })
         })
     }
 }
 
-impl Dependencies<'_> {
+impl CdgSubgraph<'_> {
     /// Adds the turns of one more user, and says whether it makes any.
-    fn add(&mut self, user: User) -> bool {
+    fn add(&mut self, traffic: TrafficKind) -> bool {
         let mut makes_any = false;
-        for (made, &from) in self.made.iter_mut().zip(self.lanes) {
-            for (lane, &to) in self.lanes.iter().enumerate() {
-                let Some(words) = self.turns.between(from, to)[user.index()].get() else {
+        for (made, &from) in self.made.iter_mut().zip(self.vl_set) {
+            for (vl_index, &to) in self.vl_set.iter().enumerate() {
+                let Some(words) = self.turns.between(from, to)[traffic.index()].get() else {
                     continue;
                 };
-                let place = made.iter().position(|it| it.0 == lane).unwrap_or_else(|| {
-                    made.push((lane, vec![0; words.len()]));
+                let place = made.iter().position(|it| it.0 == vl_index).unwrap_or_else(|| {
+                    made.push((vl_index, vec![0; words.len()]));
                     made.len() - 1
                 });
                 made[place].1.iter_mut().zip(words).for_each(|(all, it)| *all |= it.load(Relaxed));
@@ -210,23 +230,23 @@ impl Dependencies<'_> {
     }
 
     fn channel_count(&self) -> usize {
-        self.lanes.len() * self.turns.first_bit.len()
+        self.vl_set.len() * self.turns.first_bit.len()
     }
 
     /// The channels whose buffers packets sent on `channel` may wait for.
     fn awaited(&self, channel: usize) -> impl Iterator<Item = usize> {
-        let Turns { wiring, first_bit, .. } = self.turns;
-        let (lane, exit) = (channel / first_bit.len(), channel % first_bit.len());
+        let Cdg { wiring, first_bit, .. } = self.turns;
+        let (vl_index, exit) = (channel / first_bit.len(), channel % first_bit.len());
         let ports = wiring.switch_behind(exit).map_or(0..0, |far| wiring.ports(far));
-        self.made[lane].iter().flat_map(move |(next_lane, made)| {
+        self.made[vl_index].iter().flat_map(move |(next_vl_index, made)| {
             let turns = ports.clone().zip(first_bit[exit]..);
             let taken = turns.filter(move |(_, bit)| made[bit / 64] & 1 << (bit % 64) != 0);
-            taken.map(move |(port, _)| first_bit.len() * next_lane + port)
+            taken.map(move |(port, _)| first_bit.len() * next_vl_index + port)
         })
     }
 
     /// A depth-first search, which has found a ring when it meets a channel of its own path.
-    fn channel_on_ring(&self) -> Option<usize> {
+    fn channel_on_cycle(&self) -> Option<usize> {
         let mut seen = vec![false; self.channel_count()];
         let mut on_path = seen.clone();
         let mut path = Vec::new();
@@ -249,9 +269,9 @@ impl Dependencies<'_> {
         None
     }
 
-    /// The ring that a depth-first search stumbles on may be hundreds of cables long. This one is
-    /// short enough to read.
-    fn shortest_ring_through(&self, start: usize) -> Vec<usize> {
+    /// The shortest cycle through a channel. The one that a depth-first search finds may be
+    /// hundreds of links long.
+    fn shortest_cycle_through(&self, start: usize) -> Vec<usize> {
         let mut came_from = vec![None; self.channel_count()];
         let mut queue = std::collections::VecDeque::from([start]);
         while let (None, Some(channel)) = (came_from[start], queue.pop_front()) {
@@ -263,8 +283,8 @@ impl Dependencies<'_> {
             }
         }
         let back = |&channel: &usize| came_from[channel].filter(|_| channel != start);
-        let mut ring: Vec<_> = std::iter::successors(came_from[start], back).collect();
-        ring.reverse();
-        ring
+        let mut cycle: Vec<_> = std::iter::successors(came_from[start], back).collect();
+        cycle.reverse();
+        cycle
     }
 }

@@ -1,4 +1,4 @@
-//! Finds the routes that use a cable.
+//! Finds the routes that use a link.
 
 use fixedbitset::FixedBitSet;
 use ibfab_topo::{Port, PortId};
@@ -23,7 +23,7 @@ pub struct Crossing {
 impl Checker<'_> {
     /// Every route that leaves by the port `exit`, in order of LID, whether it then arrives or not.
     ///
-    /// That is one direction of a cable: ask at its far end for the other.
+    /// That is one direction of a link: ask at its far end for the other.
     pub fn crossings(&self, exit: PortId) -> Vec<Crossing> {
         let exit = self.fabric.port(exit);
         let targets = self.wiring.targets.iter().filter(|target| target.lid.is_unicast());

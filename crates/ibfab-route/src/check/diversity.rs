@@ -1,20 +1,20 @@
-//! How far the paths to the LIDs of one host keep apart.
+//! Measures how far the paths to the LIDs of one host are disjoint, with an LMC above 0.
 
 use ibfab_topo::Port;
 use rayon::prelude::*;
 
 use super::Checker;
-use super::wiring::{Step, first_switch};
+use super::wiring::{Action, first_switch};
 
 /// Larger fabrics try an evenly spread sample of their leaves, for about this many pairs.
 const SAMPLED_PAIRS: usize = 500_000;
 
 impl Checker<'_> {
     /// How many separate paths the LIDs of a host amount to, as a mean over pairs of hosts on
-    /// different switches. It is 1 if they all share one path, and 2^LMC if no two share a cable.
+    /// different switches. It is 1 if they all share one path, and 2^LMC if no two share a link.
     ///
     /// For one pair, it is the number of paths that arrive, over the mean number of them on a
-    /// cable that one of them crosses. The result is `None` if no host has several LIDs.
+    /// link that one of them crosses. The result is `None` if no host has several LIDs.
     pub fn path_diversity(&self) -> Option<f64> {
         let hosts = self.fabric.host_ports().filter(|port| port.lids().nth(1).is_some());
         let hosts: Vec<_> = hosts.filter_map(|port| Some((first_switch(port)?, port))).collect();
@@ -39,14 +39,14 @@ impl Checker<'_> {
         for lid in host.lids() {
             let start = exits.len();
             let mut step = self.wiring.step(leaf, lid, Some(host.id()));
-            while let Step::Forward { exit, next } = step
+            while let Action::Forward { exit, next } = step
                 && exits.len() - start < self.wiring.switch_count()
             {
                 exits.push(exit);
                 step = self.wiring.step(next, lid, Some(host.id()));
             }
             match step {
-                Step::Deliver => paths += 1,
+                Action::Deliver => paths += 1,
                 _ => exits.truncate(start),
             }
         }

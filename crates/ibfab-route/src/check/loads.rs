@@ -1,13 +1,13 @@
-//! How routes between hosts load the cables, and how they would at best.
+//! Counts the routes between hosts on each link, and gives a lower bound for the worst load.
 
 use ibfab_topo::PortId;
 use rayon::prelude::*;
 
 use super::Checker;
-use super::lid_routes::{Fate, Forest, TARGETS_PER_TASK};
+use super::lid_routes::{Delivery, LidRoutes, TARGETS_PER_TASK};
 use super::wiring::{Target, Wiring};
 
-/// The number of routes on each cable between two switches, one direction at a time.
+/// The number of routes on each link between two switches, one direction at a time.
 ///
 /// It counts one route from each host to the base LID of every other, if that route arrives.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,21 +24,22 @@ impl Loads {
         self.cables.iter().copied()
     }
 
-    /// The routes that leave by a port, or `None` unless its cable joins two switches.
+    /// The routes that leave by a port, or `None` unless its link joins two switches.
     pub fn get(&self, port: PortId) -> Option<u64> {
         let found = self.cables.binary_search_by_key(&port, |&(port, _)| port).ok()?;
         Some(self.cables[found].1)
     }
 
     /// The highest load, which is also known as the edge forwarding index.
+    #[doc(alias("EFI", "edge forwarding index"))]
     pub fn worst(&self) -> u64 {
         self.iter().map(|(_, load)| load).max().unwrap_or(0)
     }
 
     /// A lower bound on [`worst`](Self::worst) for any routing of this fabric.
     ///
-    /// It is the larger of two means: over the cables of the one switch whose hosts need them
-    /// most, and over all cables when every route is a shortest one. On an uneven fabric, no
+    /// It is the larger of two means: over the links of the one switch whose hosts need them
+    /// most, and over all links when every route is a shortest one. On an uneven fabric, no
     /// routing may reach it.
     pub fn floor(&self) -> f64 {
         self.floor
@@ -51,67 +52,68 @@ impl Loads {
 }
 
 /// Sums over the routes to some of the hosts.
-struct Tally {
+struct LoadSums {
     by_port: Vec<u64>,
     fewest_hops: u64,
 }
 
 impl Checker<'_> {
-    /// Counts the routes on every cable.
+    /// Counts the routes on every link.
     pub fn loads(&self) -> Loads {
         let wiring = &self.wiring;
         let fewest_hops = wiring.fewest_hops();
-        let tally = if self.proof().is_flawless {
+        let sums = if self.proof().is_flawless {
             let hosts = wiring.targets.iter().filter(|target| target.is_host && target.is_base_lid);
             let lids: Vec<_> = hosts.map(|target| target.lid.index()).collect();
             let by_port = wiring.loads_to(lids).into_iter().map(u64::from).collect();
-            Tally { by_port, fewest_hops }
+            LoadSums { by_port, fewest_hops }
         } else {
-            self.tally_route_by_route()
+            self.sum_route_by_route()
         };
 
         let cables: Vec<_> = (0..wiring.port_count())
             .filter(|&port| wiring.switch_behind(port).is_some())
-            .map(|port| (PortId::from_index(port), tally.by_port[port]))
+            .map(|port| (PortId::from_index(port), sums.by_port[port]))
             .collect();
-        let hops: u64 = tally.by_port.iter().sum();
-        let stretch = hops.max(1) as f64 / tally.fewest_hops.max(1) as f64;
-        let floor = neediest_switch(wiring).max(fewest_hops as f64 / cables.len().max(1) as f64);
+        let hops: u64 = sums.by_port.iter().sum();
+        let stretch = hops.max(1) as f64 / sums.fewest_hops.max(1) as f64;
+        let floor = worst_leaf_bound(wiring).max(fewest_hops as f64 / cables.len().max(1) as f64);
         Loads { floor, cables, stretch }
     }
 
-    fn tally_route_by_route(&self) -> Tally {
+    fn sum_route_by_route(&self) -> LoadSums {
         let wiring = &self.wiring;
         let distances: Vec<_> = (0..wiring.switch_count())
             .into_par_iter()
             .map(|from| if wiring.hosts[from] > 0 { wiring.distances(from) } else { Vec::new() })
             .collect();
-        let blank = || Tally { by_port: vec![0; wiring.port_count()], fewest_hops: 0 };
+        let blank = || LoadSums { by_port: vec![0; wiring.port_count()], fewest_hops: 0 };
         (wiring.targets.par_chunks(TARGETS_PER_TASK))
-            .fold(blank, |tally, targets| tally.with_routes_to(targets, wiring, &distances))
-            .reduce(blank, Tally::plus)
+            .fold(blank, |sums, targets| sums.with_routes_to(targets, wiring, &distances))
+            .reduce(blank, LoadSums::plus)
     }
 }
 
-impl Tally {
+impl LoadSums {
     fn with_routes_to(
         mut self,
         targets: &[Target],
         wiring: &Wiring<'_>,
         distances: &[Vec<u16>],
     ) -> Self {
-        let mut forest = Forest::new(wiring);
+        let mut lid_routes = LidRoutes::new(wiring);
         let mut passing = wiring.hosts.clone();
         for target in targets.iter().filter(|target| target.is_host && target.is_base_lid) {
-            forest.follow(wiring, target);
+            lid_routes.follow(wiring, target);
             passing.copy_from_slice(&wiring.hosts);
-            for hop in forest.hops_downstream() {
+            for hop in lid_routes.hops_downstream() {
                 self.by_port[hop.exit] += u64::from(passing[hop.switch]);
                 passing[hop.next] += passing[hop.switch];
             }
-            let sources = wiring.hosts.iter().zip(&distances[target.switch]).zip(&forest.fates);
-            for ((&hosts, &distance), fate) in sources {
-                if *fate == Fate::Arrives {
+            let sources =
+                wiring.hosts.iter().zip(&distances[target.switch]).zip(&lid_routes.deliveries);
+            for ((&hosts, &distance), delivery) in sources {
+                if *delivery == Delivery::Arrives {
                     self.fewest_hops += u64::from(hosts) * u64::from(distance);
                 }
             }
@@ -126,8 +128,8 @@ impl Tally {
     }
 }
 
-/// The highest mean load on the cables of one switch, from its own hosts' routes.
-fn neediest_switch(wiring: &Wiring<'_>) -> f64 {
+/// The highest mean load on the links of one switch, from its own hosts' routes.
+fn worst_leaf_bound(wiring: &Wiring<'_>) -> f64 {
     let mut on_island = vec![0; wiring.switch_count()];
     wiring
         .island
@@ -173,15 +175,15 @@ mod tests {
                 }
                 let routes = Routes::new(tables);
                 let checker = Checker::new(&fabric, &routes);
-                let (safety, tally) =
-                    (checker.safety_route_by_route(), checker.tally_route_by_route());
+                let (safety, sums) =
+                    (checker.safety_route_by_route(), checker.sum_route_by_route());
                 assert_eq!(checker.safety(), safety);
                 assert_eq!(checker.is_plainly_flawless(), safety.is_flawless());
                 assert!(
-                    checker.loads().iter().all(|(port, load)| tally.by_port[port.index()] == load)
+                    checker.loads().iter().all(|(port, load)| sums.by_port[port.index()] == load)
                 );
                 if safety.is_flawless() {
-                    assert_eq!(checker.wiring.fewest_hops(), tally.fewest_hops);
+                    assert_eq!(checker.wiring.fewest_hops(), sums.fewest_hops);
                 }
                 *(if safety.is_flawless() { &mut proved } else { &mut refused }) += 1;
             }

@@ -1,17 +1,18 @@
-//! Judges forwarding tables, whoever computed them.
+//! Checks and scores linear forwarding tables (LFTs), whoever computed them.
 //!
-//! The checker follows table entries along the fabric's cables as a packet would. Its verdicts
-//! share no logic with the engines, so a mistake in one cannot hide in the other.
+//! The checker follows LFT entries along the fabric's links as a packet would. It builds its own
+//! view of the fabric and its own channel dependency graph (CDG), so that a mistake in an engine
+//! cannot hide in the checker too.
 //!
 //! | Question | Ask | Cost |
 //! |---|---|---|
 //! | Does every route arrive, and can none deadlock? | [`Checker::safety`] | one pass over the tables |
 //! | What does uniform traffic reach? | [`Checker::all_to_all_share`] | one or two passes |
 //! | Do the LIDs of a host have separate paths? | [`Checker::path_diversity`] | a few million routes |
-//! | How evenly are the cables loaded? | [`Checker::loads`] | one pass, and a search from each leaf |
+//! | How evenly are the links loaded? | [`Checker::loads`] | one pass, and a search from each leaf |
 //! | How do permutations of the hosts fare? | [`Checker::bisection_bandwidth`], [`Checker::shift_contention`] | a few million routes |
 //! | Where does this packet go? | [`Checker::trace`] | one route |
-//! | Who uses this cable? | [`Checker::crossings`] | the routes that do |
+//! | Which routes use this link? | [`Checker::crossings`] | the routes that do |
 
 mod all_to_all;
 mod credit_loops;
@@ -36,7 +37,7 @@ use ibfab_wire::{Sl, Vl};
 use crate::{PathSls, Routes, Tables};
 use proof::Proof;
 use rates::Rates;
-use sl2vl::HopLanes;
+use sl2vl::SlToVlView;
 use wiring::Wiring;
 
 pub use credit_loops::CreditLoop;
@@ -70,13 +71,14 @@ impl PairKind {
 /// Checks the routes of one fabric. Its passes run on the current rayon thread pool, and their
 /// results do not depend on the number of threads.
 #[derive(Debug)]
+#[doc(alias("ibdmchk"))]
 pub struct Checker<'a> {
     fabric: &'a Fabric,
     wiring: Wiring<'a>,
     proof: OnceLock<Proof>,
     rates: OnceLock<Rates>,
     sl_to_vl: [Vl; 16],
-    lanes: Option<HopLanes<'a>>,
+    vl_tables: Option<SlToVlView<'a>>,
     groups: Vec<(Sl, &'a [PortId])>,
     other_senders: Vec<Self>,
 }
@@ -85,10 +87,10 @@ impl<'a> Checker<'a> {
     /// Prepares to check `routes`. For bare tables, pass [`Routes::new`].
     pub fn new(fabric: &'a Fabric, routes: &'a Routes) -> Self {
         let plain = Self::with_sls(fabric, routes.tables(), routes.sls(), routes.sl_to_vl());
-        Self { lanes: HopLanes::new(fabric, routes), ..plain }
+        Self { vl_tables: SlToVlView::new(fabric, routes), ..plain }
     }
 
-    /// Prepares to check tables on one lane.
+    /// Prepares to check tables on one VL.
     pub(crate) fn for_tables(fabric: &'a Fabric, tables: &'a Tables) -> Self {
         Self::with_sls(fabric, tables, None, [Vl::ZERO; 16])
     }
@@ -107,7 +109,7 @@ impl<'a> Checker<'a> {
             proof,
             rates,
             sl_to_vl,
-            lanes: None,
+            vl_tables: None,
             groups: Vec::new(),
             other_senders: Vec::new(),
         }
@@ -127,7 +129,7 @@ impl<'a> Checker<'a> {
 
     /// Counts a multicast group in the search for credit loops. `ports` are the switch ports that
     /// forward the group, and `sl` is the service level of its packets, whose
-    /// lanes are given by [`Routes::vl`].
+    /// VLs are given by [`Routes::vl`].
     #[must_use]
     pub fn with_multicast(mut self, sl: Sl, ports: &'a [PortId]) -> Self {
         self.groups.push((sl, ports));

@@ -1,10 +1,11 @@
-//! Traffic in which each host sends one flow and receives one.
+//! Scores routes under permutation traffic, in which each host sends one flow and receives one: the
+//! effective bisection bandwidth over random pairings, and the contention in shift permutations.
 
 use ibfab_topo::PortId;
 use rayon::prelude::*;
 
 use super::Checker;
-use super::wiring::{Step, Target, Wiring, targets_of};
+use super::wiring::{Action, Target, Wiring, targets_of};
 use crate::algorithms::link_loads::Forwarding;
 use crate::graph::narrow;
 
@@ -21,7 +22,8 @@ const MOST_SWITCHES: usize = 255;
 /// Shifts are followed so many at a time, as their flows to one host share most table entries.
 const TOGETHER: usize = 16;
 
-/// So many random pairings take their turns on the entries of so many LIDs, while those are cached.
+/// This many random pairings are followed together, through `WAVE` LIDs at a time, while the LFT
+/// entries of those LIDs are in the cache.
 const PAIRINGS_TOGETHER: usize = 3;
 const WAVE: usize = 128;
 
@@ -29,23 +31,24 @@ impl Checker<'_> {
     /// The effective bisection bandwidth, from 0 to 1: the share of its line rate that a host can
     /// expect when all hosts talk in random pairs.
     ///
-    /// The flows on a cable share its rate equally. A flow gets its least such share, or nothing if
+    /// The flows on a link share its rate equally. A flow gets its least such share, or nothing if
     /// it is lost, and its line rate is that of its slower host. Pairings come from a fixed seed.
     /// The result is `None` with fewer than two hosts.
+    #[doc(alias("eBB"))]
     pub fn bisection_bandwidth(&self) -> Option<f64> {
         let hosts = self.hosts(self.fabric.host_ports().map(|port| port.id()))?;
         let pairings = (SAMPLED_FLOWS / hosts.len()).clamp(*PAIRINGS.start(), *PAIRINGS.end());
         let pairs = Pairs::new(self, hosts);
         let groups = (0..pairings).into_par_iter().chunks(PAIRINGS_TOGETHER).with_min_len(4);
         let shares =
-            groups.map_init(Traffic::default, |traffic, seeds| pairs.shares(&seeds, traffic));
+            groups.map_init(Scratch::default, |traffic, seeds| pairs.shares(&seeds, traffic));
         Some(mean(shares.flatten_iter().collect()))
     }
 
-    /// The most flows on one cable when every host sends to the host some places after it in
+    /// The most flows on one link when every host sends to the host some places after it in
     /// `order`, as a mean over such shifts. At 1, no flow is ever held back.
     ///
-    /// On a cable with half the rate of the median host, each flow counts twice.
+    /// On a link with half the rate of the median host, each flow counts twice.
     ///
     /// Pass one rail's ports to score that rail alone. The result is `None` with fewer than two
     /// hosts.
@@ -96,20 +99,20 @@ type ByShift = [u16; TOGETHER];
 
 /// The flows to one host in consecutive shifts, which have reached the same switch.
 #[derive(Clone, Copy, Default)]
-struct Convoy {
+struct ShiftRun {
     at: u32,
     first: u8,
     end: u8,
 }
 
-impl Convoy {
+impl ShiftRun {
     /// Joins the last of `count` convoys or follows it, unless this one has arrived.
     #[inline(always)]
-    fn line_up(self, convoys: &mut [Self; TOGETHER], count: &mut usize, goal: u32) {
-        match convoys.get_mut(count.wrapping_sub(1)) {
+    fn append_to(self, runs: &mut [Self; TOGETHER], count: &mut usize, goal: u32) {
+        match runs.get_mut(count.wrapping_sub(1)) {
             Some(last) if last.at == self.at && last.end == self.first => last.end = self.end,
             _ => {
-                convoys[*count] = self;
+                runs[*count] = self;
                 *count += usize::from(self.at != goal);
             }
         }
@@ -130,7 +133,7 @@ fn count_shifts(
     // Twice over, so that no shift wraps round.
     let switches: Vec<_> = hosts.iter().chain(hosts).map(|host| narrow(host.switch)).collect();
     let (next_switches, mut any_arrives) = (wiring.next_switches(), [0; TOGETHER]);
-    let mut convoys = [Convoy::default(); TOGETHER];
+    let mut runs = [ShiftRun::default(); TOGETHER];
     for (rank, to) in hosts.iter().enumerate() {
         let (goal, lid, mut count) = (narrow(to.switch), to.lid.get(), 0);
         for (first, &shift) in (0_u8..).zip(shifts).take(TOGETHER) {
@@ -141,15 +144,15 @@ fn count_shifts(
                     let exit = exit_of(wiring, at, lid) as usize;
                     let own = &mut flows[exit][usize::from(first)];
                     *own = own.saturating_add(1);
-                    let convoy = Convoy { at: next_switches[exit], first, end: first + 1 };
-                    convoy.line_up(&mut convoys, &mut count, goal);
+                    let run = ShiftRun { at: next_switches[exit], first, end: first + 1 };
+                    run.append_to(&mut runs, &mut count, goal);
                 }
             }
         }
         while count > 0 {
             let mut going_on: usize = 0;
             for index in 0..count {
-                let Convoy { at, first, end } = convoys[index];
+                let ShiftRun { at, first, end } = runs[index];
                 let exit = exit_of(wiring, at, lid) as usize;
                 let (before, upto) =
                     (&ones_before[usize::from(first)], &ones_before[usize::from(end)]);
@@ -158,8 +161,8 @@ fn count_shifts(
                     sums[shift] = sums[shift].saturating_add(upto[shift] ^ before[shift]);
                 }
                 flows[exit] = sums;
-                Convoy { at: next_switches[exit], first, end }.line_up(
-                    &mut convoys,
+                ShiftRun { at: next_switches[exit], first, end }.append_to(
+                    &mut runs,
                     &mut going_on,
                     goal,
                 );
@@ -181,11 +184,11 @@ struct Pairs<'a> {
     wiring: &'a Wiring<'a>,
     all_arrive: bool,
     hosts: Vec<Target>,
-    /// For each host, its switch and the time that its cable takes for a bit.
+    /// For each host, its switch and the time that its link takes for a bit.
     senders: Vec<(u32, f64)>,
     /// A flow to each host, by LID, which has yet to be given its source.
     flows: Vec<Flow>,
-    /// For each port, the time that its cable takes for a bit.
+    /// For each port, the time that its link takes for a bit.
     bit_times: Vec<f64>,
 }
 
@@ -199,7 +202,7 @@ struct Flow {
 
 /// What the flows of some pairings are followed in.
 #[derive(Default)]
-struct Traffic {
+struct Scratch {
     pairings: [Pairing; PAIRINGS_TOGETHER],
     travelling: Vec<Flow>,
     by_port: Vec<u32>,
@@ -238,8 +241,8 @@ impl<'a> Pairs<'a> {
     }
 
     /// For the pairing of each seed, the mean share of their line rates that its flows get.
-    fn shares(&self, seeds: &[usize], traffic: &mut Traffic) -> Vec<f64> {
-        let Traffic { pairings, travelling, by_port } = traffic;
+    fn shares(&self, seeds: &[usize], traffic: &mut Scratch) -> Vec<f64> {
+        let Scratch { pairings, travelling, by_port } = traffic;
         let pairings = &mut pairings[..seeds.len()];
         pairings.iter_mut().zip(seeds).for_each(|(it, &seed)| it.draw(self.hosts.len(), seed));
         for wave in self.flows.chunks(WAVE) {
@@ -268,7 +271,7 @@ impl<'a> Pairs<'a> {
         by_port.clear();
         by_port.resize(self.bit_times.len(), 0);
         hops.iter().for_each(|&(_, exit)| by_port[exit as usize] += 1);
-        // For the flow to each host, the time for a bit on its slowest cable between switches.
+        // For the flow to each host, the time for a bit on its slowest link between switches.
         let mut times = vec![0.0; senders.len()];
         for &(to, exit) in hops {
             let time = self.bit_times[exit as usize] * f64::from(by_port[exit as usize]);
@@ -322,8 +325,8 @@ impl Pairing {
 fn arrives(wiring: &Wiring<'_>, switch: usize, to: &Target) -> bool {
     let step = |switch| wiring.step(switch, to.lid, Some(to.port));
     let steps = std::iter::successors(Some(step(switch)), |last| match *last {
-        Step::Forward { next, .. } => Some(step(next)),
+        Action::Forward { next, .. } => Some(step(next)),
         _ => None,
     });
-    matches!(steps.take(MOST_SWITCHES.min(wiring.switch_count())).last(), Some(Step::Deliver))
+    matches!(steps.take(MOST_SWITCHES.min(wiring.switch_count())).last(), Some(Action::Deliver))
 }

@@ -1,13 +1,14 @@
-//! Proves tables flawless without following a single route, which is many times quicker.
+//! The checker's fast path, which proves LFTs flawless without following any route to its end.
 //!
-//! If every entry either leads to a switch or hands the packet to the LID's owner, a packet can
-//! only arrive or circle for ever. If besides the turns from each entry to the next form no ring,
-//! it cannot circle, and there is no credit loop either. Both are seen by looking one hop ahead.
+//! If every entry either leads to a switch or delivers the packet to the LID's port, a packet can
+//! only arrive or circle for ever. If the channel dependency graph (CDG) of the turns from each
+//! entry to the next is also acyclic, the packet cannot circle, and there is no credit loop either.
+//! Both conditions are checked by looking one hop ahead.
 
 use rayon::prelude::*;
 
-use super::credit_loops::{Turns, User};
-use super::wiring::{Step, Target, Wiring};
+use super::credit_loops::{Cdg, TrafficKind};
+use super::wiring::{Action, Target, Wiring};
 use super::{Checker, PairKind};
 use crate::algorithms::link_loads::Forwarding;
 
@@ -17,7 +18,7 @@ const STRIPE: usize = 128;
 /// What is certain of the tables.
 #[derive(Debug)]
 pub(super) struct Proof {
-    /// Every route arrives, and its turns form no ring even if all routes share a lane.
+    /// Every route arrives, and its turns form no ring even if all routes share a VL.
     pub(super) is_flawless: bool,
     /// For each port, a bit for each port of the next switch by which its packets go on.
     turns: Vec<u64>,
@@ -67,12 +68,12 @@ impl Checker<'_> {
 }
 
 impl Proof {
-    /// The turns of all unicast routes, as those of one kind on lane 0.
-    pub(super) fn turns<'a>(&self, wiring: &'a Wiring<'a>) -> Turns<'a> {
-        let turns = Turns::new(wiring);
+    /// The turns of all unicast routes, as those of one kind on VL 0.
+    pub(super) fn turns<'a>(&self, wiring: &'a Wiring<'a>) -> Cdg<'a> {
+        let turns = Cdg::new(wiring);
         for (exit, words) in self.turns.chunks(words_per_port(wiring)).enumerate() {
             if wiring.switch_behind(exit).is_some() {
-                turns.add_all(0, User::Unicast(PairKind::HostToHost), exit, words);
+                turns.add_all(0, TrafficKind::Unicast(PairKind::HostToHost), exit, words);
             }
         }
         turns
@@ -87,7 +88,7 @@ fn words_per_port(wiring: &Wiring<'_>) -> usize {
 fn all_turns(wiring: &Wiring<'_>) -> Option<Vec<u64>> {
     let is_whole = wiring.island.iter().all(|&island| island == 0);
     let delivers =
-        |to: &Target| matches!(wiring.step(to.switch, to.lid, Some(to.port)), Step::Deliver);
+        |to: &Target| matches!(wiring.step(to.switch, to.lid, Some(to.port)), Action::Deliver);
     if !is_whole || !wiring.targets.iter().all(delivers) {
         return None;
     }

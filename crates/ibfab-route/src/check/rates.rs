@@ -1,8 +1,8 @@
-//! The data rate of each cable, for the figures that depend on it.
+//! The data rate of each link, for the figures that depend on it.
 
 use ibfab_topo::{Fabric, Port, PortId};
 
-/// Mb/s by [`PortId::index`]. A cable of unknown rate counts as one of the fastest.
+/// Mb/s by [`PortId::index`]. A link of unknown rate counts as one of the fastest.
 #[derive(Debug)]
 pub(super) struct Rates(Vec<f64>);
 

@@ -1,4 +1,4 @@
-//! Whether every route arrives, and whether any can deadlock.
+//! Checks that every route arrives, and that no set of routes can deadlock.
 
 use std::fmt;
 
@@ -6,9 +6,9 @@ use ibfab_topo::{Fabric, NodeId, Port, PortId};
 use ibfab_wire::{Lid, PortNum, Sl, Vl};
 use rayon::prelude::*;
 
-use super::credit_loops::{Turns, User};
-use super::lid_routes::{Fate, Forest, TARGETS_PER_TASK};
-use super::sl2vl::HopLanes;
+use super::credit_loops::{Cdg, TrafficKind};
+use super::lid_routes::{Delivery, LidRoutes, TARGETS_PER_TASK};
+use super::sl2vl::SlToVlView;
 use super::wiring::Target;
 use super::{Checker, CreditLoop, Fault, PairKind};
 
@@ -107,7 +107,7 @@ impl Safety {
         &self.reach[kind as usize]
     }
 
-    /// One credit loop for each virtual lane that has any. Lanes between which packets change
+    /// One credit loop for each VL that has any. VLs between which packets change
     /// count as one.
     pub fn credit_loops(&self) -> &[CreditLoop] {
         &self.credit_loops
@@ -127,14 +127,15 @@ impl serde::Serialize for Safety {
     }
 }
 
-/// For each kind of pair, a mask of the lanes on which such packets pass a switch.
-type LanesInUse = [u16; PairKind::ALL.len()];
+/// For each kind of pair, a mask of the VLs on which such packets pass a switch.
+type VlsInUse = [u16; PairKind::ALL.len()];
 
 impl Checker<'_> {
     /// Finds lost routes, forwarding loops and credit loops.
     ///
-    /// A packet takes the lanes that the routes' SL2VL tables give it. Without any, it stays on the
+    /// A packet takes the VLs that the routes' SL2VL tables give it. Without any, it stays on the
     /// VL that has the number of its SL.
+    #[doc(alias("deadlock", "credit loop"))]
     pub fn safety(&self) -> Safety {
         if self.is_plainly_flawless() {
             return Safety { reach: self.routes_of_each_kind(), credit_loops: Vec::new() };
@@ -142,7 +143,7 @@ impl Checker<'_> {
         self.safety_route_by_route()
     }
 
-    /// A quick test, which tables on one lane pass if they are flawless and cables join all
+    /// A quick test, which tables on one VL pass if they are flawless and cables join all
     /// switches.
     pub(crate) fn is_plainly_flawless(&self) -> bool {
         let leaves_room_for_groups = || {
@@ -150,7 +151,7 @@ impl Checker<'_> {
             self.groups.iter().for_each(|&(sl, ports)| self.add_multicast_turns(sl, ports, &turns));
             turns.find_loops().is_empty()
         };
-        self.lanes.is_none()
+        self.vl_tables.is_none()
             && self.other_senders.is_empty()
             && self.proof().is_flawless
             && (self.groups.is_empty() || leaves_room_for_groups())
@@ -170,7 +171,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn safety_route_by_route(&self) -> Safety {
-        let turns = Turns::new(&self.wiring);
+        let turns = Cdg::new(&self.wiring);
         let tasks = self.wiring.targets.par_chunks(TARGETS_PER_TASK);
         let parts: Vec<_> = tasks.map(|targets| self.follow_routes(targets, &turns)).collect();
         for other in &self.other_senders {
@@ -189,19 +190,19 @@ impl Checker<'_> {
         safety
     }
 
-    fn follow_routes(&self, targets: &[Target], turns: &Turns<'_>) -> [Reach; 3] {
+    fn follow_routes(&self, targets: &[Target], turns: &Cdg<'_>) -> [Reach; 3] {
         let mut reach = <[Reach; 3]>::default();
-        let mut forest = Forest::new(&self.wiring);
-        let mut lanes = vec![LanesInUse::default(); self.wiring.switch_count()];
-        let mut flows = vec![Vec::new(); self.lanes.as_ref().map_or(0, |_| lanes.len())];
+        let mut lid_routes = LidRoutes::new(&self.wiring);
+        let mut vls_in_use = vec![VlsInUse::default(); self.wiring.switch_count()];
+        let mut flows = vec![Vec::new(); self.vl_tables.as_ref().map_or(0, |_| vls_in_use.len())];
         for target in targets {
-            forest.follow(&self.wiring, target);
-            self.count_routes(&forest, target, &mut reach);
-            if let Some(by_hop) = &self.lanes {
-                self.count_drops(by_hop, &forest, target, &mut reach);
-                by_hop.add_unicast_turns(&self.wiring, (&forest, target), &mut flows, turns);
+            lid_routes.follow(&self.wiring, target);
+            self.count_routes(&lid_routes, target, &mut reach);
+            if let Some(by_hop) = &self.vl_tables {
+                self.count_drops(by_hop, &lid_routes, target, &mut reach);
+                by_hop.add_unicast_turns(&self.wiring, (&lid_routes, target), &mut flows, turns);
             } else {
-                self.add_unicast_turns(&forest, target, &mut lanes, turns);
+                self.add_unicast_turns(&lid_routes, target, &mut vls_in_use, turns);
             }
         }
         reach
@@ -210,17 +211,19 @@ impl Checker<'_> {
     /// The routes that would arrive, but for an SL2VL table.
     fn count_drops(
         &self,
-        lanes: &HopLanes<'_>,
-        forest: &Forest,
+        vl_tables: &SlToVlView<'_>,
+        lid_routes: &LidRoutes,
         target: &Target,
         reach: &mut [Reach; 3],
     ) {
-        let arrives = |&switch: &usize| forest.fates[switch] == Fate::Arrives;
-        for switch in (0..forest.fates.len()).take_while(|_| lanes.may_drop).filter(arrives) {
+        let arrives = |&switch: &usize| lid_routes.deliveries[switch] == Delivery::Arrives;
+        for switch in
+            (0..lid_routes.deliveries.len()).take_while(|_| vl_tables.may_drop).filter(arrives)
+        {
             let own_port = (switch == target.switch).then(|| self.wiring.entry(switch, target.lid));
-            for &input in lanes.host_ports[switch].iter().chain(&[PortNum::MANAGEMENT]) {
+            for &input in vl_tables.host_ports[switch].iter().chain(&[PortNum::MANAGEMENT]) {
                 if Some(input) != own_port
-                    && lanes.dropped_at(&self.wiring, (switch, input), target.lid).is_some()
+                    && vl_tables.dropped_at(&self.wiring, (switch, input), target.lid).is_some()
                 {
                     let kind = PairKind::between(input != PortNum::MANAGEMENT, target.is_host);
                     let (switch, fault) = (NodeId::from_index(switch), Fault::DroppedSl);
@@ -231,11 +234,11 @@ impl Checker<'_> {
         }
     }
 
-    fn count_routes(&self, forest: &Forest, target: &Target, reach: &mut [Reach; 3]) {
+    fn count_routes(&self, lid_routes: &LidRoutes, target: &Target, reach: &mut [Reach; 3]) {
         let island = self.wiring.island[target.switch];
         for source_is_host in [true, false] {
             let reach = &mut reach[PairKind::between(source_is_host, target.is_host) as usize];
-            for (switch, fate) in forest.fates.iter().enumerate() {
+            for (switch, delivery) in lid_routes.deliveries.iter().enumerate() {
                 if self.wiring.island[switch] != island {
                     continue;
                 }
@@ -243,7 +246,7 @@ impl Checker<'_> {
                 let itself = switch == target.switch && source_is_host == target.is_host;
                 let sources = u64::from(ports - u32::from(itself));
                 reach.routes += sources;
-                if let Fate::Lost(fault) = *fate {
+                if let Delivery::Lost(fault) = *delivery {
                     let switch = NodeId::from_index(switch);
                     let route = LostRoute { switch, target: target.port, lid: target.lid, fault };
                     reach.lose(sources, route);
@@ -254,27 +257,27 @@ impl Checker<'_> {
 
     fn add_unicast_turns(
         &self,
-        forest: &Forest,
+        lid_routes: &LidRoutes,
         target: &Target,
-        lanes: &mut [LanesInUse],
-        turns: &Turns<'_>,
+        vls_in_use: &mut [VlsInUse],
+        turns: &Cdg<'_>,
     ) {
-        lanes.fill(LanesInUse::default());
+        vls_in_use.fill(VlsInUse::default());
         // The last hop turns into an end port, which never waits for the fabric.
-        for hop in forest.hops_downstream().filter(|hop| hop.next != target.switch) {
-            let mut passing = lanes[hop.switch];
+        for hop in lid_routes.hops_downstream().filter(|hop| hop.next != target.switch) {
+            let mut passing = vls_in_use[hop.switch];
             let kind = PairKind::between(self.wiring.hosts[hop.switch] > 0, target.is_host);
             passing[kind as usize] |= 1 << self.wiring.service_level(hop.switch, target.lid);
 
             let onward = self.wiring.entry(hop.next, target.lid);
             let mut noted = 0;
             for kind in PairKind::ALL {
-                lanes[hop.next][kind as usize] |= passing[kind as usize];
+                vls_in_use[hop.next][kind as usize] |= passing[kind as usize];
                 let mut fresh = passing[kind as usize] & !noted;
                 noted |= fresh;
                 while fresh != 0 {
-                    let lane = Vl::from_low_bits(fresh.trailing_zeros().to_le_bytes()[0]);
-                    turns.add([lane; 2], User::Unicast(kind), hop.exit, onward);
+                    let vl = Vl::from_low_bits(fresh.trailing_zeros().to_le_bytes()[0]);
+                    turns.add([vl; 2], TrafficKind::Unicast(kind), hop.exit, onward);
                     fresh &= fresh - 1;
                 }
             }
@@ -282,7 +285,7 @@ impl Checker<'_> {
     }
 
     /// A multicast packet that enters a switch by one port of the group leaves by all the others.
-    fn add_multicast_turns(&self, sl: Sl, ports: &[PortId], turns: &Turns<'_>) {
+    fn add_multicast_turns(&self, sl: Sl, ports: &[PortId], turns: &Cdg<'_>) {
         let ports = ports.iter().map(|&port| self.fabric.port(port));
         let mut trunks: Vec<_> = ports
             .filter_map(|port| Some((port, port.peer()?)))
@@ -293,13 +296,13 @@ impl Checker<'_> {
             |port: Port<'_>| trunks.binary_search_by_key(&port.id(), |it| it.0.id()).is_ok();
         for at_switch in trunks.chunk_by(|(one, _), (other, _)| one.node() == other.node()) {
             for (entrance, sender) in at_switch {
-                let lanes = self.multicast_lanes(sl, *sender, is_trunk);
+                let vls_in_use = self.multicast_vls(sl, *sender, is_trunk);
                 for (onward, _) in at_switch.iter().filter(|(onward, _)| onward != entrance) {
                     let (exit, onward) = (sender.id().index(), onward.number());
                     let next = self.vl(entrance.node().id(), entrance.number(), onward, sl);
-                    lanes
-                        .iter()
-                        .for_each(|&vl| turns.add([vl, next], User::Multicast, exit, onward));
+                    vls_in_use.iter().for_each(|&vl| {
+                        turns.add([vl, next], TrafficKind::Multicast, exit, onward)
+                    });
                 }
             }
         }

@@ -1,12 +1,12 @@
-//! Follows one packet.
+//! Follows one packet through the LFTs, and lists the ports that it leaves by.
 
 use ibfab_topo::{Port, PortId};
 use ibfab_wire::{Lid, PortNum, Sl};
 
-use super::wiring::{Step, first_switch};
+use super::wiring::{Action, first_switch};
 use super::{Checker, Fault};
 
-/// The way that one packet takes.
+/// The path that one packet takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -23,6 +23,7 @@ pub struct Trace {
 impl Checker<'_> {
     /// Follows a packet from the port `source` to `lid`. Any port of a switch stands for the
     /// switch.
+    #[doc(alias("ibtracert"))]
     pub fn trace(&self, source: PortId, lid: Lid) -> Trace {
         let source = self.fabric.port(source).end_port();
         let mut trace = Trace { exits: Vec::new(), sl: Sl::ZERO, outcome: Ok(source.id()) };
@@ -52,7 +53,8 @@ impl Checker<'_> {
         lid: Lid,
         exits: &mut Vec<PortId>,
     ) -> Result<(), Fault> {
-        let dropped_at = self.lanes.as_ref().and_then(|it| it.dropped_at(&self.wiring, start, lid));
+        let dropped_at =
+            self.vl_tables.as_ref().and_then(|it| it.dropped_at(&self.wiring, start, lid));
         let Some(ports) = dropped_at.map(|switch| self.wiring.ports(switch)) else { return Ok(()) };
         while exits.pop_if(|exit| !ports.contains(&exit.index())).is_some() {}
         Err(Fault::DroppedSl)
@@ -75,9 +77,9 @@ impl Checker<'_> {
             }
             exits.extend(exit);
             match self.wiring.step(switch, lid, owner) {
-                Step::Forward { next, .. } => switch = next,
-                Step::Deliver => return owner.ok_or(Fault::WrongPort),
-                Step::Fail(fault) => return Err(fault),
+                Action::Forward { next, .. } => switch = next,
+                Action::Deliver => return owner.ok_or(Fault::WrongPort),
+                Action::Fail(fault) => return Err(fault),
             }
         }
     }

@@ -34,7 +34,7 @@ pub(super) struct Target {
 
 /// What one switch does with a packet.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Step {
+pub(super) enum Action {
     /// Sends it out of the port with index `exit`, to the switch `next`.
     Forward {
         exit: usize,
@@ -62,7 +62,7 @@ pub(super) struct Wiring<'a> {
     /// By LID, so that neighbours in this list are neighbours in a table.
     pub(super) targets: Vec<Target>,
     /// The LIDs whose routes were counted first, and the result, which two figures often share.
-    first_census: OnceLock<(Vec<usize>, Vec<u32>)>,
+    first_loads: OnceLock<(Vec<usize>, Vec<u32>)>,
 }
 
 impl<'a> Wiring<'a> {
@@ -97,7 +97,7 @@ impl<'a> Wiring<'a> {
             hosts,
             island: Vec::new(),
             targets,
-            first_census: OnceLock::new(),
+            first_loads: OnceLock::new(),
         };
         wiring.island = traversal::components(wiring.switch_count(), |at| wiring.neighbours(at));
         wiring
@@ -158,19 +158,19 @@ impl<'a> Wiring<'a> {
 
     /// What a switch does with a packet for `lid`, which `owner` should receive.
     #[inline(always)]
-    pub(super) fn step(&self, switch: usize, lid: Lid, owner: Option<PortId>) -> Step {
+    pub(super) fn step(&self, switch: usize, lid: Lid, owner: Option<PortId>) -> Action {
         let entry = self.entry(switch, lid);
         if entry == PortNum::NONE {
-            return Step::Fail(Fault::NoEntry);
+            return Action::Fail(Fault::NoEntry);
         }
         let Some(exit) = self.ports(switch).nth(entry.index()) else {
-            return Step::Fail(Fault::NoCable);
+            return Action::Fail(Fault::NoCable);
         };
         match self.far_ends[exit] {
-            FarEnd::Switch(next) => Step::Forward { exit, next: next as usize },
-            FarEnd::EndPort(port) if Some(port) == owner => Step::Deliver,
-            FarEnd::EndPort(_) => Step::Fail(Fault::WrongPort),
-            FarEnd::Nothing => Step::Fail(Fault::NoCable),
+            FarEnd::Switch(next) => Action::Forward { exit, next: next as usize },
+            FarEnd::EndPort(port) if Some(port) == owner => Action::Deliver,
+            FarEnd::EndPort(_) => Action::Fail(Fault::WrongPort),
+            FarEnd::Nothing => Action::Fail(Fault::NoCable),
         }
     }
 
@@ -183,11 +183,11 @@ impl<'a> Wiring<'a> {
 
     /// How many routes leave by each port, from all hosts to `lids`. These ascend, and all arrive.
     pub(super) fn loads_to(&self, lids: Vec<usize>) -> Vec<u32> {
-        if let Some((_, loads)) = self.first_census.get().filter(|known| known.0 == lids) {
+        if let Some((_, loads)) = self.first_loads.get().filter(|known| known.0 == lids) {
             return loads.clone();
         }
         let loads = link_loads::count(self, &lids);
-        _ = self.first_census.set((lids, loads.clone()));
+        _ = self.first_loads.set((lids, loads.clone()));
         loads
     }
 

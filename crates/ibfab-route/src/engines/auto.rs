@@ -1,10 +1,15 @@
-//! The default engine: tree routing for trees, and the general method for every other graph.
+//! `auto`: the default engine, which uses `ftree` on trees and the general engine on every other
+//! graph.
+//!
+//! If a fabric is only roughly a tree and `ftree` leaves it badly balanced, both methods run, and
+//! their scores decide.
 
 use super::ftree::{self, Score, TreeRoutes};
 use crate::algorithms::count_changes;
 use crate::{Engine, Job, RepairRequest, RouteError, Routes, Tables, general};
 
-/// Tree routes are kinder to shift traffic, so others must beat them by this factor.
+/// Tree routes suit shift permutations better, so other routes must beat their worst load by this
+/// factor.
 const TREE_ADVANTAGE: f32 = 1.2;
 
 pub(crate) struct Auto;
@@ -22,7 +27,8 @@ impl Engine for Auto {
                 let rival = general::route(job)?;
                 let [theirs, ours] =
                     [&rival, &routes].map(|it| Score::of(job.graph(), it.tables()));
-                let is_far_ahead = TREE_ADVANTAGE * theirs.worst_strain < ours.worst_strain;
+                let is_far_ahead =
+                    TREE_ADVANTAGE * theirs.worst_weighted_load < ours.worst_weighted_load;
                 Ok(if is_far_ahead || theirs.beats(ours) { rival } else { routes })
             }
             Err(RouteError::Unsuitable { .. }) => general::route(job),

@@ -1,15 +1,15 @@
-//! `dateline`: shortest paths on a torus, one axis after another, on two lanes.
+//! `dateline`: shortest paths on a torus, one axis after another, on two VLs.
 //!
 //! The method is that of Dally and Seitz. Each ring is cut by a dateline. A path's SL has a bit for
-//! each dateline that it crosses, and along that axis it takes lane 1, so neither lane goes all the
+//! each dateline that it crosses, and along that axis it takes VL 1, so neither VL goes all the
 //! way round. A ring that has lost a cable cannot deadlock, so routes go round it the other way and
 //! keep their SLs, which matters because connections never ask for theirs again.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::USUAL_LANES;
+use super::DEFAULT_VLS;
 use super::port_balancing::least_used_ports;
-use super::sl2vl_scheme::Scheme;
+use super::sl2vl_scheme::SlToVlScheme;
 use crate::algorithms::torus::{Axis, Direction, find_axes};
 use crate::check::Checker;
 use crate::{Job, RouteError, Routes, SwitchGraph};
@@ -22,12 +22,12 @@ struct Torus {
     /// The axes that have a dateline, by their bit in an SL.
     datelines: Vec<usize>,
     link_axes: Vec<usize>,
-    /// For each axis and switch, the way in each direction.
-    ways: Vec<Vec<[Way; 2]>>,
+    /// For each axis and switch, the intact part of the ring in each direction.
+    segments: Vec<Vec<[RingSegment; 2]>>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Way {
+struct RingSegment {
     next: Option<usize>,
     /// How many steps the cables allow.
     length: usize,
@@ -35,7 +35,7 @@ struct Way {
 
 pub(super) fn dateline(job: &Job<'_>) -> Result<Routes, RouteError> {
     let refusal = |reason: &str| RouteError::unsuitable("dateline", reason);
-    let (graph, allowed) = (job.graph(), job.vls_or(USUAL_LANES));
+    let (graph, allowed) = (job.graph(), job.vls_or(DEFAULT_VLS));
     let torus = Torus::new(graph, find_axes(graph).map_err(refusal)?);
     if torus.datelines.len() > MOST_DATELINES {
         return Err(refusal("it has more than four axes of five switches or more"));
@@ -80,24 +80,25 @@ fn is_flawless(job: &Job<'_>, routes: &Routes) -> bool {
 
 impl Torus {
     fn new(graph: &SwitchGraph, axes: Vec<Axis>) -> Self {
-        let mut ways = vec![vec![[Way::default(); 2]; graph.switch_count()]; axes.len()];
+        let mut segments =
+            vec![vec![[RingSegment::default(); 2]; graph.switch_count()]; axes.len()];
         let mut link_axes = Vec::new();
         for link in graph.links() {
             let step = |(at, axis): (usize, &Axis)| Some((at, axis.direction(link.from, link.to)?));
             let (axis, direction) =
                 axes.iter().enumerate().find_map(step).expect("each link is one step");
-            ways[axis][link.from][direction as usize].next = Some(link.to);
+            segments[axis][link.from][direction as usize].next = Some(link.to);
             link_axes.push(axis);
         }
-        for (axis, ways) in axes.iter().zip(&mut ways) {
+        for (axis, segments) in axes.iter().zip(&mut segments) {
             for (switch, direction) in graph.switches().flat_map(|it| [(it, 0), (it, 1)]) {
-                let onward = |&at: &usize| ways[at][direction].next;
+                let onward = |&at: &usize| segments[at][direction].next;
                 let length = std::iter::successors(onward(&switch), onward).take(axis.size).count();
-                ways[switch][direction].length = length;
+                segments[switch][direction].length = length;
             }
         }
         let datelines = (0..axes.len()).filter(|&axis| axes[axis].has_dateline()).collect();
-        Self { axes, datelines, link_axes, ways }
+        Self { axes, datelines, link_axes, segments }
     }
 
     /// Along the first axis of `order` on which the two differ. If that ring does not lead there,
@@ -115,7 +116,9 @@ impl Torus {
         self.along(axis, switch, target).or_else(|| {
             has_detours.store(true, Relaxed);
             let beside = side.first().into_iter().flat_map(|side| {
-                later.iter().filter_map(move |&axis| self.ways[axis][switch][side as usize].next)
+                later
+                    .iter()
+                    .filter_map(move |&axis| self.segments[axis][switch][side as usize].next)
             });
             beside.min_by_key(|&next| self.along(axis, next, target).is_none())
         })
@@ -123,10 +126,11 @@ impl Torus {
 
     /// The next switch towards the target's position on an axis, by the short way if that is whole.
     fn along(&self, axis: usize, switch: usize, target: usize) -> Option<usize> {
-        let (ways, axis) = (self.ways[axis][switch], &self.axes[axis]);
-        axis.short_way(switch, target).first().into_iter().find_map(|direction| {
-            let (way, steps) = (ways[direction as usize], axis.steps(switch, target, direction)?);
-            way.next.filter(|_| steps <= way.length)
+        let (segments, axis) = (self.segments[axis][switch], &self.axes[axis]);
+        axis.shorter_direction(switch, target).first().into_iter().find_map(|direction| {
+            let (segment, steps) =
+                (segments[direction as usize], axis.steps(switch, target, direction)?);
+            segment.next.filter(|_| steps <= segment.length)
         })
     }
 
@@ -138,7 +142,7 @@ impl Torus {
     }
 }
 
-impl Scheme for Torus {
+impl SlToVlScheme for Torus {
     fn needs(&self) -> (u8, u8) {
         (1 << self.datelines.len(), if self.datelines.is_empty() { 1 } else { 2 })
     }
@@ -148,7 +152,7 @@ impl Scheme for Torus {
         self.datelines.iter().map(crosses).rfold(0, |sl, bit| sl << 1 | bit)
     }
 
-    fn lane(&self, sl: u8, _: Option<usize>, link: usize) -> u8 {
+    fn vl(&self, sl: u8, _: Option<usize>, link: usize) -> u8 {
         let bit = self.datelines.iter().position(|&axis| axis == self.link_axes[link]);
         bit.map_or(0, |bit| sl >> bit & 1)
     }

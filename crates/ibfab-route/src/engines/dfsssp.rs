@@ -1,9 +1,10 @@
-//! `dfsssp`: the routes of `sssp`, dealt out to as many virtual lanes as they need.
+//! `dfsssp`: the routes of `sssp`, divided among as many VLs as they need to be free of deadlock.
 //!
-//! The method is that of Domke, Hoefler and Nagel. All routes start on lane 0. While a lane has a
-//! cycle of turns, the routes of the cycle's least used turn move to the next lane.
+//! The method is that of Domke, Hoefler and Nagel. All routes start on VL 0. While the channel
+//! dependency graph (CDG) of a VL has a cycle, the routes that make the cycle's least used turn
+//! move to the next VL.
 
-use super::{USUAL_LANES, sssp};
+use super::{DEFAULT_VLS, sssp};
 use crate::algorithms::TurnIndex;
 use crate::graph::narrow;
 use crate::{Job, PathSls, RouteError, Routes, SwitchGraph, Tables};
@@ -17,7 +18,7 @@ struct Route {
 
 pub(super) fn dfsssp(job: &Job<'_>) -> Result<Routes, RouteError> {
     let (graph, tables) = (job.graph(), sssp::tables(job)?);
-    let (index, allowed) = (TurnIndex::new(graph), job.vls_or(USUAL_LANES));
+    let (index, allowed) = (TurnIndex::new(graph), job.vls_or(DEFAULT_VLS));
     let mut sls = Tables::from_fn(job.fabric(), |_, row| row.fill(0));
 
     // As in the published method, routes with no host at either end are left out.
@@ -28,23 +29,23 @@ pub(super) fn dfsssp(job: &Job<'_>) -> Result<Routes, RouteError> {
         let lids = wanted.flat_map(|to| to.lids.clone());
         routes.extend(lids.map(|lid| Route { source: narrow(source), lid: narrow(lid) }));
     }
-    for next_lane in 1..=allowed {
-        routes = Lane::new(graph, &tables, &index, routes).break_cycles(job)?;
+    for next_vl in 1..=allowed {
+        routes = VlRoutes::new(graph, &tables, &index, routes).break_cycles(job)?;
         if routes.is_empty() {
             let reason =
                 "shortest routes by the least loaded links, on lanes that keep them acyclic";
             return Ok(Routes::new(tables).with_sls(PathSls(sls)).with_reason(reason));
         }
         for route in &routes {
-            sls.row_mut(route.source as usize)[route.lid as usize] = next_lane;
+            sls.row_mut(route.source as usize)[route.lid as usize] = next_vl;
         }
     }
     let reason = format!("its routes need more virtual lanes than the {allowed} allowed");
     Err(RouteError::unsuitable("dfsssp", reason))
 }
 
-/// The routes on one lane, and the turns that they make.
-struct Lane<'a> {
+/// The routes on one VL, and the turns that they make.
+struct VlRoutes<'a> {
     graph: &'a SwitchGraph,
     tables: &'a Tables,
     index: &'a TurnIndex,
@@ -56,7 +57,7 @@ struct Lane<'a> {
     evicted: Vec<Route>,
 }
 
-impl<'a> Lane<'a> {
+impl<'a> VlRoutes<'a> {
     fn new(
         graph: &'a SwitchGraph,
         tables: &'a Tables,

@@ -1,14 +1,15 @@
-//! `lash`: one shortest path between any two switches, on the first lane that it keeps acyclic.
+//! `lash`: layered shortest paths. Each pair of switches has one shortest path, on the first VL
+//! whose channel dependency graph (CDG) stays acyclic with it.
 //!
 //! The method is that of Skeie, Lysne and Theiss. The two directions between a pair of switches
-//! share a lane, so that a reply may use the SL of its request.
+//! share a VL, so that a reply may use the SL of its request.
 
 use std::cmp::Reverse;
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::USUAL_LANES;
+use super::DEFAULT_VLS;
 use super::port_balancing::for_each_target;
 use crate::algorithms::{AcyclicCdg, Dimensions, TurnIndex, order_of_links};
 use crate::graph::narrow;
@@ -17,20 +18,20 @@ use crate::{Job, RouteError, Routes, SwitchGraph};
 const NO_LINK: u32 = u32::MAX;
 
 /// For each target switch, the link by which each switch leaves for it.
-struct Paths<'a> {
+struct ShortestPaths<'a> {
     graph: &'a SwitchGraph,
     links: Vec<Vec<u32>>,
 }
 
-/// The lane of each pair of switches, at `switch_count * one + other`.
+/// The VL of each pair of switches, at `switch_count * one + other`.
 struct Layering {
-    lane_of: Vec<u8>,
-    lanes: usize,
+    vl_of: Vec<u8>,
+    vls: usize,
 }
 
 pub(super) fn lash(job: &Job<'_>) -> Result<Routes, RouteError> {
-    let (graph, allowed) = (job.graph(), job.vls_or(USUAL_LANES));
-    let paths = Paths::find(job)?;
+    let (graph, allowed) = (job.graph(), job.vls_or(DEFAULT_VLS));
+    let paths = ShortestPaths::find(job)?;
 
     let turns = paths.all_turns();
     let (order, is_acyclic) = order_of_links(graph, &turns);
@@ -45,38 +46,38 @@ pub(super) fn lash(job: &Job<'_>) -> Result<Routes, RouteError> {
         }
     });
     let sls = best
-        .map(|best| job.sls_by_switches(|from, to| best.lane_of[graph.switch_count() * from + to]));
+        .map(|best| job.sls_by_switches(|from, to| best.vl_of[graph.switch_count() * from + to]));
     let reason = "one shortest path between any two switches, on lanes that keep them acyclic";
-    Ok(Routes::new(tables).with_lanes(sls, None).with_reason(reason))
+    Ok(Routes::new(tables).with_sls_and_tables(sls, None).with_reason(reason))
 }
 
-impl<'a> Paths<'a> {
+impl<'a> ShortestPaths<'a> {
     /// Taking the axes of a grid in order, or else the lowest port, makes few different turns.
     /// Parallel cables take the targets in turn.
     fn find(job: &'a Job<'_>) -> Result<Self, RouteError> {
         let (graph, dimensions) = (job.graph(), Dimensions::find(job.graph()));
         // For each switch, its neighbours as it prefers them, each with the cables that lead there.
-        let ways_from = |switch| {
+        let neighbours_of = |switch| {
             let mut links: Vec<_> = graph.link_indices(switch).collect();
             links.sort_by_key(|&link| dimensions.axis(link));
-            let mut ways: Vec<(usize, Vec<u32>)> = Vec::new();
+            let mut neighbours: Vec<(usize, Vec<u32>)> = Vec::new();
             for link in links {
                 let next = graph.links()[link].to;
-                match ways.iter_mut().find(|way| way.0 == next) {
+                match neighbours.iter_mut().find(|neighbour| neighbour.0 == next) {
                     Some((_, cables)) => cables.push(narrow(link)),
-                    None => ways.push((next, vec![narrow(link)])),
+                    None => neighbours.push((next, vec![narrow(link)])),
                 }
             }
-            ways
+            neighbours
         };
-        let ways: Vec<_> = graph.switches().map(ways_from).collect();
+        let neighbours: Vec<_> = graph.switches().map(neighbours_of).collect();
         let links = for_each_target(job, |target| {
             let hops = graph.hops_from(target);
-            let choose = |(ways, own): (&Vec<(usize, Vec<u32>)>, &u32)| {
-                let way = ways.iter().find(|(next, _)| hops[*next] < *own);
-                way.map_or(NO_LINK, |(_, cables)| cables[target % cables.len()])
+            let choose = |(neighbours, own): (&Vec<(usize, Vec<u32>)>, &u32)| {
+                let neighbour = neighbours.iter().find(|(next, _)| hops[*next] < *own);
+                neighbour.map_or(NO_LINK, |(_, cables)| cables[target % cables.len()])
             };
-            ways.iter().zip(&hops).map(choose).collect()
+            neighbours.iter().zip(&hops).map(choose).collect()
         })?;
         Ok(Self { graph, links })
     }
@@ -109,7 +110,7 @@ impl<'a> Paths<'a> {
         let attempts = [longest_first, in_order].into_par_iter();
         let attempts = attempts.map(|pairs| self.layer(job, &pairs, order, allowed.into()));
         let attempts = attempts.collect::<Result<Vec<_>, _>>()?;
-        attempts.into_iter().flatten().min_by_key(|it| it.lanes).ok_or_else(|| {
+        attempts.into_iter().flatten().min_by_key(|it| it.vls).ok_or_else(|| {
             let reason = format!("its routes need more virtual lanes than the {allowed} allowed");
             RouteError::unsuitable("lash", reason)
         })
@@ -129,7 +130,7 @@ impl<'a> Paths<'a> {
         links.clone().zip(links.skip(1))
     }
 
-    /// `None` if the lanes do not suffice. The more turns follow the `order` of links, the quicker.
+    /// `None` if the VLs do not suffice. The more turns follow the `order` of links, the quicker.
     fn layer(
         &self,
         job: &Job<'_>,
@@ -138,21 +139,21 @@ impl<'a> Paths<'a> {
         allowed: usize,
     ) -> Result<Option<Layering>, RouteError> {
         let count = self.graph.switch_count();
-        let (mut lanes, mut lane_of) = (Vec::<AcyclicCdg>::new(), vec![0; count * count]);
+        let (mut vls, mut vl_of) = (Vec::<AcyclicCdg>::new(), vec![0; count * count]);
         let mut turns = Vec::new();
         for &[one, other] in pairs {
             job.check_cancelled()?;
             turns.clear();
             turns.extend(self.turns(one, other).chain(self.turns(other, one)));
-            let fitting = (0..).take(allowed).find(|&lane: &u8| {
-                if usize::from(lane) == lanes.len() {
-                    lanes.push(AcyclicCdg::new(self.graph, order.to_vec()));
+            let fitting = (0..).take(allowed).find(|&vl: &u8| {
+                if usize::from(vl) == vls.len() {
+                    vls.push(AcyclicCdg::new(self.graph, order.to_vec()));
                 }
-                lanes[usize::from(lane)].take_all(turns.iter().copied())
+                vls[usize::from(vl)].take_all(turns.iter().copied())
             });
-            let Some(lane) = fitting else { return Ok(None) };
-            (lane_of[count * one + other], lane_of[count * other + one]) = (lane, lane);
+            let Some(vl) = fitting else { return Ok(None) };
+            (vl_of[count * one + other], vl_of[count * other + one]) = (vl, vl);
         }
-        Ok(Some(Layering { lane_of, lanes: lanes.len() }))
+        Ok(Some(Layering { vl_of, vls: vls.len() }))
     }
 }

@@ -1,4 +1,8 @@
-//! `minhop` and `dor`: shortest routes, with no promise about credit loops.
+//! `minhop` and `dor`: shortest routes, which may have credit loops.
+//!
+//! A breadth-first search from each switch gives the distances. `minhop` then sends each LID by the
+//! least used port that leads closer to it, and `dor` (dimension-order routing) by the lowest axis
+//! that does.
 
 use super::port_balancing::{for_each_target, least_used_ports};
 use super::warnings::with_warnings;

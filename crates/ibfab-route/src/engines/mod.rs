@@ -1,4 +1,17 @@
-//! The engines that people ask for by name, each true to its published method.
+//! The built-in routing engines, and the lookup of an engine by its name.
+//!
+//! | Engine | Method |
+//! |---|---|
+//! | `auto` | `ftree` on a tree, and otherwise the general engine |
+//! | `ftree` | D-mod-K within an up\*/down\* order, then balancing |
+//! | `minhop`, `dor` | Shortest paths, by the least used port or in dimension order |
+//! | `updn`, `dnup` | Up\*/down\* |
+//! | `sssp`, `dfsssp` | Globally balanced shortest paths, and the same with VLs that break the cycles |
+//! | `lash` | One shortest path for each pair of switches, layered onto VLs |
+//! | `nue` | Balanced paths within an acyclic channel dependency graph (CDG) |
+//! | `dateline` | Dimension order on a torus, with two VLs |
+//! | `perhop` | Shortest paths with a higher VL at each hop |
+//! | `file` | LFTs that were computed elsewhere |
 
 mod auto;
 mod dateline;
@@ -23,8 +36,8 @@ use self::perhop::PerHop;
 pub(crate) use self::warnings::Checked;
 use crate::{Engine, Job, RouteError, Routes, UnknownEngine};
 
-/// How many data lanes hardware has.
-const USUAL_LANES: u8 = 8;
+/// How many data VLs hardware has.
+const DEFAULT_VLS: u8 = 8;
 
 /// The names that a mistyped name is compared with. `auto` is suggested if none of them is close.
 const NAMES: [&str; 12] = [
@@ -35,12 +48,12 @@ const NAMES: [&str; 12] = [
 type RouteFn = fn(&Job<'_>) -> Result<Routes, RouteError>;
 
 /// An engine that is one function.
-struct Named {
+struct FnEngine {
     name: &'static str,
     route: RouteFn,
 }
 
-impl Engine for Named {
+impl Engine for FnEngine {
     fn name(&self) -> &str {
         self.name
     }
@@ -52,7 +65,7 @@ impl Engine for Named {
 
 /// Every built-in engine, in the order in which they are listed to users.
 pub(crate) fn built_in() -> Vec<Arc<dyn Engine>> {
-    let named = |name, route: RouteFn| Arc::new(Named { name, route });
+    let named = |name, route: RouteFn| Arc::new(FnEngine { name, route });
     vec![
         auto(),
         Arc::new(FatTree),
@@ -79,8 +92,8 @@ pub(crate) fn by_name(name: &str) -> Result<Arc<dyn Engine>, UnknownEngine> {
     found.ok_or_else(|| UnknownEngine { name: name.to_owned(), nearest: nearest(name) })
 }
 
-/// Our counterpart of an engine that OpenSM or the vendor's subnet manager has, or the name that
-/// was mistyped.
+/// The engine to suggest for an unknown name: the counterpart of an engine that another subnet
+/// manager has, or the one whose name was mistyped.
 fn nearest(name: &str) -> &'static str {
     let name = name.to_ascii_lowercase();
     match name.trim_start_matches("ar_") {
@@ -95,9 +108,9 @@ fn nearest(name: &str) -> &'static str {
     }
 }
 
-/// The lanes that an engine takes unless it is told.
+/// The VLs that an engine takes unless it is told.
 pub(crate) fn default_vls(engine: &str) -> u8 {
-    if matches!(engine, "dfsssp" | "lash" | "dateline" | "perhop") { USUAL_LANES } else { 1 }
+    if matches!(engine, "dfsssp" | "lash" | "dateline" | "perhop") { DEFAULT_VLS } else { 1 }
 }
 
 #[cfg(test)]

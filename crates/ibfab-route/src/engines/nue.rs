@@ -1,8 +1,9 @@
-//! `nue`: balanced routes that forbid a turn only when it would close a cycle.
+//! `nue`: balanced routes that avoid a turn only if it would close a cycle in the channel
+//! dependency graph (CDG).
 //!
-//! The method is that of Domke, Hoefler and Matsuoka. Destinations are shared out among the lanes.
-//! Each lane first reserves the turns of a spanning tree as a way of escape. Its LIDs are then
-//! routed as in `sssp`, but the search may make only those turns that keep the lane acyclic.
+//! The method is that of Domke, Hoefler and Matsuoka. The destinations are divided among the VLs.
+//! Each VL first reserves the turns of a spanning tree as escape paths. Its LIDs are then routed as
+//! in `sssp`, but the search may make only the turns that keep the VL's CDG acyclic.
 
 use std::cmp::Reverse;
 
@@ -12,9 +13,9 @@ use crate::{Job, RouteError, Routes, SwitchGraph};
 
 pub(super) fn nue(job: &Job<'_>) -> Result<Routes, RouteError> {
     let graph = job.graph();
-    let lane_of = regions(graph, job.vls());
-    let lane_count = lane_of.iter().max().map_or(0, |last| last + 1);
-    let mut lanes: Vec<_> = (0..lane_count).map(|lane| Lane::new(graph, &lane_of, lane)).collect();
+    let vl_of = regions(graph, job.vls());
+    let vl_count = vl_of.iter().max().map_or(0, |last| last + 1);
+    let mut vls: Vec<_> = (0..vl_count).map(|vl| VlCdg::new(graph, &vl_of, vl)).collect();
 
     // One more hop costs more than any load, so routes are as short as their turns allow.
     let hop = (graph.destinations().len() * graph.hosts().len() + 1) as f64;
@@ -22,32 +23,32 @@ pub(super) fn nue(job: &Job<'_>) -> Result<Routes, RouteError> {
     let mut tables = job.local_tables();
     for destination in graph.destinations() {
         job.check_cancelled()?;
-        let lane = &mut lanes[usize::from(lane_of[destination.switch])];
+        let vl = &mut vls[usize::from(vl_of[destination.switch])];
         for lid in destination.lids.clone() {
             let cost = |link| hop + f64::from(loads[link]);
-            let tree = lane.routes_to(graph, destination.switch, cost, &mut search);
+            let tree = vl.routes_to(graph, destination.switch, cost, &mut search);
             if destination.is_host() {
                 tree.add_load(graph, 1.0, &mut loads);
             }
             tree.write_column(graph, &mut tables, lid);
         }
     }
-    let sls = job.sls_by_switches(|_, to| lane_of[to]);
+    let sls = job.sls_by_switches(|_, to| vl_of[to]);
     let reason = "the least loaded routes whose turns keep each lane acyclic";
     Ok(Routes::new(tables).with_sls(sls).with_reason(reason))
 }
 
-struct Lane {
+struct VlCdg {
     escape: SpanningTree,
     turns: AcyclicCdg,
 }
 
-impl Lane {
-    /// The spanning tree grows from the leaf that is nearest to the lane's own hosts. From the top
+impl VlCdg {
+    /// The spanning tree grows from the leaf that is nearest to the VL's own hosts. From the top
     /// of a tree it would turn upwards in every pod, and those turns rule out most ordinary ones.
-    fn new(graph: &SwitchGraph, lane_of: &[u8], lane: u8) -> Self {
+    fn new(graph: &SwitchGraph, vl_of: &[u8], vl: u8) -> Self {
         let mut distances = vec![0; graph.switch_count()];
-        for member in graph.switches().filter(|&at| lane_of[at] == lane && graph.hosts_at(at) > 0) {
+        for member in graph.switches().filter(|&at| vl_of[at] == vl && graph.hosts_at(at) > 0) {
             let (hops, reached) = graph.breadth_first(&[member]);
             reached.into_iter().for_each(|switch| distances[switch] += u64::from(hops[switch]));
         }
@@ -65,8 +66,7 @@ impl Lane {
         turns.take_all(escape.turns(graph));
         let mut this = Self { escape, turns };
         if graph.switches().any(|switch| graph.hosts_at(switch) == 0) {
-            let leaves =
-                graph.switches().filter(|&at| lane_of[at] == lane && graph.hosts_at(at) > 0);
+            let leaves = graph.switches().filter(|&at| vl_of[at] == vl && graph.hosts_at(at) > 0);
             leaves.for_each(|leaf| this.take_turns_of_hosts(graph, leaf));
         }
         this
@@ -121,10 +121,12 @@ fn regions(graph: &SwitchGraph, count: u8) -> Vec<u8> {
     }
     let by_distance =
         |&seed: &usize| graph.breadth_first(&[seed]).1.into_iter().chain(graph.switches());
-    let mut wishes: Vec<_> = seeds.iter().map(by_distance).collect();
+    let mut nearest_first: Vec<_> = seeds.iter().map(by_distance).collect();
     let mut regions = vec![None; graph.switch_count()];
     for region in (0..count).take(seeds.len()).cycle().take(graph.switch_count()) {
-        if let Some(free) = wishes[usize::from(region)].find(|&switch| regions[switch].is_none()) {
+        if let Some(free) =
+            nearest_first[usize::from(region)].find(|&switch| regions[switch].is_none())
+        {
             regions[free] = Some(region);
         }
     }

@@ -1,4 +1,5 @@
-//! Table filling for engines in which each switch balances its own ports, with no view of others.
+//! Fills the LFTs for the engines in which each switch balances its own ports without regard to
+//! other switches: `minhop`, `dor`, `updn`, `dnup` and `dateline`.
 
 use rayon::prelude::*;
 
@@ -32,12 +33,12 @@ pub(super) fn least_used_ports(
             for destination in destinations {
                 neighbours_used.clear();
                 for lid in destination.lids.clone() {
-                    let wear = |link: &&SwitchLink| {
+                    let usage = |link: &&SwitchLink| {
                         let siblings = neighbours_used.iter().filter(|&&to| to == link.to).count();
                         (siblings, lids_by_port[usize::from(link.port)])
                     };
                     let links = choices.iter().map(|&link| &graph.links()[link]);
-                    let Some(link) = links.min_by_key(wear) else { break };
+                    let Some(link) = links.min_by_key(usage) else { break };
                     row[lid] = link.port;
                     lids_by_port[usize::from(link.port)] += u32::from(destination.is_host());
                     neighbours_used.push(link.to);

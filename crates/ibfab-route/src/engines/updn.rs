@@ -1,6 +1,11 @@
-//! `updn` and `dnup`: routes that go up and then down, and so cannot close a credit loop.
+//! `updn` and `dnup`: up\*/down\* routing, in which no route goes up after it has gone down, so
+//! that no credit loop can form.
 //!
-//! The two differ only in what is up: towards the roots, or away from the hosts.
+//! The two engines differ only in what is up: towards the roots, or away from the hosts. For each
+//! destination, one sweep from the bottom finds the switches that reach it by going down, and one
+//! from the top finds those that must first go up. Each switch then spreads the LIDs over its best
+//! ports. Routes that the rule forbids, such as those between roots, are added where they close no
+//! cycle in the channel dependency graph (CDG).
 
 use std::cmp::Reverse;
 
@@ -9,7 +14,7 @@ use ibfab_topo::NodeId;
 use super::port_balancing::{for_each_target, least_used_ports};
 use crate::algorithms::{AcyclicCdg, Dijkstra, RouteTree, TurnIndex, centres};
 use crate::fat_tree::parts::Parts;
-use crate::fat_tree::shape::Survey;
+use crate::fat_tree::shape::TreeShape;
 use crate::traversal::positions_in;
 use crate::{Job, RouteError, Routes, SwitchGraph, Tables};
 
@@ -33,7 +38,7 @@ fn below_roots(job: &Job<'_>, mut roots: Vec<usize>, how: &str) -> Result<Routes
         }
     }
     let (depths, _) = graph.breadth_first(&roots);
-    let routes = Ranking::by(graph, |switch| depths[switch]).route(job, "updn")?;
+    let routes = SwitchOrder::by(graph, |switch| depths[switch]).route(job, "updn")?;
     Ok(routes.with_reason(format!("up and down, with roots {how}: {}", roots.len())))
 }
 
@@ -44,12 +49,12 @@ pub(super) fn dnup(job: &Job<'_>) -> Result<Routes, RouteError> {
         leaves.extend(graph.switches().filter(|&switch| graph.hosts_at(switch) > 0));
     }
     let (heights, _) = graph.breadth_first(&leaves);
-    let routes = Ranking::by(graph, |switch| Reverse(heights[switch])).route(job, "dnup")?;
+    let routes = SwitchOrder::by(graph, |switch| Reverse(heights[switch])).route(job, "dnup")?;
     Ok(routes.with_reason("away from the hosts and back towards them"))
 }
 
 /// The switches from top to bottom. GUIDs decide between those of one level.
-struct Ranking<'a> {
+struct SwitchOrder<'a> {
     graph: &'a SwitchGraph,
     downwards: Vec<usize>,
     places: Vec<usize>,
@@ -57,13 +62,13 @@ struct Ranking<'a> {
 
 /// How a switch gets to some target.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Way {
+enum UpDownPath {
     None,
     Down { hops: u16 },
     Up { hops: u16 },
 }
 
-impl<'a> Ranking<'a> {
+impl<'a> SwitchOrder<'a> {
     fn by<L: Ord>(graph: &'a SwitchGraph, level: impl Fn(usize) -> L) -> Self {
         let mut downwards: Vec<_> = graph.switches().collect();
         downwards.sort_by_key(|&switch| level(switch));
@@ -72,13 +77,14 @@ impl<'a> Ranking<'a> {
     }
 
     fn route(&self, job: &Job<'_>, engine: &str) -> Result<Routes, RouteError> {
-        let ways = for_each_target(job, |target| self.ways_to(target))?;
+        let paths = for_each_target(job, |target| self.paths_to(target))?;
         let mut tables = least_used_ports(job, |switch, target, links| {
-            let (ways, own) = (&ways[target], ways[target][switch]);
-            let is_best = |&link: &usize| own != Way::None && self.way_by(link, ways) == own;
+            let (paths, own) = (&paths[target], paths[target][switch]);
+            let is_best =
+                |&link: &usize| own != UpDownPath::None && self.path_by(link, paths) == own;
             links.extend(self.graph.link_indices(switch).filter(is_best));
         })?;
-        let gaps = Detours::add(job, engine, self, &ways, &mut tables)?;
+        let gaps = RootDetours::add(job, engine, self, &paths, &mut tables)?;
         let warning = format!(
             "{gaps} routes between switches are left out, as they would close a credit loop"
         );
@@ -93,38 +99,40 @@ impl<'a> Ranking<'a> {
         self.places[ends.to] < self.places[ends.from]
     }
 
-    fn way_by(&self, link: usize, ways: &[Way]) -> Way {
-        match (ways[self.graph.links()[link].to], self.leads_up(link)) {
-            (Way::Down { hops }, false) => Way::Down { hops: hops + 1 },
-            (Way::Down { hops } | Way::Up { hops }, true) => Way::Up { hops: hops + 1 },
-            _ => Way::None,
+    fn path_by(&self, link: usize, paths: &[UpDownPath]) -> UpDownPath {
+        match (paths[self.graph.links()[link].to], self.leads_up(link)) {
+            (UpDownPath::Down { hops }, false) => UpDownPath::Down { hops: hops + 1 },
+            (UpDownPath::Down { hops } | UpDownPath::Up { hops }, true) => {
+                UpDownPath::Up { hops: hops + 1 }
+            }
+            _ => UpDownPath::None,
         }
     }
 
     /// A table cannot tell packets that are on their way down from others, so a switch that can
     /// reach the target downwards always does.
-    fn ways_to(&self, target: usize) -> Vec<Way> {
-        let mut ways = vec![Way::None; self.graph.switch_count()];
-        ways[target] = Way::Down { hops: 0 };
-        // The first sweep, from the bottom, finds the ways down; the second, from the top, those
+    fn paths_to(&self, target: usize) -> Vec<UpDownPath> {
+        let mut paths = vec![UpDownPath::None; self.graph.switch_count()];
+        paths[target] = UpDownPath::Down { hops: 0 };
+        // The first sweep, from the bottom, finds the paths down; the second, from the top, those
         // up.
         let sweeps = self.downwards.iter().rev().map(|&switch| (switch, false));
         for (switch, up) in sweeps.chain(self.downwards.iter().map(|&switch| (switch, true))) {
-            if ways[switch] == Way::None {
+            if paths[switch] == UpDownPath::None {
                 let links =
                     self.graph.link_indices(switch).filter(|&link| self.leads_up(link) == up);
-                let hops = |way: &Way| match *way {
-                    Way::Down { hops } | Way::Up { hops } => hops,
-                    Way::None => u16::MAX,
+                let hops = |path: &UpDownPath| match *path {
+                    UpDownPath::Down { hops } | UpDownPath::Up { hops } => hops,
+                    UpDownPath::None => u16::MAX,
                 };
-                let best = links.map(|link| self.way_by(link, &ways)).min_by_key(hops);
-                ways[switch] = best.unwrap_or(Way::None);
+                let best = links.map(|link| self.path_by(link, &paths)).min_by_key(hops);
+                paths[switch] = best.unwrap_or(UpDownPath::None);
             }
         }
-        ways
+        paths
     }
 
-    /// The links in an order that every up*/down* route follows, with the turns of such routes.
+    /// The links in an order that every up\*/down\* route follows, with the turns of such routes.
     fn allowed_turns(&self) -> AcyclicCdg {
         let links = self.graph.links();
         let mut order: Vec<_> = (0..links.len()).collect();
@@ -149,29 +157,29 @@ impl<'a> Ranking<'a> {
 
 /// From one root to another, the only way is down and up again. This adds such routes where they
 /// close no cycle with any turn that the rule allows.
-struct Detours<'a> {
-    ranking: &'a Ranking<'a>,
+struct RootDetours<'a> {
+    ranking: &'a SwitchOrder<'a>,
     turns: AcyclicCdg,
     search: Dijkstra<'a>,
-    /// The ways to the switch that the rule cuts off from the fewest others. Breaking the rule in
+    /// The paths to the switch that the rule cuts off from the fewest others. Breaking the rule in
     /// two places soon closes a cycle, so the first choice is to do it at or above this hub.
-    ways_to_hub: &'a [Way],
+    paths_to_hub: &'a [UpDownPath],
 }
 
-impl<'a> Detours<'a> {
+impl<'a> RootDetours<'a> {
     /// Fails if a host is left without a route, and otherwise counts the routes between switches
     /// that are.
     fn add(
         job: &Job<'_>,
         engine: &str,
-        ranking: &'a Ranking<'a>,
-        ways: &'a [Vec<Way>],
+        ranking: &'a SwitchOrder<'a>,
+        paths: &'a [Vec<UpDownPath>],
         tables: &mut Tables,
     ) -> Result<usize, RouteError> {
         let graph = ranking.graph;
         let count_cut_off = |target: usize| {
             let island = graph.switches().filter(|&at| graph.island(at) == graph.island(target));
-            island.filter(|&switch| ways[target][switch] == Way::None).count()
+            island.filter(|&switch| paths[target][switch] == UpDownPath::None).count()
         };
         let cut_off: Vec<_> = graph.switches().map(count_cut_off).collect();
         let hub = ranking.downwards.iter().copied().min_by_key(|&switch| cut_off[switch]);
@@ -179,7 +187,7 @@ impl<'a> Detours<'a> {
             return Ok(0);
         };
         let (turns, search) = (ranking.allowed_turns(), Dijkstra::new(graph));
-        let mut detours = Self { ranking, turns, search, ways_to_hub: &ways[hub] };
+        let mut detours = Self { ranking, turns, search, paths_to_hub: &paths[hub] };
 
         let mut gaps = 0;
         for destination in graph.destinations().iter().filter(|to| cut_off[to.switch] > 0) {
@@ -206,7 +214,7 @@ impl<'a> Detours<'a> {
         let graph = self.ranking.graph;
         let keeps_to_hub = |tree: &RouteTree, link: usize| {
             let next = graph.links()[link].to;
-            matches!(self.ways_to_hub[next], Way::Down { .. })
+            matches!(self.paths_to_hub[next], UpDownPath::Down { .. })
                 || !tree.link(next).is_some_and(|onward| self.ranking.breaks_rule(link, onward))
         };
         for anywhere in [false, true] {
@@ -224,7 +232,7 @@ impl<'a> Detours<'a> {
 /// The switches with nothing above them, if the fabric is one tree.
 fn tree_tops(job: &Job<'_>) -> Option<Vec<usize>> {
     let (graph, levels) = (job.graph(), job.levels());
-    let survey = Survey::of(&levels, &Parts::of(&levels)).ok()?;
+    let survey = TreeShape::of(&levels, &Parts::of(&levels)).ok()?;
     let tops = graph.switches().filter(|&switch| levels.is_top(switch));
     (!survey.is_off_tree(10, graph.hosts().len())).then(|| tops.collect())
 }

@@ -21,8 +21,8 @@ impl<E: Engine> Engine for Checked<E> {
         job: &Job<'_>,
         request: &RepairRequest<'_>,
     ) -> Result<Option<Routes>, RouteError> {
-        let mended = self.0.repair(job, request)?;
-        Ok(mended.map(|routes| with_warnings(job, routes.aligned_to(job.fabric()))))
+        let repaired = self.0.repair(job, request)?;
+        Ok(repaired.map(|routes| with_warnings(job, routes.aligned_to(job.fabric()))))
     }
 }
 

@@ -1,4 +1,5 @@
-//! A fabric seen as a tree: which links go up, which go down, and where they lead.
+//! The fabric as a tree: the level of each switch, which links go up and down, and which switches
+//! each can reach.
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -6,7 +7,7 @@ use rayon::prelude::*;
 use super::ranking;
 use crate::SwitchGraph;
 
-/// What a link is to the tree.
+/// The direction of a link in the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Up,

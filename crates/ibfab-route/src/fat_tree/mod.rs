@@ -6,8 +6,8 @@
 //! 2. [`parts`] finds the pods and islands, and the lower bound that their links put on the worst
 //!    load.
 //! 3. [`shape`] decides whether the fabric is close enough to a tree, and describes it.
-//! 4. [`up_down_order`] sorts the switches for up*/down* routing. [`up_down_rule`] holds that order
-//!    in the form in which inner loops consult it.
+//! 4. [`up_down_order`] sorts the switches for up\*/down\* routing. [`up_down_rule`] holds that
+//!    order in the form in which inner loops consult it.
 //! 5. [`planes`] numbers the paths upwards for D-mod-K routing, without regard to port numbers.
 
 pub(crate) mod levels;
@@ -24,8 +24,8 @@ use crate::{SwitchGraph, Tables};
 
 /// The routes of an island's switches to the first in their order, if `tables` are a tree's.
 ///
-/// They take early links alone, so a packet may go from any branch into any other: there is always
-/// room for a broadcast along them.
+/// They take ascending links alone, so a packet may go from any branch into any other: there is
+/// always room for a broadcast along them.
 pub(crate) fn spanning_routes(
     graph: &SwitchGraph,
     tables: &Tables,

@@ -1,4 +1,8 @@
-//! The parts of a tree, such as its leaves, pods and islands, and the bottlenecks between them.
+//! Divides a tree into its *parts*, such as leaves, pods and islands, and derives a lower bound on
+//! the worst link load.
+//!
+//! The routes that leave a part must share the links that leave it. The worst such share is the
+//! *floor*, which balancing aims for.
 
 use super::levels::{Levels, Role};
 use crate::algorithms::DisjointSets;
@@ -81,8 +85,9 @@ impl Parts {
             .fold(0.0, f64::max)
     }
 
-    /// What balancing aims for: the routes that leave a part must share its cables. It knows that a
-    /// leaf's hosts all take one link to each LID, and that few routes can reach a stray cable.
+    /// The worst load that balancing aims for. It is higher than the [bound](Self::bound) where a
+    /// leaf's routes cannot be divided evenly, since all hosts of a leaf take the same link to a
+    /// LID, and where few routes can reach a stray cable.
     pub(crate) fn floor(&self) -> f32 {
         let strain = |part: &Part| {
             let usable =

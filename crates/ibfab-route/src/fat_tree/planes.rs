@@ -1,9 +1,9 @@
-//! The numbering of a tree's ways up, which is what D-mod-k routing needs from port numbers.
+//! Numbers the paths up a tree for D-mod-K routing, which would otherwise rely on port numbers.
 //!
-//! Take away a tree's leaves and it falls apart into *planes*. Take away the lowest level of a
-//! plane and it falls apart again, and so on up to single top switches. The digits of a host's rank
-//! choose a plane at each level. Planes do not depend on how ports are numbered, and they stay as
-//! they are when cables go missing.
+//! Without its leaves, a tree falls apart into *planes*. Without its lowest level, a plane falls
+//! apart again, and so on up to single top switches. The digits of a host's rank choose a plane at
+//! each level. Planes do not depend on how ports are numbered, and they stay the same when links go
+//! missing.
 
 use super::levels::Levels;
 use crate::algorithms::DisjointSets;

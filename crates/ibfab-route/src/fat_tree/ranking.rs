@@ -1,7 +1,10 @@
-//! Gives each switch its level, from the cables and from where the hosts are.
+//! Gives each switch its level in the tree, from the links and from where the hosts are.
 //!
-//! Every step goes by what most cables say, so that an odd one changes nothing. A wrong guess costs
-//! balance and never safety: any levels at all give routes that arrive and cannot deadlock.
+//! The switches that have a fair number of hosts are the leaves. The others are ranked upwards from
+//! them, one level at a time, and three passes then correct the switches that only seemed to be
+//! high, such as empty leaves. Every step follows the majority of the links, so that one stray
+//! cable changes nothing. A wrong guess costs balance and never safety: any levels at all give
+//! routes that arrive and cannot deadlock.
 
 use std::cmp::Reverse;
 
@@ -24,7 +27,7 @@ pub(crate) fn levels(graph: &SwitchGraph, roots: &[usize], leaves: Vec<usize>) -
     ranking.climb_from(leaves.clone());
     ranking.lower_passed_over();
     ranking.fold_false_tops(&leaves);
-    ranking.settle_side_switches();
+    ranking.place_side_switches();
     ranking.level
 }
 
@@ -32,9 +35,10 @@ pub(crate) fn levels(graph: &SwitchGraph, roots: &[usize], leaves: Vec<usize>) -
 ///
 /// That rules out spines with a storage server or two, and the aggregation node in every switch.
 fn busy_leaves(graph: &SwitchGraph) -> Vec<usize> {
-    let mut crowds: Vec<_> = graph.hosts().iter().map(|to| graph.hosts_at(to.switch)).collect();
-    crowds.sort_unstable();
-    let typical = crowds.get(crowds.len() / 2).copied().unwrap_or(0);
+    let mut hosts_per_switch: Vec<_> =
+        graph.hosts().iter().map(|to| graph.hosts_at(to.switch)).collect();
+    hosts_per_switch.sort_unstable();
+    let typical = hosts_per_switch.get(hosts_per_switch.len() / 2).copied().unwrap_or(0);
     let everywhere = graph.switches().map(|switch| graph.hosts_at(switch)).min().unwrap_or(0);
     let enough = typical.div_ceil(4).max(everywhere + 1).min(typical).max(1);
 
@@ -175,7 +179,7 @@ impl Ranking<'_> {
     fn lower_passed_over(&mut self) {
         let mut sizes = std::collections::BTreeMap::<_, usize>::new();
         self.level.iter().for_each(|&level| *sizes.entry(level).or_default() += 1);
-        let settled = |switch: usize| {
+        let corrected_level = |switch: usize| {
             let level = self.level[switch];
             if !self.children(switch).any(|child| self.level[child] == level - 2) {
                 return level;
@@ -186,7 +190,7 @@ impl Ranking<'_> {
                 2 * alone.count() > beneath.len() && 2 * beneath.len() < sizes[&(level - 1)];
             level - i32::from(is_astray)
         };
-        self.level = self.graph.switches().map(settled).collect();
+        self.level = self.graph.switches().map(corrected_level).collect();
     }
 
     /// The neighbours on the next level down, ascending.
@@ -266,7 +270,7 @@ impl Ranking<'_> {
 
     /// Puts a leaf just under its parents, however high they are, and under other leaves if it has
     /// cables to nothing else.
-    fn settle_side_switches(&mut self) {
+    fn place_side_switches(&mut self) {
         let place = |switch: usize| {
             let mut above: Vec<_> = self.parents(switch).map(|it| self.level[it]).collect();
             above.sort_unstable();

@@ -1,4 +1,5 @@
-//! Whether a fabric is near enough to a tree to be routed as one, and what to call it.
+//! Decides whether a fabric is close enough to a tree to be routed as one, and describes the tree
+//! for the user.
 
 use std::fmt;
 
@@ -11,7 +12,7 @@ use crate::algorithms::DisjointSets;
 
 /// What kind of tree a fabric is. It displays as the reason for routing it as one.
 #[derive(Clone, Debug)]
-pub(crate) struct Survey {
+pub(crate) struct TreeShape {
     level_sizes: Vec<usize>,
     /// How many trees there are, if cables between their top switches join them.
     trees: usize,
@@ -30,7 +31,7 @@ pub(crate) struct Survey {
     pub(crate) stranded: Vec<u64>,
 }
 
-impl Survey {
+impl TreeShape {
     pub(crate) fn of(levels: &Levels<'_>, parts: &Parts) -> Result<Self, RouteError> {
         let graph = levels.graph;
         let hosts_where = |is_wanted: &dyn Fn(usize) -> bool| -> u64 {
@@ -57,7 +58,7 @@ impl Survey {
         pods.sort_unstable();
         let most = pods.last().copied().unwrap_or(0);
         pods.retain(|&hosts| 8 * hosts > most);
-        let survey = Self {
+        let shape = Self {
             level_sizes: levels.tiers().map(<[_]>::len).collect(),
             trees: parts.by_level.last().map_or(0, |(_, parts)| parts.len()),
             cables_between_tops,
@@ -75,18 +76,18 @@ impl Survey {
         let cables = graph.links().len() as u64 / 2;
         let inside = hosts_where(&|at| levels.of(at) > 0 && !levels.is_side_switch(at));
         // Any graph can be given levels. It takes spines with few hosts to make them mean much.
-        let has_spines = 4 * inside < graph.hosts().len() as u64 && survey.level_sizes.len() > 1;
+        let has_spines = 4 * inside < graph.hosts().len() as u64 && shape.level_sizes.len() > 1;
         let (one_in, off_tree, odd) = match has_spines {
-            true => (4, survey.detours, survey.odd_cables),
-            false => (10, survey.off_tree, across),
+            true => (4, shape.detours, shape.odd_cables),
+            false => (10, shape.off_tree, across),
         };
         let refusal = if one_in * off_tree > routes {
-            let percent = 100 * survey.off_tree / routes;
+            let percent = 100 * shape.off_tree / routes;
             format!("{percent}% of its pairs of hosts have no path that goes up and then down")
         } else if one_in * odd > cables {
             format!("{odd} of its {cables} cables do not fit between one level and the next")
         } else {
-            return Ok(survey);
+            return Ok(shape);
         };
         Err(RouteError::unsuitable("ftree", format!("it is not a tree, as {refusal}")))
     }
@@ -133,7 +134,7 @@ fn reach_between_tops(levels: &Levels<'_>) -> Vec<FixedBitSet> {
     reach
 }
 
-impl fmt::Display for Survey {
+impl fmt::Display for TreeShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sizes: Vec<_> = self.level_sizes.iter().map(usize::to_string).collect();
         let (sizes, cables) = (sizes.join(" + "), self.cables_between_tops);

@@ -1,13 +1,15 @@
-//! The order of the switches, which is all that keeps a tree's routes free of credit loops.
+//! Sorts the switches for up\*/down\* routing, which alone keeps a tree's routes free of credit
+//! loops.
 //!
-//! A route may first move to earlier switches and then to later ones, and never back: that is
-//! up*/down* routing. The order is chosen so that it forbids no route that a tree wants. It starts
-//! at a top switch, and a switch comes after all its parents.
+//! A link that leads to an earlier switch in the order is *ascending*, and one that leads to a
+//! later switch is *descending*. A legal route never takes an ascending link after a descending
+//! one. The order starts at a top switch, and a switch comes after all its parents, so every route
+//! that goes up and then down the tree is legal.
 //!
-//! That leaves the other top switches, each of which needs an earlier neighbour too. They are
-//! brought in over the cables between top switches where there are any, and else through a *gate*:
-//! a switch that comes after some of its parents and before the rest. Only at a gate can a route
-//! that has come down turn upwards again.
+//! Each of the other top switches needs an earlier neighbour too. They are added over the links
+//! between top switches if there are any, and otherwise through a *gate*: a switch that comes after
+//! some of its parents and before the rest. Only at a gate can a route that has come down the tree
+//! turn upwards again.
 //!
 //! ```text
 //!   0     2     3      spines      leaf B to leaf C by spine 2:  4 > 2 < 5
@@ -29,7 +31,7 @@ const UNPLACED: usize = usize::MAX;
 const GATE_ALLOWANCE: f32 = 0.07;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Order {
+pub(crate) struct UpDownOrder {
     place: Vec<usize>,
     switches: Vec<usize>,
     /// An earlier neighbour. Only the first switch of each island has none.
@@ -45,7 +47,7 @@ pub(crate) struct Preference {
     pub(crate) variant: usize,
 }
 
-impl Order {
+impl UpDownOrder {
     /// `stranded` has, for each switch, the hosts that it cannot reach without turning at a gate.
     pub(crate) fn new(levels: &Levels<'_>, stranded: &[u64], preference: &Preference) -> Self {
         let graph = levels.graph;
@@ -72,9 +74,10 @@ impl Order {
         builder.order
     }
 
-    /// Whether a link leads to a later switch. After such a link, a route takes no other kind.
+    /// Whether a link is descending, which means that it leads to a later switch. After such a
+    /// link, a route takes no ascending one.
     #[inline]
-    pub(crate) fn is_late(&self, from: usize, to: usize) -> bool {
+    pub(crate) fn descends(&self, from: usize, to: usize) -> bool {
         self.place[from] < self.place[to]
     }
 
@@ -85,32 +88,32 @@ impl Order {
     /// Whether every switch but the very first still has an earlier neighbour, as it must for all
     /// routes to exist.
     pub(crate) fn spans(&self, graph: &SwitchGraph) -> bool {
-        let has_earlier = |&at: &usize| graph.neighbours(at).any(|next| self.is_late(next, at));
+        let has_earlier = |&at: &usize| graph.neighbours(at).any(|next| self.descends(next, at));
         self.switches.iter().skip(1).all(has_earlier)
     }
 
     /// Whether the order allows every route that goes up and then down, whichever links it takes.
     pub(crate) fn allows_all_tree_routes(&self, levels: &Levels<'_>) -> bool {
         let allows = |child| {
-            let fits = |parent| !self.is_late(child, parent) || self.anchor[parent] == Some(child);
+            let fits = |parent| !self.descends(child, parent) || self.anchor[parent] == Some(child);
             levels.parents(child).all(fits)
         };
         levels.graph.switches().all(allows)
     }
 
-    /// For each target, the switches that can reach it by late links alone.
-    pub(crate) fn late_sources(&self, graph: &SwitchGraph) -> Vec<FixedBitSet> {
+    /// For each target, the switches that can reach it by descending links alone.
+    pub(crate) fn descending_sources(&self, graph: &SwitchGraph) -> Vec<FixedBitSet> {
         let mut sets = graph.singletons();
-        let early_links = |at| {
-            graph.link_indices(at).filter(move |&link| !self.is_late(at, graph.links()[link].to))
+        let ascending_links = |at| {
+            graph.link_indices(at).filter(move |&link| !self.descends(at, graph.links()[link].to))
         };
-        graph.gather(&mut sets, self.switches.iter().copied(), early_links);
+        graph.gather(&mut sets, self.switches.iter().copied(), ascending_links);
         sets
     }
 }
 
-/// For each island, a top switch that is above a fair share of the hosts. Being the best is not
-/// asked, so that a lost cable does not change the choice.
+/// For each island, the first top switch that is above a fair share of the hosts. It need not be
+/// the best one, so that a lost link does not change the choice.
 pub(crate) fn first_switches(levels: &Levels<'_>) -> Vec<usize> {
     let graph = levels.graph;
     let hosts_under = |top| levels.below(top).ones().map(|it| graph.hosts_at(it)).sum();
@@ -129,7 +132,7 @@ struct Builder<'a> {
     levels: &'a Levels<'a>,
     stranded: &'a [u64],
     preference: &'a Preference,
-    order: Order,
+    order: UpDownOrder,
     /// For each switch, itself and those that it reaches by going up.
     above: Vec<FixedBitSet>,
     unplaced_tops: FixedBitSet,
@@ -165,18 +168,19 @@ impl Builder<'_> {
     }
 
     /// The switches that come in through a gate: those above it, unless a placed top is above them.
-    fn cone(&self, gate: usize) -> FixedBitSet {
-        let mut cone = self.above[gate].clone();
-        cone.difference_with(&self.under_placed_top);
-        cone
+    fn ancestors(&self, gate: usize) -> FixedBitSet {
+        let mut ancestors = self.above[gate].clone();
+        ancestors.difference_with(&self.under_placed_top);
+        ancestors
     }
 
     /// Places gates, what is above them, and then the top switches that those have cables to.
     fn climb_from(&mut self, gates: &[usize]) {
-        let mut cone = FixedBitSet::new();
-        gates.iter().for_each(|&gate| cone.union_with(&self.cone(gate)));
+        let mut ancestors = FixedBitSet::new();
+        gates.iter().for_each(|&gate| ancestors.union_with(&self.ancestors(gate)));
         let first = self.order.switches.len();
-        let bottom_up = self.levels.bottom_up().iter().filter(|&&switch| cone.contains(switch));
+        let bottom_up =
+            self.levels.bottom_up().iter().filter(|&&switch| ancestors.contains(switch));
         for &switch in gates.iter().chain(bottom_up) {
             if !self.is_placed(switch) {
                 self.place(switch);
@@ -197,31 +201,31 @@ impl Builder<'_> {
     /// traffic must turn there, switches like it are made gates too.
     fn next_gates(&self, unplaced: &[usize]) -> Vec<usize> {
         let levels = self.levels;
-        let standing = |switch: usize| {
+        let gate_rank = |switch: usize| {
             let anchor = self.best_anchor(switch)?;
             Some((levels.role(anchor) == Role::Up, levels.of(switch)))
         };
-        let Some(best) = unplaced.iter().filter_map(|&switch| standing(switch)).max() else {
+        let Some(best) = unplaced.iter().filter_map(|&switch| gate_rank(switch)).max() else {
             return Vec::new();
         };
         let mut peers = unplaced.to_vec();
-        peers.retain(|&switch| standing(switch) == Some(best));
-        let merit = |&switch: &usize| {
+        peers.retain(|&switch| gate_rank(switch) == Some(best));
+        let sort_key = |&switch: &usize| {
             let tops = self.above[switch].intersection_count(&self.unplaced_tops);
             let between = self.above[switch].difference_count(&self.under_placed_top) - tops;
             let is_new = !self.preference.gates.contains(switch);
             (is_new, Reverse(tops), between, self.rotated(switch))
         };
-        let gate = peers.iter().copied().min_by_key(merit).expect("one has the best standing");
+        let gate = peers.iter().copied().min_by_key(sort_key).expect("one has the best standing");
 
-        let (cone, count) = (self.cone(gate), self.gates_needed(gate));
+        let (ancestors, count) = (self.ancestors(gate), self.gates_needed(gate));
         if count == 1 {
             return vec![gate];
         }
         peers.sort_by_cached_key(|&switch| {
-            let own = self.cone(switch);
-            let lacks_much = 2 * own.intersection_count(&cone) < cone.count_ones(..);
-            (switch != gate, lacks_much, own.difference_count(&cone), merit(&switch))
+            let own = self.ancestors(switch);
+            let lacks_much = 2 * own.intersection_count(&ancestors) < ancestors.count_ones(..);
+            (switch != gate, lacks_much, own.difference_count(&ancestors), sort_key(&switch))
         });
         peers.truncate(count.min(peers.len().div_ceil(2)));
         peers
@@ -230,7 +234,7 @@ impl Builder<'_> {
     fn gates_needed(&self, gate: usize) -> usize {
         let graph = self.levels.graph;
         let mut behind = FixedBitSet::new();
-        self.cone(gate).ones().for_each(|switch| behind.union_with(self.levels.below(switch)));
+        self.ancestors(gate).ones().for_each(|switch| behind.union_with(self.levels.below(switch)));
         behind.difference_with(&self.under_placed_top);
         let routes = behind.ones().map(|at| 2 * u64::from(graph.hosts_at(at)) * self.stranded[at]);
         let usual = graph.hosts().len() * graph.link_indices(gate).len();

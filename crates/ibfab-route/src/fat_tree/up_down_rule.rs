@@ -1,32 +1,33 @@
-//! What an [`Order`] allows, in the form in which the inner loops ask.
+//! The up\*/down\* [`UpDownOrder`] as lookup tables for the inner loops: which links descend, and
+//! where descending links lead.
 
 use fixedbitset::FixedBitSet;
 
-use super::up_down_order::Order;
+use super::up_down_order::UpDownOrder;
 use crate::SwitchGraph;
 
-/// Tables are free of forwarding loops and credit loops if no route takes an early link after a
-/// late one. That is the only rule, which leaves all other steps free to think of balance.
+/// LFTs are free of forwarding loops and credit loops if no route takes an ascending link after a
+/// descending one. This is the only rule, so all other steps are concerned with balance alone.
 #[derive(Clone, Debug)]
-pub(crate) struct Rules {
+pub(crate) struct UpDownRule {
     late: Vec<bool>,
-    late_sources: Vec<FixedBitSet>,
+    descending_sources: Vec<FixedBitSet>,
 }
 
-impl Rules {
-    pub(crate) fn new(graph: &SwitchGraph, order: &Order) -> Self {
-        let late = graph.links().iter().map(|link| order.is_late(link.from, link.to)).collect();
-        Self { late, late_sources: order.late_sources(graph) }
+impl UpDownRule {
+    pub(crate) fn new(graph: &SwitchGraph, order: &UpDownOrder) -> Self {
+        let late = graph.links().iter().map(|link| order.descends(link.from, link.to)).collect();
+        Self { late, descending_sources: order.descending_sources(graph) }
     }
 
     #[inline]
-    pub(crate) fn is_late(&self, link: usize) -> bool {
+    pub(crate) fn descends(&self, link: usize) -> bool {
         self.late[link]
     }
 
-    /// Whether late links alone lead from a switch to `target`.
+    /// Whether descending links alone lead from a switch to `target`.
     #[inline]
-    pub(crate) fn leads_late(&self, switch: usize, target: usize) -> bool {
-        self.late_sources[target].contains(switch)
+    pub(crate) fn descends_to(&self, switch: usize, target: usize) -> bool {
+        self.descending_sources[target].contains(switch)
     }
 }

@@ -8,7 +8,7 @@ use ibfab_topo::{Node, Port};
 use ibfab_wire::{Escaped, Lid, LinkRate, LinkSpeed, PortNum};
 
 use super::Dump;
-use super::write::{Stencil, row_of};
+use super::write::{TableTemplate, row_of};
 
 impl Dump<'_> {
     /// `opensm-subnet.lst`: a line for each direction of each cable.
@@ -37,11 +37,12 @@ impl Dump<'_> {
     /// `opensm.fdbs`: the unicast tables, without the hop counts that `ibdmchk` ignores.
     pub(super) fn write_fdbs(&self, out: &mut dyn Write) -> io::Result<()> {
         let lids = self.owners().len();
-        let mut stencil = Stencil::new(lids, |lid| format!("0x{lid:04X} : "), |_| "\n".to_owned());
+        let mut template =
+            TableTemplate::new(lids, |lid| format!("0x{lid:04X} : "), |_| "\n".to_owned());
         for switch in self.fabric.switches() {
             writeln!(out, "dump_ucast_routes: Switch 0x{:016x}", switch.guid().get())?;
             writeln!(out, "LID    : Port")?;
-            stencil.print(row_of(self.routes.tables(), switch), out)?;
+            template.print(row_of(self.routes.tables(), switch), out)?;
         }
         Ok(())
     }
@@ -85,7 +86,7 @@ impl Dump<'_> {
         Ok(())
     }
 
-    /// `slvl`: the VL of each SL, for each way through each switch.
+    /// `slvl`: the VL of each SL, for each pair of ports of each switch.
     pub(super) fn write_sl_to_vl(&self, out: &mut dyn Write) -> io::Result<()> {
         for switch in self.fabric.switches() {
             let row = self.routes.tables().guids().binary_search(&switch.guid());

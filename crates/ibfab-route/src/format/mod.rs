@@ -9,7 +9,7 @@
 //! | `opensm.fdbs` | unicast tables | `ibdmchk -f`, and us |
 //! | `opensm.mcfdbs` | multicast tables | `ibdmchk -m` |
 //! | `psl` | the SL of each path, with several VLs | `ibdmchk -c`, and us |
-//! | `slvl` | SL-to-VL tables, with several VLs | `ibdmchk -d`, and us |
+//! | `slvl` | SL2VL tables, with several VLs | `ibdmchk -d`, and us |
 
 mod ibdmchk;
 mod lines;

@@ -31,6 +31,7 @@ const MIN_ROW: usize = 1024;
 /// Forwarding tables read from `opensm-lfts.dump`, from the `.fdbs` file of OpenSM or `ibdiagnet`,
 /// or from the output of `dump_fts` or `ibroute`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[doc(alias("LFT", "dump_fts", "ibroute"))]
 pub struct SavedTables {
     ports: Rows,
     /// Empty unless there was a `psl` file.
@@ -186,7 +187,7 @@ impl SavedTables {
         };
         let routes = Routes::new(fit(&self.ports));
         let sls = (!self.sls.is_empty()).then(|| PathSls(fit(&self.sls)));
-        self.lanes.add_to(fabric, routes.with_lanes(sls, None))
+        self.lanes.add_to(fabric, routes.with_sls_and_tables(sls, None))
     }
 
     fn add_tables(&mut self, input: impl BufRead, path: &Path) -> Result<(), FileError> {

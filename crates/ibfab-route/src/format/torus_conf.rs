@@ -20,8 +20,8 @@ pub fn torus_2qos_conf(fabric: &Fabric) -> Option<String> {
     graph.switches().find_map(|seed| {
         let mut text = format!("torus {} {} {}\n", radix(0), radix(1), radix(2));
         for (axis, name) in axes.iter().zip(['x', 'y', 'z']) {
-            let ways = [(Direction::Up, 'p'), (Direction::Down, 'm')];
-            for (direction, sign) in ways.into_iter().take(if axis.is_ring { 2 } else { 1 }) {
+            let directions = [(Direction::Up, 'p'), (Direction::Down, 'm')];
+            for (direction, sign) in directions.into_iter().take(if axis.is_ring { 2 } else { 1 }) {
                 let next = graph
                     .neighbours(seed)
                     .find(|&it| axis.direction(seed, it) == Some(direction))?;

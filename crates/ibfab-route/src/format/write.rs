@@ -18,6 +18,7 @@ const MOST_REMARKS: usize = 2_000_000;
 
 /// Routes, ready to be written as files. The [module](super) lists them.
 #[derive(Debug)]
+#[doc(alias("LFT", "opensm-lfts.dump"))]
 pub struct Dump<'a> {
     pub(super) fabric: &'a Fabric,
     pub(super) routes: &'a Routes,
@@ -93,8 +94,8 @@ impl<'a> Dump<'a> {
         let owners = self.owners();
         let top = owners.len().saturating_sub(1);
         let start = |lid: usize| format!("0x{lid:04x} ");
-        let mut with_remarks = Stencil::new(owners.len(), start, |lid| remark(owners[lid]));
-        let mut bare = Stencil::new(owners.len(), start, |_| "\n".to_owned());
+        let mut with_remarks = TableTemplate::new(owners.len(), start, |lid| remark(owners[lid]));
+        let mut bare = TableTemplate::new(owners.len(), start, |_| "\n".to_owned());
         let remarks_throughout = top * self.fabric.switch_count() <= MOST_REMARKS;
 
         for (index, switch) in self.fabric.switches().enumerate() {
@@ -105,9 +106,9 @@ impl<'a> Dump<'a> {
                 switch.guid().get(),
                 Escaped(switch.description()),
             )?;
-            let stencil =
+            let template =
                 if remarks_throughout || index == 0 { &mut with_remarks } else { &mut bare };
-            stencil.print(row_of(self.routes.tables(), switch), &mut out)?;
+            template.print(row_of(self.routes.tables(), switch), &mut out)?;
             writeln!(out, "{top} lids dumped")?;
         }
         Ok(())
@@ -144,27 +145,27 @@ fn remark(owner: Option<Port<'_>>) -> String {
 /// The text of a table, a line for each LID, in which only the ports differ from switch to switch.
 ///
 /// Formatting it once and filling in three digits a line is what makes dumps fast.
-pub(super) struct Stencil {
+pub(super) struct TableTemplate {
     text: Vec<u8>,
     /// For each LID, its line and the place of its port.
     lines: Vec<(Range<usize>, usize)>,
 }
 
-impl Stencil {
+impl TableTemplate {
     pub(super) fn new(
         lids: usize,
         before_port: impl Fn(usize) -> String,
         after_port: impl Fn(usize) -> String,
     ) -> Self {
-        let mut stencil = Self { text: Vec::new(), lines: Vec::with_capacity(lids) };
+        let mut template = Self { text: Vec::new(), lines: Vec::with_capacity(lids) };
         for lid in 0..lids {
-            let start = stencil.text.len();
-            stencil.text.extend(before_port(lid).bytes());
-            let port = stencil.text.len();
-            stencil.text.extend("000".bytes().chain(after_port(lid).bytes()));
-            stencil.lines.push((start..stencil.text.len(), port));
+            let start = template.text.len();
+            template.text.extend(before_port(lid).bytes());
+            let port = template.text.len();
+            template.text.extend("000".bytes().chain(after_port(lid).bytes()));
+            template.lines.push((start..template.text.len(), port));
         }
-        stencil
+        template
     }
 
     /// Writes the lines of the LIDs that `table` has a port for.

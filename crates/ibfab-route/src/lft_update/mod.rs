@@ -3,7 +3,7 @@
 //!
 //! - [`stages`] handles any two sets of LFTs.
 //! - [`transition`] tells it which channel dependencies are safe at each stage.
-//! - [`same_order`] is the fast path for LFTs that obey the same up*/down* order.
+//! - [`same_order`] is the fast path for LFTs that obey the same up\*/down\* order.
 
 mod same_order;
 mod stages;

@@ -1,8 +1,9 @@
-//! The order of writes between two sets of tables that keep to the same order of the switches.
+//! Orders the LFT writes between two sets of tables that obey the same up\*/down\* order.
 //!
-//! No loop of either kind can form while no route takes an early link after a late one. Neither the
-//! old tables nor the new have such a turn, so it takes two neighbours whose entries both change.
-//! One of them waits for the other, and no entry that stays needs a look.
+//! No forwarding loop or credit loop can form while no route takes an ascending link after a
+//! descending one. Neither the old LFTs nor the new ones have such a turn, so it can only arise
+//! between two neighbours whose entries both change. One of the two then waits for the other.
+//! Entries that do not change need not be examined.
 
 use ibfab_topo::NodeId;
 
@@ -12,11 +13,11 @@ use crate::{BLOCK, BlockWrite, SwitchGraph, Tables};
 /// `former` has the entries that differ from `tables`, by switch and LID.
 pub(crate) fn stages_in_order(
     graph: &SwitchGraph,
-    is_late: impl Fn(usize, usize) -> bool,
+    descends: impl Fn(usize, usize) -> bool,
     former: &[Entry],
     tables: &Tables,
 ) -> Vec<Vec<BlockWrite>> {
-    let stage_of = first_stages(graph, is_late, former, tables);
+    let stage_of = first_stages(graph, descends, former, tables);
     let mut stages = vec![Vec::new(); stage_of.iter().max().map_or(0, |last| last + 1)];
     let changes: Vec<_> = former.iter().zip(stage_of).collect();
     let place = |&(&(switch, lid, _), _): &(&Entry, usize)| (switch, lid / BLOCK);
@@ -37,30 +38,30 @@ pub(crate) fn stages_in_order(
 
 /// The first stage in which each entry may be written.
 ///
-/// The waiting ends: a new late link waits only for a new late link further on in the order, and a
-/// new early link only for a switch that is earlier than its own.
+/// The waiting ends: a new descending link waits only for a new descending link further on in the
+/// order, and a new ascending link only for a switch that is earlier than its own.
 fn first_stages(
     graph: &SwitchGraph,
-    is_late: impl Fn(usize, usize) -> bool,
+    descends: impl Fn(usize, usize) -> bool,
     former: &[Entry],
     tables: &Tables,
 ) -> Vec<usize> {
-    let goes_early =
-        |switch, port| graph.follow(switch, port).is_some_and(|(_, next)| !is_late(switch, next));
-    let change_after_late = |switch, lid, port| {
-        let (_, next) = graph.follow(switch, port).filter(|&(_, next)| is_late(switch, next))?;
+    let ascends =
+        |switch, port| graph.follow(switch, port).is_some_and(|(_, next)| !descends(switch, next));
+    let change_after_descent = |switch, lid, port| {
+        let (_, next) = graph.follow(switch, port).filter(|&(_, next)| descends(switch, next))?;
         let index = former.binary_search_by_key(&(next, lid), |&(at, lid, _)| (at, lid)).ok()?;
         Some((index, next))
     };
     let mut first_and_second = Vec::new();
     for (index, &(switch, lid, old)) in former.iter().enumerate() {
-        if let Some((other, next)) = change_after_late(switch, lid, old)
-            && goes_early(next, tables.row(next)[lid])
+        if let Some((other, next)) = change_after_descent(switch, lid, old)
+            && ascends(next, tables.row(next)[lid])
         {
             first_and_second.push((index, other));
         }
-        if let Some((other, next)) = change_after_late(switch, lid, tables.row(switch)[lid])
-            && goes_early(next, former[other].2)
+        if let Some((other, next)) = change_after_descent(switch, lid, tables.row(switch)[lid])
+            && ascends(next, former[other].2)
         {
             first_and_second.push((other, index));
         }

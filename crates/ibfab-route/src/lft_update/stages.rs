@@ -1,24 +1,25 @@
-//! The order in which to write new tables over old ones.
+//! Divides the changed LFT blocks into stages, within which they may be written in any order.
 //!
 //! While the writes are under way, each switch forwards a LID by its old entry or its new one. A
-//! loop can form only where the two sets of entries together have a cycle, which is rare. There,
-//! an entry waits until the new path ahead of it is in place. An entry also waits while it would
-//! make a turn that the [`Transition`] does not allow yet.
+//! forwarding loop can form only where the two sets of entries together have a cycle, which is
+//! rare. There, an entry waits until the new path ahead of it is in place. An entry also waits
+//! while it would make a turn that the [`Transition`] does not allow yet.
 
 use std::collections::BTreeSet;
 
 use ibfab_topo::{Fabric, Node, NodeId, Port};
 use rayon::prelude::*;
 
-use super::transition::{Traffic, Transition, TurnSet};
+use super::transition::{CheckedTraffic, Transition, TurnSet};
 use crate::algorithms::changed_blocks;
 use crate::{BLOCK, NO_ROUTE, SwitchGraph, Tables};
 
 type Block = [u8; BLOCK];
 
-/// One block of one switch's linear forwarding table: the content of one Set.
+/// One block of one switch's linear forwarding table (LFT): the content of one Set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(alias("LFT", "LFT block"))]
 pub struct BlockWrite {
     /// The switch, in the fabric that the writes were planned for.
     pub switch: NodeId,
@@ -32,19 +33,20 @@ pub struct BlockWrite {
 ///
 /// Finish each stage before starting the next. Within a stage any order will do, and no packet
 /// ever goes round in a circle that the old tables did not have. If both tables are free of credit
-/// loops on one lane, so is every mix on the way. Where that cannot be had otherwise, the entries
+/// loops on one VL, so is every mix on the way. Where that cannot be had otherwise, the entries
 /// that stand in the way hold no route for a stage or more.
 ///
 /// Blocks that do not change are not written, and a switch or block that `old` lacks counts as
 /// holding no routes. A block whose entries must change at different times is written more than
 /// once.
+#[doc(alias("LFT", "reconfiguration"))]
 pub fn write_stages(fabric: &Fabric, old: &Tables, new: &Tables) -> Vec<Vec<BlockWrite>> {
     let is_first = old.guids().is_empty();
     let (old, new) = (old.aligned_to(fabric), new.aligned_to(fabric));
     let neighbours: Vec<_> = fabric.switches().map(neighbours_of).collect();
     let changed = changed_blocks(&old, &new).into_iter().enumerate();
     let mut changes: Vec<_> = (changed.filter(|(_, pending)| !pending.is_empty()))
-        .map(|(block, pending)| Change::new(&neighbours, block, pending, &old, &new))
+        .map(|(block, pending)| BlockChange::new(&neighbours, block, pending, &old, &new))
         .collect();
     let graph = (!is_first && !changes.is_empty())
         .then(|| SwitchGraph::new(fabric, &fabric.host_ports().collect::<Vec<_>>()).ok());
@@ -52,25 +54,25 @@ pub fn write_stages(fabric: &Fabric, old: &Tables, new: &Tables) -> Vec<Vec<Bloc
     let Some(Transition { traffic, first, last }) =
         graph.as_ref().and_then(|graph| Transition::new(graph, &old, &new))
     else {
-        return side_by_side(&mut changes, |change| change.finish(None));
+        return merge_stages(&mut changes, |change| change.finish(None));
     };
 
-    let (mut stages, last) = (Vec::new(), Guard { traffic: &traffic, allowed: &last });
+    let (mut stages, last) = (Vec::new(), AllowedTurns { traffic: &traffic, allowed: &last });
     if let Some(allowed) = &first {
-        let first = Some(Guard { traffic: &traffic, allowed });
-        stages = side_by_side(&mut changes, |change| change.stages(|it| it.next_stage(first)));
-        stages.extend(side_by_side(&mut changes, |change| {
+        let first = Some(AllowedTurns { traffic: &traffic, allowed });
+        stages = merge_stages(&mut changes, |change| change.stages(|it| it.next_stage(first)));
+        stages.extend(merge_stages(&mut changes, |change| {
             change.stages(|it| it.clearing_stage(last, false))
         }));
     }
-    stages.extend(side_by_side(&mut changes, |change| change.finish(Some(last))));
+    stages.extend(merge_stages(&mut changes, |change| change.finish(Some(last))));
     stages
 }
 
 /// Joins the first stages of all blocks, then their second ones, and so on.
-fn side_by_side<'a>(
-    changes: &mut [Change<'a>],
-    plan: impl Fn(&mut Change<'a>) -> Vec<Vec<BlockWrite>> + Send + Sync,
+fn merge_stages<'a>(
+    changes: &mut [BlockChange<'a>],
+    plan: impl Fn(&mut BlockChange<'a>) -> Vec<Vec<BlockWrite>> + Send + Sync,
 ) -> Vec<Vec<BlockWrite>> {
     let mut stages: Vec<Vec<BlockWrite>> = Vec::new();
     for stages_of_block in changes.par_iter_mut().map(plan).collect::<Vec<_>>() {
@@ -84,13 +86,13 @@ fn side_by_side<'a>(
 
 /// The turns to which a stage must keep.
 #[derive(Clone, Copy)]
-struct Guard<'a> {
-    traffic: &'a Traffic<'a>,
+struct AllowedTurns<'a> {
+    traffic: &'a CheckedTraffic<'a>,
     allowed: &'a TurnSet,
 }
 
 /// The change of one block, on every switch. Different blocks share no LID, so they never interact.
-struct Change<'a> {
+struct BlockChange<'a> {
     neighbours: &'a [Vec<Option<NodeId>>],
     block: usize,
     /// The switches whose block is not yet as it should be.
@@ -109,7 +111,7 @@ enum Risk {
     MayCircle,
 }
 
-impl<'a> Change<'a> {
+impl<'a> BlockChange<'a> {
     fn new(
         neighbours: &'a [Vec<Option<NodeId>>],
         block: usize,
@@ -155,7 +157,7 @@ impl<'a> Change<'a> {
         stages
     }
 
-    fn finish(&mut self, guard: Option<Guard<'_>>) -> Vec<Vec<BlockWrite>> {
+    fn finish(&mut self, guard: Option<AllowedTurns<'_>>) -> Vec<Vec<BlockWrite>> {
         self.stages(|change| {
             let mut stage = change.next_stage(guard);
             if let (true, Some(guard)) = (stage.is_empty(), guard) {
@@ -168,7 +170,7 @@ impl<'a> Change<'a> {
 
     /// Empties the old entries that make a turn which `guard` forbids: as they are, or if nothing
     /// else can be written, together with the new ones.
-    fn clearing_stage(&self, guard: Guard<'_>, is_stuck: bool) -> Vec<BlockWrite> {
+    fn clearing_stage(&self, guard: AllowedTurns<'_>, is_stuck: bool) -> Vec<BlockWrite> {
         let mut writes: Vec<_> =
             self.pending.iter().map(|&it| self.write(it, *self.now(it))).collect();
         for entry in 0..BLOCK {
@@ -202,7 +204,7 @@ impl<'a> Change<'a> {
         writes
     }
 
-    fn next_stage(&self, guard: Option<Guard<'_>>) -> Vec<BlockWrite> {
+    fn next_stage(&self, guard: Option<AllowedTurns<'_>>) -> Vec<BlockWrite> {
         let mut writes = self.all_writes();
         // New entries form no circle by themselves, so first tables need no order.
         let is_empty = (0..self.written.len()).all(|switch| *self.now(switch) == [NO_ROUTE; BLOCK]);

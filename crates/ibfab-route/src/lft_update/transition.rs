@@ -1,9 +1,10 @@
-//! Which turns may be made while old and new tables mix, so that no credit loop passes.
+//! Finds the turns that may be made while old and new LFTs are mixed, so that no transient credit
+//! loop forms.
 //!
-//! Usually the turns of both tables and of every mix of them have no cycle, and anything goes. If
-//! they have one, as when detours move to another hub, the change is made under two sets of turns
-//! without a cycle: first one that has all the old turns, and then one that has all the new. In
-//! between, the entries that still make a turn outside the second are emptied.
+//! Usually the channel dependency graph (CDG) of all mixes of the two is acyclic, and the entries
+//! may change in any order. If it has a cycle, as when a tree's gate moves, the change is made
+//! under two acyclic CDGs in turn: the first has all the old turns, and the second has all the new
+//! ones. In between, the entries that still make a turn outside the second CDG are emptied.
 
 use rayon::prelude::*;
 
@@ -23,15 +24,15 @@ enum Sources {
 }
 
 /// The traffic for which both tables are free of credit loops.
-pub(super) struct Traffic<'a> {
+pub(super) struct CheckedTraffic<'a> {
     graph: &'a SwitchGraph,
     index: TurnIndex,
     by_lid: Vec<Sources>,
 }
 
-/// A change that needs care.
+/// A change in which some mix of old and new entries would have a credit loop.
 pub(super) struct Transition<'a> {
-    pub(super) traffic: Traffic<'a>,
+    pub(super) traffic: CheckedTraffic<'a>,
     /// The turns that may be made first, unless the old tables make none outside `last`.
     pub(super) first: Option<TurnSet>,
     pub(super) last: TurnSet,
@@ -44,7 +45,7 @@ impl<'a> Transition<'a> {
         let unchanged: Vec<_> = changed.iter().map(|is_changed| !is_changed).collect();
         // Some engines promise nothing for the traffic of switches.
         for sources in [(Sources::All, Sources::Hosts), (Sources::Hosts, Sources::None)] {
-            let traffic = Traffic::new(graph, new.width(), sources);
+            let traffic = CheckedTraffic::new(graph, new.width(), sources);
             let staying = traffic.turns([new, new], &unchanged);
             let turns = |tables| union(traffic.turns(tables, &changed), &staying);
             let mixed = turns([old, new]);
@@ -68,7 +69,7 @@ fn union(mut turns: TurnSet, more: &TurnSet) -> TurnSet {
     turns
 }
 
-impl<'a> Traffic<'a> {
+impl<'a> CheckedTraffic<'a> {
     fn new(
         graph: &'a SwitchGraph,
         width: usize,
@@ -218,9 +219,9 @@ impl<'a> OnwardPorts<'a> {
 /// A switch, and which of its two ports is meant.
 pub(super) type Choice = (usize, usize);
 
-/// The ways that packets for one LID may take.
+/// The paths that packets for one LID may take.
 pub(super) struct Mix<'a> {
-    traffic: &'a Traffic<'a>,
+    traffic: &'a CheckedTraffic<'a>,
     exits: Vec<[Option<PackedLink>; 2]>,
     is_reached: Vec<bool>,
 }

@@ -1,10 +1,14 @@
-//! Grows a tree from its root to the switches of a group, one branch at a time.
+//! Grows a multicast tree from its root to the switches of a group, one branch at a time.
+//!
+//! From each member's switch, a depth-first search climbs towards the root until it meets the tree.
+//! The branch is kept if its turns leave the channel dependency graph (CDG) acyclic. Otherwise the
+//! search backtracks.
 
 use fixedbitset::FixedBitSet;
 use ibfab_wire::Sl;
 
-use super::channels::{Channels, taker};
-use super::mft_capacity::Span;
+use super::channels::{Channels, turn_adder};
+use super::mft_capacity::CapableSwitches;
 use crate::SwitchGraph;
 use crate::algorithms::{AcyclicCdg, RouteTree};
 
@@ -14,8 +18,8 @@ const ROOTS_TO_TRY: usize = 3;
 /// The switches of one island that a tree must join.
 pub(super) struct Request<'a> {
     pub(super) graph: &'a SwitchGraph,
-    pub(super) span: &'a Span,
-    pub(super) lanes: Option<(&'a Channels, Sl)>,
+    pub(super) capable: &'a CapableSwitches,
+    pub(super) vls: Option<(&'a Channels, Sl)>,
     pub(super) switches: &'a [usize],
     /// Decides between choices that are equally good.
     pub(super) variant: usize,
@@ -23,19 +27,15 @@ pub(super) struct Request<'a> {
 
 impl Request<'_> {
     /// A tree to the root of `guide` that uses its routes where it can. Failure takes no turns.
-    pub(super) fn fulfil(&self, guide: &RouteTree, turns: &mut AcyclicCdg) -> Option<RouteTree> {
-        let mut take = taker(self.lanes);
+    pub(super) fn grow(&self, guide: &RouteTree, turns: &mut AcyclicCdg) -> Option<RouteTree> {
+        let mut take = turn_adder(self.vls);
         turns.attempt(|turns| Branches::new(self, guide).join_all(&mut |new| take(new, turns)))
     }
 
-    pub(super) fn fulfil_from(
-        &self,
-        centres: &[usize],
-        turns: &mut AcyclicCdg,
-    ) -> Option<RouteTree> {
+    pub(super) fn grow_from(&self, centres: &[usize], turns: &mut AcyclicCdg) -> Option<RouteTree> {
         let roots = centres.iter().cycle().skip(self.variant % centres.len().max(1));
         let mut roots = roots.take(ROOTS_TO_TRY.min(centres.len()));
-        roots.find_map(|&root| self.fulfil(&RouteTree::new(self.graph, root), turns))
+        roots.find_map(|&root| self.grow(&RouteTree::new(self.graph, root), turns))
     }
 }
 
@@ -52,14 +52,14 @@ pub(super) struct Branches<'a> {
 
 impl<'a> Branches<'a> {
     pub(super) fn new(request: &'a Request<'a>, guide: &'a RouteTree) -> Self {
-        let hops_to_root = request.span.hops_from(request.graph, guide.root());
+        let hops_to_root = request.capable.hops_from(request.graph, guide.root());
         Self { request, guide, tree: RouteTree::new(request.graph, guide.root()), hops_to_root }
     }
 
     /// Joins every switch of the request: first those that the guide has, so that new branches can
     /// grow from the old.
     pub(super) fn join_all(mut self, take: &mut TakeTurns<'_>) -> Option<RouteTree> {
-        if !self.request.span.contains(self.guide.root()) {
+        if !self.request.capable.contains(self.guide.root()) {
             return None;
         }
         let mut switches = self.request.switches.to_vec();
@@ -88,7 +88,7 @@ impl<'a> Branches<'a> {
             branch.iter().filter(|_| fits).for_each(|&link| self.tree.set_exit(graph, link));
             return fits;
         }
-        self.request.span.contains(switch)
+        self.request.capable.contains(switch)
             && !visited.put(switch)
             && self.ways_up(switch).into_iter().any(|link| {
                 branch.push(link);

@@ -1,16 +1,17 @@
-//! The switches that a tree may use, because their MFTs hold its LID.
+//! Finds the switches that a multicast tree may use, because their MFTs are large enough for its
+//! MLID.
 
 use crate::{SwitchGraph, traversal};
 
 const OUTSIDE: usize = usize::MAX;
 
 #[derive(Clone, Debug)]
-pub(super) struct Span {
+pub(super) struct CapableSwitches {
     /// For each switch, the lowest one that it reaches within the span.
     parts: Vec<usize>,
 }
 
-impl Span {
+impl CapableSwitches {
     pub(super) fn new(graph: &SwitchGraph, contains: impl Fn(usize) -> bool) -> Self {
         let contains = &contains;
         let inside =

@@ -1,8 +1,10 @@
-//! Multicast trees that close no credit loop with the unicast routes.
+//! Plans multicast trees, and so the multicast forwarding tables (MFTs), without closing a credit
+//! loop with the unicast routes.
 //!
-//! A switch copies a multicast packet to every port of its group but the one that it came in by, so
-//! a tree makes each turn between its cables in both directions. A [`Planner`] knows the turns of
-//! the unicast routes and of the trees so far, and adds a branch only if its turns close no cycle.
+//! A switch copies a multicast packet to every port of its group except the port that the packet
+//! came in by, so a tree makes each turn between its links in both directions. A [`Planner`] holds
+//! the channel dependency graph (CDG) of the unicast routes and of the trees so far, and adds a
+//! branch only if the CDG stays acyclic.
 //!
 //! ```
 //! use ibfab_route::Router;
@@ -35,8 +37,8 @@ use ibfab_topo::{Fabric, Node, Port, PortId};
 use ibfab_wire::{Lid, Sl, Vl};
 
 use self::branches::{Branches, Request};
-use self::channels::{Channels, taker};
-use self::mft_capacity::Span;
+use self::channels::{Channels, turn_adder};
+use self::mft_capacity::CapableSwitches;
 use self::reserve::reserve;
 pub use self::tree::{GroupTree, PortMask};
 use crate::algorithms::{AcyclicCdg, Dimensions, RouteTree, SpanningTree, centres};
@@ -47,23 +49,24 @@ use crate::{RouteError, Routes, SwitchGraph};
 /// Making one takes a pass over the unicast tables, so keep it until the fabric or its routes
 /// change.
 #[derive(Clone, Debug)]
+#[doc(alias("MFT", "MLID"))]
 pub struct Planner {
     fabric: Fabric,
     graph: SwitchGraph,
-    /// Which of `lanes` each SL has. With `channels`, all share the first.
+    /// Which of `cdgs` each SL has. With `channels`, all share the first.
     sl_to_vl: [Vl; 16],
     /// Only for routes with SL2VL tables.
     channels: Option<Channels>,
     /// The switches nearest to the hosts, such as the top of a tree, by island.
     centres: Vec<Vec<usize>>,
-    lanes: Vec<Lane>,
+    cdgs: Vec<VlCdg>,
     /// For each size of MFT, ascending, the switches that have at least that.
-    spans: Vec<(usize, Span)>,
+    by_mft_size: Vec<(usize, CapableSwitches)>,
 }
 
-/// What is in use on one virtual lane.
+/// What is in use on one VL.
 #[derive(Clone, Debug)]
-struct Lane {
+struct VlCdg {
     turns: AcyclicCdg,
     /// By island, a tree to all hosts whose turns were taken before any group's, so that no mix of
     /// groups can leave a later one without a tree.
@@ -79,7 +82,7 @@ impl Planner {
         let graph = SwitchGraph::new(fabric, &fabric.host_ports().collect::<Vec<_>>())?;
         let centres = centres(&graph);
         let backbone = SpanningTree::standard(&graph, &Dimensions::find(&graph));
-        let all = Span::new(&graph, |_| true);
+        let all = CapableSwitches::new(&graph, |_| true);
         let tables = routes.tables().aligned_to(fabric);
         let (channels, sl_to_vl, turns) = if routes.sl_to_vl_tables().is_some() {
             let routes = Routes::new(tables.as_ref().clone()).with_lanes_of(routes);
@@ -87,35 +90,37 @@ impl Planner {
             let turns = channels.unicast_turns(&graph, &routes);
             (Some(channels), [Vl::ZERO; 16], vec![turns])
         } else {
-            (None, routes.sl_to_vl(), unicast_cdg::turns_by_lane(fabric, &graph, routes))
+            (None, routes.sl_to_vl(), unicast_cdg::turns_by_vl(fabric, &graph, routes))
         };
-        let lanes = channels.as_ref().map(|channels| (channels, Sl::ZERO));
-        let everyone = Request { graph: &graph, span: &all, lanes, switches: &[], variant: 0 };
-        let lane = |mut turns| {
+        let vls = channels.as_ref().map(|channels| (channels, Sl::ZERO));
+        let everyone = Request { graph: &graph, capable: &all, vls, switches: &[], variant: 0 };
+        let cdg = |mut turns| {
             let reserve =
                 |centres: &Vec<_>| reserve(&everyone, &tables, &backbone, centres, &mut turns);
-            Lane { reserves: centres.iter().map(reserve).collect(), turns }
+            VlCdg { reserves: centres.iter().map(reserve).collect(), turns }
         };
-        let lanes = turns.into_iter().map(lane).collect();
-        let spans = vec![(usize::MAX, all)];
-        Ok(Self { fabric: fabric.clone(), graph, sl_to_vl, channels, centres, lanes, spans })
+        let cdgs = turns.into_iter().map(cdg).collect();
+        let by_mft_size = vec![(usize::MAX, all)];
+        Ok(Self { fabric: fabric.clone(), graph, sl_to_vl, channels, centres, cdgs, by_mft_size })
     }
 
     /// Tells how many multicast LIDs each switch can forward: its `MulticastFDBCap`. A tree goes
     /// round those that cannot forward its LID, and leaves out the members that are cabled to them.
     #[must_use]
+    #[doc(alias("MulticastFDBCap"))]
     pub fn with_mft_sizes(mut self, size_of: impl Fn(Node<'_>) -> u16) -> Self {
         let sizes: Vec<_> = self.fabric.switches().map(|it| usize::from(size_of(it))).collect();
         let distinct: BTreeSet<_> = sizes.iter().copied().chain([usize::MAX]).collect();
-        let span = |size| (size, Span::new(&self.graph, |switch| sizes[switch] >= size));
-        self.spans = distinct.into_iter().map(span).collect();
+        let capable =
+            |size| (size, CapableSwitches::new(&self.graph, |switch| sizes[switch] >= size));
+        self.by_mft_size = distinct.into_iter().map(capable).collect();
         self
     }
 
     /// Whether the routes leave room on SL 0 for a tree to all hosts, and so for any group of them.
     /// If not, see [`Router::route_for_multicast`](crate::Router::route_for_multicast).
     pub fn has_room(&self) -> bool {
-        let reserves = &self.lanes[self.sl_to_vl[Sl::ZERO.index()].index()].reserves;
+        let reserves = &self.cdgs[self.sl_to_vl[Sl::ZERO.index()].index()].reserves;
         self.graph.switches().all(|switch| reserves[self.graph.island(switch)].is_some())
     }
 
@@ -131,19 +136,19 @@ impl Planner {
         members: &[PortId],
         earlier: Option<&GroupTree>,
     ) -> GroupTree {
-        let (graph, span) = (&self.graph, span_of(&self.spans, mlid));
+        let (graph, capable) = (&self.graph, capable_for(&self.by_mft_size, mlid));
         let switch_of = |port: &Port<'_>| port.node().id().index();
         let outlets = members.iter().filter_map(|&id| outlet(self.fabric.port(id)));
-        let outlets: Vec<_> = outlets.filter(|port| span.contains(switch_of(port))).collect();
+        let outlets: Vec<_> = outlets.filter(|port| capable.contains(switch_of(port))).collect();
         let mut switches: Vec<_> = outlets.iter().map(switch_of).collect();
-        switches.sort_unstable_by_key(|&switch| (span.part(switch), switch));
+        switches.sort_unstable_by_key(|&switch| (capable.part(switch), switch));
         switches.dedup();
 
         let earlier = earlier.map_or(Vec::new(), |tree| tree.remains(&self.fabric, graph));
-        let lane = &mut self.lanes[self.sl_to_vl[sl.index()].index()];
+        let cdg = &mut self.cdgs[self.sl_to_vl[sl.index()].index()];
         let mut tree = GroupTree::new(&self.fabric, &outlets, outlets.len() == members.len());
-        for switches in switches.chunk_by(|&one, &other| span.part(one) == span.part(other)) {
-            let is_near = |&switch: &usize| span.part(switch) == span.part(switches[0]);
+        for switches in switches.chunk_by(|&one, &other| capable.part(one) == capable.part(other)) {
+            let is_near = |&switch: &usize| capable.part(switch) == capable.part(switches[0]);
             let earlier = earlier.iter().find(|tree| is_near(&tree.root()));
             let centres = self.centres[graph.island(switches[0])].iter().copied().filter(is_near);
             let mut roots: Vec<_> = centres.collect();
@@ -151,9 +156,9 @@ impl Planner {
                 roots = graph.switches().filter(is_near).collect();
                 roots.sort_by_key(|&switch| graph.hosts_at(switch));
             }
-            let lanes = self.channels.as_ref().map(|channels| (channels, sl));
-            let request = Request { graph, span, lanes, switches, variant: mlid.index() };
-            let (routes, is_safe) = lane.join(&request, earlier, &roots);
+            let vls = self.channels.as_ref().map(|channels| (channels, sl));
+            let request = Request { graph, capable, vls, switches, variant: mlid.index() };
+            let (routes, is_safe) = cdg.join(&request, earlier, &roots);
             tree.add(&self.fabric, graph, &routes, switches, is_safe);
         }
         tree
@@ -169,22 +174,26 @@ impl Planner {
         earlier: &Fabric,
         trees: impl IntoIterator<Item = (Lid, Sl, &'a GroupTree)>,
     ) -> Vec<Option<GroupTree>> {
-        let Self { fabric, graph, sl_to_vl, channels, lanes, spans, .. } = self;
+        let Self { fabric, graph, sl_to_vl, channels, cdgs, by_mft_size, .. } = self;
         let successors = same_ports(earlier, fabric);
         let keep = |(mlid, sl, tree): (Lid, Sl, &GroupTree)| {
-            let (tree, span) = (tree.moved_to(fabric, &successors)?, span_of(spans, mlid));
-            let turns = &mut lanes[sl_to_vl[sl.index()].index()].turns;
-            let fits = tree.masks().all(|(switch, _)| span.contains(switch.index()))
-                && taker(channels.as_ref().map(|it| (it, sl)))(tree.turns(graph).collect(), turns);
+            let (tree, capable) =
+                (tree.moved_to(fabric, &successors)?, capable_for(by_mft_size, mlid));
+            let turns = &mut cdgs[sl_to_vl[sl.index()].index()].turns;
+            let fits = tree.masks().all(|(switch, _)| capable.contains(switch.index()))
+                && turn_adder(channels.as_ref().map(|it| (it, sl)))(
+                    tree.turns(graph).collect(),
+                    turns,
+                );
             fits.then_some(tree)
         };
         trees.into_iter().map(keep).collect()
     }
 }
 
-fn span_of(spans: &[(usize, Span)], mlid: Lid) -> &Span {
+fn capable_for(by_mft_size: &[(usize, CapableSwitches)], mlid: Lid) -> &CapableSwitches {
     let entry = mlid.index().saturating_sub(Lid::MIN_MULTICAST.index());
-    &spans[spans.partition_point(|&(size, _)| size <= entry)].1
+    &by_mft_size[by_mft_size.partition_point(|&(size, _)| size <= entry)].1
 }
 
 /// For each switch port of `earlier`, its id in `now` if it still leads to the same port.
@@ -203,9 +212,9 @@ fn same_ports(earlier: &Fabric, now: &Fabric) -> Vec<Option<PortId>> {
     ids
 }
 
-impl Lane {
-    /// Returns a tree, and whether it is safe. A group that could deadlock beats one that is cut
-    /// up.
+impl VlCdg {
+    /// Returns a tree, and whether it is free of credit loops. If no such tree exists, a tree that
+    /// could deadlock is better than leaving members unconnected.
     fn join(
         &mut self,
         request: &Request<'_>,
@@ -213,9 +222,9 @@ impl Lane {
         centres: &[usize],
     ) -> (RouteTree, bool) {
         let reserve = self.reserves[request.graph.island(centres[0])].as_ref();
-        let safe = (earlier.and_then(|earlier| request.fulfil(earlier, &mut self.turns)))
-            .or_else(|| request.fulfil_from(centres, &mut self.turns))
-            .or_else(|| request.fulfil(reserve?, &mut self.turns));
+        let safe = (earlier.and_then(|earlier| request.grow(earlier, &mut self.turns)))
+            .or_else(|| request.grow_from(centres, &mut self.turns))
+            .or_else(|| request.grow(reserve?, &mut self.turns));
         safe.map(|tree| (tree, true)).unwrap_or_else(|| {
             let bare = RouteTree::new(request.graph, centres[0]);
             let mut guides = earlier.into_iter().chain(reserve).chain([&bare]);

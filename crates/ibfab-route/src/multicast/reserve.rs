@@ -21,11 +21,11 @@ pub(super) fn reserve(
     let request = |switches| Request { switches, ..*everyone };
     let backbone = backbone.routes_to(graph, centres[0]);
     request(&all)
-        .fulfil(&backbone, turns)
-        .or_else(|| request(&leaves).fulfil_from(centres, turns))
-        .or_else(|| request(&all).fulfil(&spanning_routes(graph, tables, island)?, turns))
-        .or_else(|| request(&leaves).fulfil_from(&leaves, turns))
-        .or_else(|| request(&all).fulfil(&routes_from(graph, tables, island)?, turns))
+        .grow(&backbone, turns)
+        .or_else(|| request(&leaves).grow_from(centres, turns))
+        .or_else(|| request(&all).grow(&spanning_routes(graph, tables, island)?, turns))
+        .or_else(|| request(&leaves).grow_from(&leaves, turns))
+        .or_else(|| request(&all).grow(&routes_from(graph, tables, island)?, turns))
 }
 
 /// The unicast routes from `root`, turned round. Where they take a grid's axes in order, they are a

@@ -1,4 +1,5 @@
-//! A planned tree, as the switches need it.
+//! A planned multicast tree, as the port masks that go into each switch's multicast forwarding
+//! table (MFT).
 
 use std::sync::Arc;
 
@@ -8,8 +9,9 @@ use ibfab_wire::{Guid, PortNum};
 use crate::SwitchGraph;
 use crate::algorithms::RouteTree;
 
-/// The ports of one switch that forward a group.
+/// The MFT entry of one switch for one group: the ports that forward the group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[doc(alias("MFT", "MulticastForwardingTable"))]
 pub struct PortMask([u16; 16]);
 
 impl PortMask {
@@ -18,7 +20,7 @@ impl PortMask {
         self.0[port.index() / 16] >> (port.index() % 16) & 1 == 1
     }
 
-    /// The mask in pieces of 16 ports, which are the positions of a multicast forwarding table.
+    /// The mask in pieces of 16 ports, each of which is one position of an MFT block.
     pub fn positions(&self) -> [u16; 16] {
         self.0
     }
@@ -26,6 +28,7 @@ impl PortMask {
 
 /// The switch ports that forward one multicast group. The default tree has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[doc(alias("MFT", "multicast tree"))]
 pub struct GroupTree {
     ports: Vec<PortId>,
     /// Each switch, ascending, with the place of its first port among `ports`.

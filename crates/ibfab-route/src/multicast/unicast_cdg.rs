@@ -1,4 +1,5 @@
-//! Collects the turns that the unicast routes make.
+//! Builds the channel dependency graph (CDG) of the unicast routes on each VL, to which multicast
+//! trees are then added.
 
 use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
@@ -8,28 +9,28 @@ use rayon::prelude::*;
 use crate::algorithms::{AcyclicCdg, TurnIndex};
 use crate::{BLOCK, Routes, SwitchGraph};
 
-/// For each of the routes' lanes, its turns.
+/// For each of the routes' VLs, its turns.
 ///
 /// Those of routes that start at hosts come first. Some engines let routes between switches form
 /// cycles, and then it must be one of their turns that is left out.
-pub(super) fn turns_by_lane(
+pub(super) fn turns_by_vl(
     fabric: &Fabric,
     graph: &SwitchGraph,
     routes: &Routes,
 ) -> Vec<AcyclicCdg> {
     let (leaves, others): (Vec<_>, _) = graph.switches().partition(|&at| graph.hosts_at(at) > 0);
-    let used = [leaves, others].map(|sources| lanes_by_turn(fabric, graph, routes, &sources));
-    let lane = |lane| {
+    let used = [leaves, others].map(|sources| vls_by_turn(fabric, graph, routes, &sources));
+    let vl = |vl| {
         let all = used.iter().flat_map(|used| TurnIndex::all(graph).zip(used));
         let turns: Vec<_> =
-            all.filter(|&(_, lanes)| lanes >> lane & 1 == 1).map(|(turn, _)| turn).collect();
+            all.filter(|&(_, vls)| vls >> vl & 1 == 1).map(|(turn, _)| turn).collect();
         AcyclicCdg::with_turns(graph, &turns)
     };
-    (0..routes.vls()).map(lane).collect()
+    (0..routes.vls()).map(vl).collect()
 }
 
-/// For each turn, a mask of the lanes on which routes from `sources` make it.
-fn lanes_by_turn(
+/// For each turn, a mask of the VLs on which routes from `sources` make it.
+fn vls_by_turn(
     fabric: &Fabric,
     graph: &SwitchGraph,
     routes: &Routes,
@@ -40,18 +41,18 @@ fn lanes_by_turn(
     let index = TurnIndex::new(graph);
     let used: Vec<_> = (0..index.count()).map(|_| AtomicU16::new(0)).collect();
 
-    let add_routes_to = |lanes_seen: &mut Vec<u16>, lid: usize| {
-        lanes_seen.fill(0);
+    let add_routes_to = |vls_seen: &mut Vec<u16>, lid: usize| {
+        vls_seen.fill(0);
         let exit = |switch| graph.follow(switch, tables.row(switch)[lid]);
         for &source in sources {
-            let lane = 1 << sls.as_ref().map_or(0, |sls| sls.at(source, lid).get());
+            let vl = 1 << sls.as_ref().map_or(0, |sls| sls.at(source, lid).get());
             let (mut switch, mut hop) = (source, exit(source));
-            while let Some((link, next)) = hop.filter(|_| lanes_seen[switch] & lane == 0) {
-                lanes_seen[switch] |= lane;
+            while let Some((link, next)) = hop.filter(|_| vls_seen[switch] & vl == 0) {
+                vls_seen[switch] |= vl;
                 (switch, hop) = (next, exit(next));
                 let turn = hop.map(|(onward, _)| &used[index.of(link, onward)]);
-                if let Some(turn) = turn.filter(|turn| turn.load(Relaxed) & lane == 0) {
-                    turn.fetch_or(lane, Relaxed);
+                if let Some(turn) = turn.filter(|turn| turn.load(Relaxed) & vl == 0) {
+                    turn.fetch_or(vl, Relaxed);
                 }
             }
         }

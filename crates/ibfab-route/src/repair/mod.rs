@@ -1,4 +1,8 @@
-//! From earlier tables and a changed fabric to new tables, with as little change as will do.
+//! Repairs routes after the fabric has changed, and changes as few LFT entries as it can.
+//!
+//! The earlier LFTs are first checked against the new fabric. Sound LFTs are kept, unless the
+//! caller asks for rebalancing. Otherwise the engine repairs them, or routes the fabric afresh if
+//! it cannot.
 
 mod soundness;
 mod stale_sls;
@@ -40,10 +44,10 @@ pub(crate) fn repair(
     balance: Balance,
 ) -> Result<Routes, RouteError> {
     let tables = previous.tables.aligned_to(job.fabric());
-    let has_lanes = job.earlier_vls <= job.vls();
-    let sl_to_vl = previous.sl_to_vl.filter(|_| has_lanes);
-    let sl_to_vl = sl_to_vl.map(|lanes| lanes.clone().for_switches(tables.guids()));
-    let sls = previous.sls.filter(|_| has_lanes);
+    let has_vls = job.earlier_vls <= job.vls();
+    let sl_to_vl = previous.sl_to_vl.filter(|_| has_vls);
+    let sl_to_vl = sl_to_vl.map(|vls| vls.clone().for_switches(tables.guids()));
+    let sls = previous.sls.filter(|_| has_vls);
     let sls = sls.map(|sls| sls.shaped_like(&tables));
     let is_flawless =
         sls.is_none() && Checker::for_tables(job.fabric(), &tables).is_plainly_flawless();
@@ -72,7 +76,7 @@ pub(crate) fn repair(
     {
         outcome = RepairOutcome::Unchanged;
     }
-    // Tables that came without their lanes only seem to have a loop.
+    // Tables that came without their VLs only seem to have a loop.
     if previous.vls == 1 && routes.vls() > 1 && routes.tables() == request.tables {
         flaw = flaw.filter(|&flaw| flaw != Flaw::CreditLoop);
     }

@@ -1,10 +1,11 @@
-//! Whether tables, whoever made them, can be left as they are.
+//! Checks whether LFTs from any source can stay as they are: every route must arrive, and the
+//! channel dependency graph (CDG) of each VL must be acyclic.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use crate::algorithms::{Fate, Tracer, TurnIndex};
+use crate::algorithms::{Fate, Reachability, TurnIndex};
 use crate::{BLOCK, Destination, Flaw, PathSls, SwitchGraph, Tables, traversal};
 
 /// The flaw of the lowest LID that has one, or else a credit loop, if there is one.
@@ -14,15 +15,15 @@ pub(crate) fn find_flaw(
     sls: Option<&PathSls>,
 ) -> Option<Flaw> {
     let destinations: Vec<_> = graph.destinations_by_lid().collect();
-    let turns = Turns::new(graph, sls);
+    let turns = Cdg::new(graph, sls);
     let flaw = destinations.par_chunks(BLOCK).by_exponential_blocks().find_map_first(|chunk| {
-        let mut tracer = Tracer::new(graph, tables);
-        let mut lanes_seen = vec![0; graph.switch_count()];
+        let mut reachability = Reachability::new(graph, tables);
+        let mut vls_seen = vec![0; graph.switch_count()];
         let mut lids = chunk.iter().flat_map(|&to| to.lids.clone().map(move |lid| (to, lid)));
         lids.find_map(|(destination, lid)| {
-            let flaw = lost_packets(graph, &mut tracer, destination, lid);
+            let flaw = lost_packets(graph, &mut reachability, destination, lid);
             if flaw.is_none() {
-                turns.add_routes_to(destination, lid, tables, sls, &mut lanes_seen);
+                turns.add_routes_to(destination, lid, tables, sls, &mut vls_seen);
             }
             flaw
         })
@@ -32,12 +33,12 @@ pub(crate) fn find_flaw(
 
 fn lost_packets(
     graph: &SwitchGraph,
-    tracer: &mut Tracer<'_>,
+    reachability: &mut Reachability<'_>,
     destination: &Destination,
     lid: usize,
 ) -> Option<Flaw> {
-    tracer.aim(destination, lid);
-    graph.switches().find_map(|switch| match tracer.fate(switch) {
+    reachability.aim(destination, lid);
+    graph.switches().find_map(|switch| match reachability.fate(switch) {
         Fate::Circles => Some(Flaw::ForwardingLoop),
         Fate::Dropped if graph.island(switch) == graph.island(destination.switch) => {
             Some(Flaw::MissingRoute)
@@ -46,25 +47,25 @@ fn lost_packets(
     })
 }
 
-/// The channel dependency graph: on each lane, which link the routes take after which.
-struct Turns<'a> {
+/// The channel dependency graph: on each VL, which link the routes take after which.
+struct Cdg<'a> {
     graph: &'a SwitchGraph,
-    lanes: usize,
+    vls: usize,
     index: TurnIndex,
     taken: Vec<AtomicBool>,
 }
 
-impl<'a> Turns<'a> {
+impl<'a> Cdg<'a> {
     fn new(graph: &'a SwitchGraph, sls: Option<&PathSls>) -> Self {
-        let lanes = usize::from(sls.map_or(1, PathSls::vls));
+        let vls = usize::from(sls.map_or(1, PathSls::vls));
         let index = TurnIndex::new(graph);
-        let taken = (0..index.count() * lanes).map(|_| AtomicBool::new(false)).collect();
-        Self { graph, lanes, index, taken }
+        let taken = (0..index.count() * vls).map(|_| AtomicBool::new(false)).collect();
+        Self { graph, vls, index, taken }
     }
 
     /// Whether some route on this VL turns from `link` into `next`.
-    fn turn(&self, lane: usize, link: usize, next: usize) -> &AtomicBool {
-        &self.taken[self.index.of(link, next) * self.lanes + lane]
+    fn turn(&self, vl: usize, link: usize, next: usize) -> &AtomicBool {
+        &self.taken[self.index.of(link, next) * self.vls + vl]
     }
 
     fn add_routes_to(
@@ -79,31 +80,31 @@ impl<'a> Turns<'a> {
         seen.fill(0);
         let counts = |&source: &usize| destination.is_host() || self.graph.hosts_at(source) > 0;
         for source in self.graph.switches().filter(counts) {
-            let lane = sls.map_or(0, |sls| sls.at(source, lid).index());
+            let vl = sls.map_or(0, |sls| sls.at(source, lid).index());
             let Some((mut link, mut at)) = hop_from(source) else { continue };
             while let Some((next_link, next)) = hop_from(at) {
                 // Reading first keeps threads from fighting over cache lines.
-                let turn = self.turn(lane, link, next_link);
+                let turn = self.turn(vl, link, next_link);
                 if !turn.load(Ordering::Relaxed) {
                     turn.store(true, Ordering::Relaxed);
                 }
-                if seen[at] & (1 << lane) != 0 {
+                if seen[at] & (1 << vl) != 0 {
                     break;
                 }
-                seen[at] |= 1 << lane;
+                seen[at] |= 1 << vl;
                 (link, at) = (next_link, next);
             }
         }
     }
 
     fn form_a_cycle(&self) -> bool {
-        (0..self.lanes).any(|lane| self.lane_has_a_cycle(lane))
+        (0..self.vls).any(|vl| self.vl_has_a_cycle(vl))
     }
 
-    fn lane_has_a_cycle(&self, lane: usize) -> bool {
+    fn vl_has_a_cycle(&self, vl: usize) -> bool {
         let successors = |link: usize| {
             let at = self.graph.links()[link].to;
-            let taken = move |&next: &usize| self.turn(lane, link, next).load(Ordering::Relaxed);
+            let taken = move |&next: &usize| self.turn(vl, link, next).load(Ordering::Relaxed);
             self.graph.link_indices(at).filter(taken)
         };
         traversal::has_cycle(self.graph.links().len(), successors)

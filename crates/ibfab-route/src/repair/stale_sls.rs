@@ -1,4 +1,5 @@
-//! What a repair means for connections that are open.
+//! Warns if a repair has changed SLs so that open connections, which keep their old SLs, could
+//! deadlock.
 
 use super::Previous;
 use crate::check::Checker;

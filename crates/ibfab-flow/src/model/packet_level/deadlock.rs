@@ -8,12 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::{iter, mem};
 
-use ibfab_wire::Vl;
+use ibfab_wire::{Vl};
 
-use super::Simulation;
-use super::packet::NONE;
+use super::{Simulation};
+use super::packet::{NONE};
 use crate::model::network::{Attached, Network};
-use crate::model::units::index32;
+use crate::model::units::{index32};
 use crate::{Deadlock, PortName, Time};
 
 /// A port that sends, by its number in the network, and its VL.
@@ -52,7 +52,7 @@ pub(super) fn find(
             graph.buffered_packets.get(channel)?.iter().map(|buffered| buffered.waits_for);
         awaited.find(|next| graph.blocked.contains_key(next))
     };
-    // Every stuck channel waits for another, so a walk among them comes back on itself.
+    // Every blocked channel waits for another, so a walk among them comes back on itself.
     let mut walk = vec![*graph.blocked.keys().next()?];
     loop {
         let next = walk.last().and_then(waits_for)?;
@@ -104,7 +104,8 @@ impl Simulation<'_> {
 }
 
 impl WaitForGraph {
-    /// The channels whose next packet fits beside all that waits for stuck ones, if there are any.
+    /// The channels whose next packet fits beside all that waits for blocked ones, if there are
+    /// any.
     fn unblocked(&self, network: &Network<'_>) -> Option<Vec<Channel>> {
         let can_move = |&(channel, &next): &(&Channel, &u16)| {
             let mut counted = BTreeSet::new();

@@ -1,14 +1,14 @@
 //! Reads a traffic matrix from a CSV file.
 
-use std::collections::HashMap;
+use std::collections::{HashMap};
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 use ibfab_topo::{Fabric, PortId, decode_text};
 use ibfab_wire::{Escaped, Sl};
 
-use super::hosts::default_hosts;
+use super::hosts::{default_hosts};
 use super::matrix::{Amount, Entry, Matrix};
-use crate::Size;
+use crate::{Size};
 
 const MOST_ENTRIES: usize = 4_000_000;
 const LARGEST_AMOUNT: Size = Size::from_mib(1 << 20);

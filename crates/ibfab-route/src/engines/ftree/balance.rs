@@ -1,33 +1,36 @@
-//! Brings the worst link down towards its floor, in rounds.
+//! Lowers the load of the worst link towards the floor, in rounds of local search.
 //!
-//! In each round, routes that cross a hot link may take a cheaper way. A link that stays hot gets a
-//! higher toll, until its routes push others aside. Routes that cross no hot link are never looked
-//! at, so the work grows with the damage and not with the fabric.
+//! A link is *hot* if its load exceeds the goal of the round. In each round, the routes that cross
+//! a hot link may move to a cheaper path. A link that stays hot gets a higher penalty, until its
+//! routes displace others. Routes that cross no hot link are never examined, so the work grows with
+//! the damage and not with the fabric.
 //!
-//! What disturbs least is tried first. The routes of storage and service nodes move before those
-//! between leaves. Links high in the tree are relieved by switches high in the
-//! tree, which keeps the routes of a pod together, and routes within a part move last.
+//! The least disruptive moves are tried first. The routes of storage and service nodes move before
+//! those between leaves. Links high in the tree are relieved by switches high in the tree, which
+//! keeps the routes of a pod together. Routes within a part move last.
 
 use super::Tree;
-use super::link_costs::Gauges;
+use super::link_costs::LinkCosts;
 use super::loads::{link_loads, worst_of};
-use super::local_search::{Mover, Scope};
+use super::local_search::{LocalSearch, Scope};
 use super::repair::Replaced;
-use super::route_counts::{Target, targets};
+use super::route_counts::{TargetLid, targets};
 use crate::lft::Entry;
 use crate::{Job, SwitchGraph, Tables};
 
 /// When the floor is out of reach, each round aims at this share of the best result so far.
-const AMBITION: f32 = 0.95;
+const GOAL_FACTOR: f32 = 0.95;
 
-/// Stirring goes on for so many rounds after the floor is reached, to thin out rivals.
+/// On a small fabric, all routes are reconsidered for this many rounds after the floor is reached,
+/// which lowers the contention of random traffic.
 const CLOSING_ROUNDS: u32 = 6;
 
-/// Within this factor of the floor, a gain is worth neither much search nor a part's own routes.
+/// Within this factor of the floor, a further gain is not worth much search, nor moving the routes
+/// within a part.
 const GOOD_ENOUGH: f32 = 1.08;
 
-/// The search that such a gain is still worth, in looks at a link.
-const POLISHING: u64 = 1_500_000;
+/// The work that such a gain is still worth, counted in links examined.
+const POLISHING_WORK: u64 = 1_500_000;
 
 /// Which routes may move.
 #[derive(Clone, Copy)]
@@ -42,24 +45,24 @@ struct Effort {
     /// How far over the ceiling a link may be without being hot.
     tolerance: f32,
     /// How many rounds in a row may bring no gain.
-    patience: u32,
-    /// Whether all routes look for a cheaper way in each round, hot or not.
-    stirs: bool,
+    idle_rounds: u32,
+    /// Whether all routes look for a cheaper path in each round, hot or not.
+    revisits_all: bool,
 }
 
 impl Effort {
     fn for_size(graph: &SwitchGraph) -> Self {
         match graph.hosts().len() * graph.links().len() {
-            0..50_000 => Self { tolerance: 1.0, patience: 30, stirs: true },
-            50_000..2_000_000 => Self { tolerance: 1.01, patience: 6, stirs: false },
-            _ => Self { tolerance: 1.03, patience: 3, stirs: false },
+            0..50_000 => Self { tolerance: 1.0, idle_rounds: 30, revisits_all: true },
+            50_000..2_000_000 => Self { tolerance: 1.01, idle_rounds: 6, revisits_all: false },
+            _ => Self { tolerance: 1.03, idle_rounds: 3, revisits_all: false },
         }
     }
 }
 
 /// Balances hosts' first LIDs, then their second, and so on.
 ///
-/// Returns the worst strain that the first LIDs leave.
+/// Returns the worst weighted load that the first LIDs leave.
 pub(super) fn balance(
     job: &Job<'_>,
     tree: &Tree<'_>,
@@ -96,22 +99,22 @@ pub(super) fn balance_lids(
         return Vec::new();
     }
     let (graph, effort) = (tree.graph, Effort::for_size(tree.graph));
-    let gauges = Gauges::new(graph, loads, tree.floor, effort.tolerance);
+    let costs = LinkCosts::new(graph, loads, tree.floor, effort.tolerance);
     let mut targets = targets(graph, offset);
-    let mut mover = Mover::new(tree, tables, gauges);
-    mover.follow_shifts(&targets);
+    let mut search = LocalSearch::new(tree, tables, costs);
+    search.follow_shifts(&targets);
     if let Movable::Replaced(replaced) = movable {
         targets.retain(|target| !replaced[target.lid].is_clear());
-        mover.confine_to(replaced);
+        search.confine_to(replaced);
     }
     for &target in targets.iter().filter(|target| target.host.lids.len() > 1) {
         if job.is_interrupted() {
             break;
         }
-        mover.part_from_siblings(target);
+        search.separate_lmc_paths(target);
     }
 
-    let mut rounds = Rounds { job, mover, targets: &targets, effort, floor: tree.floor };
+    let mut rounds = Rounds { job, search, targets: &targets, effort, floor: tree.floor };
     if !tree.levels.has_hosts_off_leaves()
         || rounds.run(Scope::OffLeaves) > GOOD_ENOUGH * tree.floor
     {
@@ -124,26 +127,26 @@ pub(super) fn balance_lids(
             rounds.run(Scope::All);
         }
     }
-    let journal;
-    (*loads, journal) = rounds.mover.finish();
-    journal
+    let undo_log;
+    (*loads, undo_log) = rounds.search.finish();
+    undo_log
 }
 
 struct Rounds<'a> {
     job: &'a Job<'a>,
-    mover: Mover<'a>,
-    targets: &'a [Target<'a>],
+    search: LocalSearch<'a>,
+    targets: &'a [TargetLid<'a>],
     effort: Effort,
     floor: f32,
 }
 
 impl Rounds<'_> {
     fn may_go_on(&mut self, worst: f32) -> bool {
-        let Mover { work, most_work, .. } = &mut self.mover;
+        let LocalSearch { work, most_work, .. } = &mut self.search;
         *most_work = if worst > GOOD_ENOUGH * self.floor {
             u64::MAX
         } else {
-            (*work + POLISHING).min(*most_work)
+            (*work + POLISHING_WORK).min(*most_work)
         };
         work <= most_work && !self.job.is_interrupted()
     }
@@ -152,58 +155,60 @@ impl Rounds<'_> {
     /// once, so that links must often change places, and the worst may not fall until the last has.
     fn relieve_upper_links(&mut self, level: i32) {
         let scope = Scope::FromLevel(level);
-        let (mut least, mut patience) = (self.mover.excess(scope), 3);
-        self.mover.keep_moves();
-        while patience > 0 && least > 0.0 && self.may_go_on(self.mover.gauges.worst()) {
-            self.mover.cool_hot_links(self.job, self.targets, scope);
-            let excess = self.mover.excess(scope);
-            patience -= u32::from(excess > 0.9 * least);
+        let (mut least, mut rounds_left) = (self.search.excess(scope), 3);
+        self.search.keep_moves();
+        while rounds_left > 0 && least > 0.0 && self.may_go_on(self.search.costs.worst()) {
+            self.search.relieve_hot_links(self.job, self.targets, scope);
+            let excess = self.search.excess(scope);
+            rounds_left -= u32::from(excess > 0.9 * least);
             if excess < least {
                 least = excess;
-                self.mover.keep_moves();
+                self.search.keep_moves();
             }
-            self.mover.gauges.aim_for(self.floor);
+            self.search.costs.aim_for(self.floor);
         }
-        self.mover.undo_moves();
+        self.search.undo_moves();
     }
 
-    /// Leaves the tables as they were after the best round, and returns that round's worst strain.
+    /// Leaves the tables as they were after the best round, and returns that round's worst weighted
+    /// load.
     fn run(&mut self, scope: Scope) -> f32 {
         let goal = self.floor * self.effort.tolerance;
-        let mut best = self.mover.gauges.worst();
-        let mut patience = if best <= goal { 0 } else { self.effort.patience };
-        self.mover.keep_moves();
-        while patience > 0 && self.may_go_on(best) {
-            let Self { job, mover, targets, effort, floor } = self;
-            if effort.stirs {
-                mover.gauges.stir();
+        let mut best = self.search.costs.worst();
+        let mut rounds_left = if best <= goal { 0 } else { self.effort.idle_rounds };
+        self.search.keep_moves();
+        while rounds_left > 0 && self.may_go_on(best) {
+            let Self { job, search, targets, effort, floor } = self;
+            if effort.revisits_all {
+                search.costs.mark_all_hot();
             }
-            let (excess, work) = (mover.excess(scope), mover.work);
-            mover.cool_hot_links(job, targets, scope);
-            let worst = mover.gauges.worst();
+            let (excess, work) = (search.excess(scope), search.work);
+            search.relieve_hot_links(job, targets, scope);
+            let worst = search.costs.worst();
             let is_far = best > GOOD_ENOUGH * *floor;
             if worst < 0.99 * best {
-                patience = effort.patience;
-            } else if !is_far || worst > best || mover.excess(scope) >= 0.7 * excess {
-                let was_costly = mover.work - work > POLISHING;
-                patience = patience.saturating_sub(1 + u32::from(was_costly));
+                rounds_left = effort.idle_rounds;
+            } else if !is_far || worst > best || search.excess(scope) >= 0.7 * excess {
+                let was_costly = search.work - work > POLISHING_WORK;
+                rounds_left = rounds_left.saturating_sub(1 + u32::from(was_costly));
             }
-            if worst < best || (worst == best && (effort.stirs || is_far)) {
+            if worst < best || (worst == best && (effort.revisits_all || is_far)) {
                 best = worst;
-                mover.keep_moves();
+                search.keep_moves();
             }
             if best <= goal {
-                patience = patience.min(if effort.stirs { CLOSING_ROUNDS } else { 0 });
-            } else if best <= GOOD_ENOUGH * *floor && !effort.stirs {
-                patience = patience.min(effort.patience / 2);
+                rounds_left = rounds_left.min(if effort.revisits_all { CLOSING_ROUNDS } else { 0 });
+            } else if best <= GOOD_ENOUGH * *floor && !effort.revisits_all {
+                rounds_left = rounds_left.min(effort.idle_rounds / 2);
             }
-            // These routes are few, and what they can do they do at once.
+            // The routes of hosts that are not on leaves are few, and two rounds bring all that
+            // they can gain.
             if matches!(scope, Scope::OffLeaves) {
-                patience = patience.min(2);
+                rounds_left = rounds_left.min(2);
             }
-            mover.gauges.aim_for(AMBITION * best);
+            search.costs.aim_for(GOAL_FACTOR * best);
         }
-        self.mover.undo_moves();
+        self.search.undo_moves();
         best
     }
 }

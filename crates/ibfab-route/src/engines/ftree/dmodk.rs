@@ -1,20 +1,23 @@
-//! Turns the deal into table rows. Rows do not depend on each other, so all cores share the work.
+//! Fills the LFTs of a plain tree from the D-mod-K down paths. The LFTs do not depend on each
+//! other, so all cores share the work.
 //!
-//! A row is painted in coats: a broad one that is right for nearly every LID, then the exceptions.
+//! Each LFT is written in passes, of which the later ones overwrite the earlier. The first pass
+//! sends every LID up towards its root, which is right for nearly all LIDs. The next passes correct
+//! the LIDs that missing links affect, send down those beneath the switch, and add the detours.
 
 use std::collections::BTreeMap;
 
 use super::detours::Detours;
-use super::down_paths::{Deal, Ticket, ordered_uplinks};
+use super::down_paths::{DownPaths, RankedLid, ordered_uplinks};
 use crate::fat_tree::levels::Levels;
-use crate::fat_tree::up_down_order::Order;
+use crate::fat_tree::up_down_order::UpDownOrder;
 use crate::graph::narrow;
 use crate::{NO_ROUTE, SwitchLink};
 
-pub(super) struct Painter<'a> {
+pub(super) struct DModK<'a> {
     levels: &'a Levels<'a>,
     detours: Detours<'a>,
-    deal: Deal,
+    down_paths: DownPaths,
     roots: Vec<usize>,
     /// For each switch, the roots at or above it, by ascending place in `roots`.
     roots_above: Vec<Vec<usize>>,
@@ -26,8 +29,12 @@ pub(super) struct Painter<'a> {
     lids_at: Vec<Vec<usize>>,
 }
 
-impl<'a> Painter<'a> {
-    pub(super) fn new(levels: &'a Levels<'a>, order: &'a Order, deal: Deal) -> Self {
+impl<'a> DModK<'a> {
+    pub(super) fn new(
+        levels: &'a Levels<'a>,
+        order: &'a UpDownOrder,
+        down_paths: DownPaths,
+    ) -> Self {
         let graph = levels.graph;
         let roots: Vec<_> = graph.switches().filter(|&at| levels.uplinks(at).is_empty()).collect();
         let mut roots_above = vec![Vec::new(); graph.switch_count()];
@@ -36,18 +43,19 @@ impl<'a> Painter<'a> {
         for (place, &root) in roots.iter().enumerate() {
             let parents = levels.below(root).ones().filter(|&at| !levels.downlinks(at).is_empty());
             parents.for_each(|switch| roots_above[switch].push(place));
-            deal.passing[root].iter().for_each(|it| root_of[it.lid as usize] = narrow(place));
+            down_paths.passing[root].iter().for_each(|it| root_of[it.lid as usize] = narrow(place));
         }
         let lids = |at| graph.destinations_at(at).flat_map(|to| to.lids.clone()).collect();
         let mut counts = BTreeMap::<_, std::ops::RangeFrom<usize>>::new();
-        let serial =
-            |at: usize| counts.entry((levels.of(at), deal.planes[at].name)).or_insert(0..).next();
+        let serial = |at: usize| {
+            counts.entry((levels.of(at), down_paths.planes[at].name)).or_insert(0..).next()
+        };
         let serials = graph.switches().filter_map(serial).collect();
         let lids_at = graph.switches().map(lids).collect();
         Self {
             levels,
             detours: Detours::new(levels, order),
-            deal,
+            down_paths,
             roots,
             roots_above,
             root_of,
@@ -56,11 +64,11 @@ impl<'a> Painter<'a> {
         }
     }
 
-    pub(super) fn paint(&self, switch: usize, row: &mut [u8]) {
-        if let Some(uplinks) = Uplinks::of(self.levels, &self.deal, switch) {
-            let ways = self.head_for_the_roots(&uplinks, row);
+    pub(super) fn fill_row(&self, switch: usize, row: &mut [u8]) {
+        if let Some(uplinks) = Uplinks::of(self.levels, &self.down_paths, switch) {
+            let ways = self.route_towards_roots(&uplinks, row);
             if ways.iter().any(|&count| count > 1) {
-                self.join_ways_early(&uplinks, row);
+                self.prefer_down_paths(&uplinks, row);
             }
             if !self.has_hosts(switch) && ways.contains(&0) {
                 self.levels.uplinks(switch).iter().for_each(|&it| self.avoid_dead_end(it, row));
@@ -73,11 +81,11 @@ impl<'a> Painter<'a> {
     }
 
     /// Sends every LID up towards its root. Returns how many uplinks lead to each root.
-    fn head_for_the_roots(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) -> Vec<u8> {
+    fn route_towards_roots(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) -> Vec<u8> {
         let all_ports: Vec<_> = uplinks.links.iter().map(|uplink| uplink.port).collect();
         // For a root in another plane, its counterpart in this one will do.
         let counterpart =
-            |&root: &usize| all_ports[self.deal.planes[root].number % all_ports.len()];
+            |&root: &usize| all_ports[self.down_paths.planes[root].number % all_ports.len()];
         let mut port_to: Vec<_> = self.roots.iter().map(counterpart).chain([NO_ROUTE]).collect();
         let mut ways = vec![0_u8; self.roots.len()];
         for uplink in &uplinks.links {
@@ -91,21 +99,21 @@ impl<'a> Painter<'a> {
         }
 
         let has_hosts = self.has_hosts(uplinks.links[0].from);
-        let family = self.deal.planes[uplinks.links[0].to].family;
+        let family = self.down_paths.planes[uplinks.links[0].to].family;
         for (place, &count) in ways.iter().enumerate() {
-            let tickets = &self.deal.passing[self.roots[place]];
+            let ranked_lids = &self.down_paths.passing[self.roots[place]];
             if count > 1 {
                 let leads_there =
                     |up: &&&SwitchLink| self.roots_above[up.to].binary_search(&place).is_ok();
                 let ports: Vec<_> =
                     uplinks.links.iter().filter(leads_there).map(|up| up.port).collect();
-                uplinks.spread(tickets, &ports, row);
+                uplinks.spread(ranked_lids, &ports, row);
             } else if count == 0
-                && (has_hosts || self.deal.planes[self.roots[place]].family == family)
+                && (has_hosts || self.down_paths.planes[self.roots[place]].family == family)
             {
-                for ticket in tickets {
-                    row[ticket.lid as usize] =
-                        self.port_from(uplinks, uplinks.turn(ticket), ticket);
+                for ranked in ranked_lids {
+                    row[ranked.lid as usize] =
+                        self.port_from(uplinks, uplinks.turn(ranked), ranked);
                 }
             }
         }
@@ -118,34 +126,35 @@ impl<'a> Painter<'a> {
 
     /// The port of the uplink whose turn it is or, if that does not lead to the LID, of another.
     #[inline]
-    fn port_from(&self, uplinks: &Uplinks<'_>, turn: usize, ticket: &Ticket) -> u8 {
+    fn port_from(&self, uplinks: &Uplinks<'_>, turn: usize, ranked: &RankedLid) -> u8 {
         let leads_there =
-            |link: &&&SwitchLink| self.levels.reach(link.to).contains(ticket.switch as usize);
+            |link: &&&SwitchLink| self.levels.reach(link.to).contains(ranked.switch as usize);
         let (links, count) = (&uplinks.links, uplinks.links.len());
         let due = &links[turn % count];
         if leads_there(&due) {
             return due.port;
         }
-        let others = links.iter().cycle().skip((turn / count + ticket.lid as usize) % count);
+        let others = links.iter().cycle().skip((turn / count + ranked.lid as usize) % count);
         others.take(count).find(leads_there).unwrap_or(due).port
     }
 
-    /// Sends each loose LID up by another link than the neighbours do, which adds a little to every
-    /// link in place of doubling the load of one.
+    /// Sends each displaced LID up by another link than the neighbouring switches do. That adds a
+    /// little load to every link, instead of doubling the load of one.
     fn scatter(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) {
         let switch = uplinks.links[0].from;
-        let loose = self.deal.loose.iter().filter(|&&(_, level)| level <= self.levels.of(switch));
-        for ((ticket, _), nth) in loose.zip(0..) {
-            row[ticket.lid as usize] = self.port_from(uplinks, self.serials[switch] + nth, ticket);
+        let displaced =
+            self.down_paths.displaced.iter().filter(|&&(_, level)| level <= self.levels.of(switch));
+        for ((ranked, _), nth) in displaced.zip(0..) {
+            row[ranked.lid as usize] = self.port_from(uplinks, self.serials[switch] + nth, ranked);
         }
     }
 
-    /// Of several parents under a LID's root, one may already be on its way down.
-    fn join_ways_early(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) {
+    /// If several parents are under a LID's root, prefers the one that is on the LID's down path.
+    fn prefer_down_paths(&self, uplinks: &Uplinks<'_>, row: &mut [u8]) {
         for cables in uplinks.links.chunk_by(|one, other| one.to == other.to) {
             if !self.levels.uplinks(cables[0].to).is_empty() {
                 let ports: Vec<_> = cables.iter().map(|cable| cable.port).collect();
-                uplinks.spread(&self.deal.passing[cables[0].to], &ports, row);
+                uplinks.spread(&self.down_paths.passing[cables[0].to], &ports, row);
             }
         }
     }
@@ -165,13 +174,15 @@ impl<'a> Painter<'a> {
         }
     }
 
-    /// Sends the LIDs beneath the switch down: by their own ways, where those pass through it.
+    /// Sends the LIDs beneath the switch down: by their own down paths, where those pass through
+    /// it.
     fn go_down(&self, switch: usize, row: &mut [u8]) {
         let levels = self.levels;
         let mut ways_seen = vec![0_u8; levels.graph.switch_count()];
         for link in levels.downlinks(switch).iter().map(|&down| &levels.graph.links()[down]) {
             for target in levels.below(link.to).ones() {
-                // The nth way to a target takes over one LID in n, which shares them about evenly.
+                // The nth downlink to a target takes over one LID in n, which shares them about
+                // evenly.
                 ways_seen[target] += 1;
                 let (lids, nth) = (&self.lids_at[target], usize::from(ways_seen[target]));
                 if nth == 1 {
@@ -184,7 +195,7 @@ impl<'a> Painter<'a> {
                 }
             }
         }
-        for &(lid, port) in &self.deal.ways_down[switch] {
+        for &(lid, port) in &self.down_paths.down_ports[switch] {
             row[lid] = port;
         }
     }
@@ -226,30 +237,31 @@ struct Uplinks<'a> {
 }
 
 impl<'a> Uplinks<'a> {
-    fn of(levels: &Levels<'a>, deal: &Deal, switch: usize) -> Option<Self> {
-        let links = ordered_uplinks(levels, &deal.planes, switch);
+    fn of(levels: &Levels<'a>, down_paths: &DownPaths, switch: usize) -> Option<Self> {
+        let links = ordered_uplinks(levels, &down_paths.planes, switch);
         let parent = links.first()?.to;
         let siblings = levels.downlinks(parent).iter().map(|&link| levels.graph.links()[link].to);
-        let place = |at: usize| (deal.passing[at].first().map(|ticket| ticket.rank), at);
+        let place = |at: usize| (down_paths.passing[at].first().map(|ranked| ranked.rank), at);
         let rotation = siblings.filter(|&sibling| place(sibling) < place(switch)).count();
-        Some(Self { links, stride: deal.planes[parent].stride, rotation })
+        Some(Self { links, stride: down_paths.planes[parent].stride, rotation })
     }
 
     /// Shares LIDs among ports by the next digit of their ranks.
-    fn spread(&self, tickets: &[Ticket], ports: &[u8], row: &mut [u8]) {
+    fn spread(&self, ranked_lids: &[RankedLid], ports: &[u8], row: &mut [u8]) {
         if let [port] = *ports {
-            tickets.iter().for_each(|ticket| row[ticket.lid as usize] = port);
+            ranked_lids.iter().for_each(|ranked| row[ranked.lid as usize] = port);
         } else {
-            for ticket in tickets {
-                row[ticket.lid as usize] = ports[self.turn(ticket) % ports.len()];
+            for ranked in ranked_lids {
+                row[ranked.lid as usize] = ports[self.turn(ranked) % ports.len()];
             }
         }
     }
 
-    /// The lower digits count too, or the LIDs of a leaf that must give way would all go one way.
+    /// The LID's position in the round robin over the uplinks. The lower digits of its rank count
+    /// too, or else all the displaced LIDs of one leaf would take the same uplink.
     #[inline]
-    fn turn(&self, ticket: &Ticket) -> usize {
-        let rank = ticket.rank as usize;
+    fn turn(&self, ranked: &RankedLid) -> usize {
+        let rank = ranked.rank as usize;
         rank / self.stride + rank % self.stride + self.rotation
     }
 }

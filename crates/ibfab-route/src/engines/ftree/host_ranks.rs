@@ -8,17 +8,17 @@ use ibfab_topo::{Fabric, NodeId, natural_cmp};
 use crate::Destination;
 use crate::fat_tree::levels::Levels;
 
-/// Where the hosts sit.
-pub(super) struct Places {
+/// The ranks by which hosts are routed.
+pub(super) struct HostRanks {
     pub(super) ranks: Vec<usize>,
     /// How many hosts there will be, if they are cabled in their order and have left gaps for more.
-    pub(super) awaited: Option<usize>,
+    pub(super) expected_hosts: Option<usize>,
 }
 
 /// For each host, the rank that it will have once every leaf is full, as far as its port tells.
 ///
-/// A host that arrives is dealt its way by this, so that those who follow find theirs free.
-pub(super) fn places(fabric: &Fabric, levels: &Levels<'_>) -> Places {
+/// Leaves are ranked by their names, and the hosts of a leaf by their ports.
+pub(super) fn final_ranks(fabric: &Fabric, levels: &Levels<'_>) -> HostRanks {
     let graph = levels.graph;
     let slot = |host: &Destination| {
         let trunks_before = graph.links_from(host.switch).partition_point(|it| it.port < host.port);
@@ -39,6 +39,7 @@ pub(super) fn places(fabric: &Fabric, levels: &Levels<'_>) -> Places {
         graph.destinations_at(leaf).filter(|it| it.is_host()).is_sorted_by_key(slot)
     };
     let has_gaps = graph.hosts().len() < leaves.len() * used;
-    let awaited = (has_gaps && leaves.iter().all(is_in_order)).then_some(leaves.len() * slots);
-    Places { ranks: ranks.collect(), awaited }
+    let expected_hosts =
+        (has_gaps && leaves.iter().all(is_in_order)).then_some(leaves.len() * slots);
+    HostRanks { ranks: ranks.collect(), expected_hosts }
 }

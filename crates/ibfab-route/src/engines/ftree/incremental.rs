@@ -1,4 +1,10 @@
-//! What is kept of a routed tree, so that lost cables can be mended without a look at the rest.
+//! Repairs a tree's LFTs in place after links are lost, and visits only the LIDs that used those
+//! links.
+//!
+//! The levels, the up\*/down\* order and the link loads are kept from one change to the next. For
+//! most affected LIDs, a single switch has lost its exit and takes its least loaded other link. The
+//! remaining LIDs get the search of a full repair. If a link is then hot, only the new routes are
+//! balanced.
 
 use fixedbitset::FixedBitSet;
 
@@ -6,36 +12,37 @@ use super::Tree;
 use super::balance::{Movable, balance_lids, has_work};
 use super::loads::link_loads;
 use super::repair::{complete_routes, earlier_gates, scatter};
-use super::route_counts::Flows;
+use super::route_counts::RouteCounts;
 use crate::check::Checker;
 use crate::fat_tree::levels::{Levels, Role};
-use crate::fat_tree::up_down_order::{Order, Preference};
+use crate::fat_tree::up_down_order::{Preference, UpDownOrder};
 use crate::lft::Entry;
 use crate::{Destination, Job, SwitchGraph, SwitchLink, Tables};
 
 /// The levels and the order that some tables keep to, and their loads.
 #[derive(Clone, Debug)]
-pub(crate) struct Standing {
+pub(crate) struct TreeState {
     levels: Vec<i32>,
     roles: Vec<Role>,
-    order: Order,
+    order: UpDownOrder,
     /// For the hosts' first LIDs, their second and so on, the routes on each link.
     loads: Vec<Vec<u32>>,
 }
 
-/// A loss of cables that leaves a tree in one piece.
-pub(crate) struct Mender<'a> {
+/// The repair of a loss of links that leaves the tree connected.
+pub(crate) struct IncrementalRepair<'a> {
     job: &'a Job<'a>,
     tree: Tree<'a>,
     earlier: &'a SwitchGraph,
     /// By the links of the earlier graph.
     loads: Vec<Vec<u32>>,
-    /// The links that have changed from early to late or back, if the order had to change.
+    /// The links that have changed from ascending to descending or back, if the order had to
+    /// change.
     reversed: Vec<SwitchLink>,
 }
 
-pub(crate) struct Mended {
-    pub(crate) standing: Standing,
+pub(crate) struct IncrementalOutcome {
+    pub(crate) state: TreeState,
     pub(crate) reason: String,
     /// The former entries, in the order in which they were overwritten.
     pub(crate) overwritten: Vec<Entry>,
@@ -45,15 +52,15 @@ pub(crate) struct Mended {
     pub(crate) has_same_order: bool,
 }
 
-impl Standing {
+impl TreeState {
     /// `None` unless the fabric is a tree in one piece, and all routes arrive and keep to its
     /// order.
     pub(crate) fn of(job: &Job<'_>, tables: &Tables) -> Option<Self> {
         let (graph, tree) = (job.graph(), Tree::find(job, Some(tables)).ok()?);
-        let is_lawful = |from, at, to| !tree.order.is_late(from, at) || tree.order.is_late(at, to);
+        let is_legal = |from, at, to| !tree.order.descends(from, at) || tree.order.descends(at, to);
         let offsets = 0..graph.lids_per_host().max(1);
         Checker::for_tables(job.fabric(), tables)
-            .is_flawless_with_turns(is_lawful)
+            .is_flawless_with_turns(is_legal)
             .then(|| Self::new(tree, offsets.map(|it| link_loads(graph, tables, it)).collect()))
     }
 
@@ -66,17 +73,17 @@ impl Standing {
         &self.loads[0]
     }
 
-    pub(crate) fn is_late(&self, from: usize, to: usize) -> bool {
-        self.order.is_late(from, to)
+    pub(crate) fn descends(&self, from: usize, to: usize) -> bool {
+        self.order.descends(from, to)
     }
 
     /// The job's graph is the `earlier` one, less some links.
-    pub(crate) fn mender<'a>(
+    pub(crate) fn repairer<'a>(
         &self,
         job: &'a Job<'a>,
         earlier: &'a SwitchGraph,
         tables: &Tables,
-    ) -> Option<Mender<'a>> {
+    ) -> Option<IncrementalRepair<'a>> {
         let graph = job.graph();
         if graph.switches().any(|switch| graph.island(switch) != 0) {
             return None;
@@ -84,19 +91,19 @@ impl Standing {
         let roles = of_remaining_links(graph, earlier, &self.roles);
         let levels = Levels::with_roles(graph, self.levels.clone(), roles);
         let is_spanned = self.order.spans(graph);
-        let tree = Tree::new(levels, |levels, survey| match is_spanned {
+        let tree = Tree::new(levels, |levels, shape| match is_spanned {
             true => self.order.clone(),
             false => {
                 let preference = Preference { gates: earlier_gates(levels, tables), variant: 0 };
-                Order::new(levels, &survey.stranded, &preference)
+                UpDownOrder::new(levels, &shape.stranded, &preference)
             }
         });
         let tree = tree.ok()?;
         let is_reversed =
-            |it: &&SwitchLink| self.is_late(it.from, it.to) != tree.order.is_late(it.from, it.to);
+            |it: &&SwitchLink| self.descends(it.from, it.to) != tree.order.descends(it.from, it.to);
         let suspects = if is_spanned { &[] } else { graph.links() };
         let reversed = suspects.iter().filter(is_reversed).copied().collect();
-        Some(Mender { job, tree, earlier, loads: self.loads.clone(), reversed })
+        Some(IncrementalRepair { job, tree, earlier, loads: self.loads.clone(), reversed })
     }
 }
 
@@ -114,21 +121,21 @@ fn of_remaining_links<T: Copy>(graph: &SwitchGraph, earlier: &SwitchGraph, all: 
     remaining
 }
 
-impl<'a> Mender<'a> {
-    pub(crate) fn mend(mut self, tables: &mut Tables) -> Mended {
+impl<'a> IncrementalRepair<'a> {
+    pub(crate) fn run(mut self, tables: &mut Tables) -> IncrementalOutcome {
         let graph = self.tree.graph;
-        let (mut overwritten, mut tangled) = (Vec::new(), Vec::new());
+        let (mut overwritten, mut searched) = (Vec::new(), Vec::new());
         for (to, lid, only_switch) in self.affected_lids(tables) {
             match only_switch.and_then(|switch| self.lone_exit(tables, switch, to, lid)) {
                 Some(exit) => overwritten.push(self.take_exit(tables, exit, to, lid)),
-                None => tangled.push((to, lid)),
+                None => searched.push((to, lid)),
             }
         }
         let mut stranded: Vec<_> = overwritten.iter().map(|&(at, lid, _)| (lid, at)).collect();
 
-        self.count_routes(tables, &tangled, |load, routes| load - routes);
-        let (replaced, entries) = complete_routes(graph, self.tree.rules(), tables, &tangled, None);
-        self.count_routes(tables, &tangled, |load, routes| load + routes);
+        self.count_routes(tables, &searched, |load, routes| load - routes);
+        let (replaced, entries) = complete_routes(graph, self.tree.rule(), tables, &searched, None);
+        self.count_routes(tables, &searched, |load, routes| load + routes);
         stranded.extend(replaced.iter().flat_map(|(lid, all)| all.ones().map(|at| (*lid, at))));
         stranded.sort_unstable();
         let has_same_order = self.reversed.is_empty();
@@ -146,9 +153,9 @@ impl<'a> Mender<'a> {
                 overwritten.extend(balance_lids(job, tree, tables, movable, offset, loads));
             }
         }
-        Mended {
-            reason: self.tree.survey.to_string(),
-            standing: Standing::new(self.tree, loads),
+        IncrementalOutcome {
+            reason: self.tree.shape.to_string(),
+            state: TreeState::new(self.tree, loads),
             overwritten,
             broken: moves_only_broken.then(|| routes_from(graph, tables.width(), &stranded)),
             has_same_order,
@@ -190,7 +197,8 @@ impl<'a> Mender<'a> {
         let hops_from = |switch| std::iter::successors(Some(switch), next).count();
         let former_hops = hops_from(switch);
         let will_do = |link: &&SwitchLink| {
-            let may_join = |after| !order.is_late(switch, link.to) || order.is_late(link.to, after);
+            let may_join =
+                |after| !order.descends(switch, link.to) || order.descends(link.to, after);
             self.tree.graph.has(link)
                 && next(&link.to).is_none_or(may_join)
                 && hops_from(link.to) < former_hops
@@ -232,11 +240,11 @@ impl<'a> Mender<'a> {
         lids: &[(&Destination, usize)],
         change: fn(u32, u32) -> u32,
     ) {
-        let mut flows = Flows::new(self.earlier);
+        let mut counts = RouteCounts::new(self.earlier);
         for &(to, lid) in lids.iter().filter(|(to, _)| to.is_host()) {
-            flows.trace(tables, lid);
+            counts.trace(tables, lid);
             let loads = &mut self.loads[lid - to.lids.start];
-            for (link, routes) in flows.links_in_use(tables, lid) {
+            for (link, routes) in counts.links_in_use(tables, lid) {
                 loads[link] = change(loads[link], routes);
             }
         }

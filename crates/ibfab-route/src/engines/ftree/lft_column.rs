@@ -1,9 +1,10 @@
-//! The entries of all switches for one LID, and how to complete them within the order.
+//! The LFT entries of all switches for one LID, and the search that gives a legal route to each
+//! switch which lacks one.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::fat_tree::up_down_rule::Rules;
+use crate::fat_tree::up_down_rule::UpDownRule;
 use crate::graph::narrow;
 use crate::{SwitchGraph, Tables};
 
@@ -18,19 +19,19 @@ const UNSEEN: u32 = u32::MAX - 2;
 const HOP: u32 = 1 << 16;
 
 /// For each switch, the link by which it forwards. Every route arrives, and keeps to the order.
-pub(super) struct Column<'a> {
+pub(super) struct LftColumn<'a> {
     graph: &'a SwitchGraph,
-    rules: &'a Rules,
+    rule: &'a UpDownRule,
     target: usize,
     pub(super) exits: Vec<u32>,
     /// What a switch's route costs, where that has been asked.
     costs: Vec<u32>,
 }
 
-impl<'a> Column<'a> {
-    pub(super) fn new(graph: &'a SwitchGraph, rules: &'a Rules) -> Self {
+impl<'a> LftColumn<'a> {
+    pub(super) fn new(graph: &'a SwitchGraph, rule: &'a UpDownRule) -> Self {
         let (exits, costs) = (vec![NO_EXIT; graph.switch_count()], vec![0; graph.switch_count()]);
-        Self { graph, rules, target: 0, exits, costs }
+        Self { graph, rule, target: 0, exits, costs }
     }
 
     /// Starts again, with no route to `target`.
@@ -70,7 +71,7 @@ impl<'a> Column<'a> {
         match self.exits[next] {
             NO_EXIT => false,
             ARRIVED => true,
-            onward => !self.rules.is_late(link) || self.rules.is_late(onward as usize),
+            onward => !self.rule.descends(link) || self.rule.descends(onward as usize),
         }
     }
 
@@ -84,24 +85,25 @@ impl<'a> Column<'a> {
     }
 
     /// Gives each stranded switch a route with the fewest hops. Of several links that are as good,
-    /// it takes the one with the lowest `reluctance`.
-    pub(super) fn complete(&mut self, reluctance: impl Fn(usize) -> u8) {
-        self.attach(&reluctance);
-        // Any switch can join an earlier neighbour, so only the first of all can be the cause.
-        let is_first = |&at: &usize| self.graph.link_indices(at).all(|it| self.rules.is_late(it));
+    /// it takes the one with the lowest `tie_break`.
+    pub(super) fn complete(&mut self, tie_break: impl Fn(usize) -> u8) {
+        self.attach(&tie_break);
+        // A switch can always join the route of an earlier neighbour. If switches are still
+        // stranded, the cause is therefore the first switch in the order.
+        let is_first = |&at: &usize| self.graph.link_indices(at).all(|it| self.rule.descends(it));
         if let Some(first) = self.stranded().into_iter().find(is_first) {
-            self.clear_late_route(first);
-            self.attach(&reluctance);
+            self.force_descending_route(first);
+            self.attach(&tie_break);
         }
     }
 
     /// Dijkstra's algorithm among the stranded switches.
-    fn attach(&mut self, reluctance: impl Fn(usize) -> u8) {
+    fn attach(&mut self, tie_break: impl Fn(usize) -> u8) {
         let links = self.graph.links();
         let mut queue = BinaryHeap::new();
         self.costs.fill(0);
         let offer =
-            |cost: u32, link: usize| Reverse((cost + HOP + u32::from(reluctance(link)), link));
+            |cost: u32, link: usize| Reverse((cost + HOP + u32::from(tie_break(link)), link));
         for switch in self.stranded() {
             let mut best = None;
             for link in self.graph.link_indices(switch) {
@@ -131,13 +133,13 @@ impl<'a> Column<'a> {
         self.costs[switch]
     }
 
-    /// Gives a switch a route of late links. Any route may join such a one, so those that pass the
-    /// switches on its way stay lawful.
-    fn clear_late_route(&mut self, mut switch: usize) {
+    /// Gives a switch a route of descending links only. Any route may join such a route, so the
+    /// routes that pass the switches on its way stay legal.
+    fn force_descending_route(&mut self, mut switch: usize) {
         let links = self.graph.links();
         loop {
             let ways = self.graph.link_indices(switch).filter(|&link| {
-                self.rules.is_late(link) && self.rules.leads_late(links[link].to, self.target)
+                self.rule.descends(link) && self.rule.descends_to(links[link].to, self.target)
             });
             let merit = |&link: &usize| {
                 (!self.may_join(link, links[link].to), self.exits[links[link].to] != NO_EXIT)

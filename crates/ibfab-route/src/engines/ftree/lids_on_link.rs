@@ -1,4 +1,5 @@
-//! Finds the LIDs to which routes from hosts take a link, a block at a time.
+//! Finds the LIDs whose routes from hosts cross a given link. It compares a whole LFT block at a
+//! time, and walks against the routes until it reaches a leaf.
 
 use crate::{BLOCK, SwitchGraph, SwitchLink, Tables};
 
@@ -23,7 +24,7 @@ fn sent_by(entries: &[u8; BLOCK], port: u8) -> LidSet {
 
 /// Those of the `wanted` LIDs to which some host's route takes `link`, ascending. Most entries of a
 /// spine serve no host. The tables must have no forwarding loop.
-pub(super) fn lids_on(
+pub(super) fn lids_on_link(
     graph: &SwitchGraph,
     tables: &Tables,
     link: &SwitchLink,
@@ -31,16 +32,16 @@ pub(super) fn lids_on(
 ) -> Vec<usize> {
     let mut lids = Vec::new();
     for (block, &wanted) in wanted.iter().enumerate().filter(|&(_, &wanted)| wanted != 0) {
-        let mut carried = carried(graph, tables, link, block, wanted);
-        while carried != 0 {
-            lids.push(block * BLOCK + carried.trailing_zeros() as usize);
-            carried &= carried - 1;
+        let mut lids_in_block = lids_in_block(graph, tables, link, block, wanted);
+        while lids_in_block != 0 {
+            lids.push(block * BLOCK + lids_in_block.trailing_zeros() as usize);
+            lids_in_block &= lids_in_block - 1;
         }
     }
     lids
 }
 
-fn carried(
+fn lids_in_block(
     graph: &SwitchGraph,
     tables: &Tables,
     link: &SwitchLink,
@@ -53,7 +54,7 @@ fn carried(
     }
     let mut unseen = sent;
     for out in graph.links_from(link.from) {
-        unseen ^= carried(graph, tables, &graph.links()[out.reverse], block, unseen);
+        unseen ^= lids_in_block(graph, tables, &graph.links()[out.reverse], block, unseen);
         if unseen == 0 {
             break;
         }

@@ -1,10 +1,10 @@
-//! The routes between hosts on every link.
+//! The link loads of a set of LFTs, and the worst of them.
 
 use crate::algorithms::link_loads::{self, Forwarding};
 use crate::{SwitchGraph, Tables};
 
 /// The most routes between hosts on any link, for its capacity.
-pub(crate) fn worst_strain(graph: &SwitchGraph, tables: &Tables) -> f32 {
+pub(crate) fn worst_weighted_load(graph: &SwitchGraph, tables: &Tables) -> f32 {
     worst_of(graph, &link_loads(graph, tables, 0))
 }
 

@@ -1,18 +1,23 @@
-//! The one move of balancing: a switch gives all its routes to a LID the cheapest lawful way on.
+//! The local search that balancing runs in each round.
+//!
+//! It has one move. The routes to one LID that pass through a switch are taken off their links, a
+//! depth-first search finds the cheapest legal path on from that switch, and the routes are put on
+//! that path. The search changes only the entries of switches that carry no other routes to the
+//! LID. Each change is logged, so that a round which made things worse can be undone.
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::Tree;
-use super::lids_on_link::lids_on;
-use super::link_costs::Gauges;
+use super::lids_on_link::lids_on_link;
+use super::link_costs::LinkCosts;
 use super::repair::Replaced;
-use super::route_counts::{Flows, Target};
+use super::route_counts::{RouteCounts, TargetLid};
 use crate::algorithms::Shifts;
 use crate::lft::Entry;
 use crate::{BLOCK, Job, SwitchLink, Tables};
 
-/// Equalling a shift's busiest link costs as much as this many rival routes for each host.
+/// Equalling a shift's busiest link costs as much as this many competing routes for each host.
 const SHIFT_PRICE: f32 = 2.0;
 /// By what factor that price grows with each flow.
 const SHIFT_STEEPNESS: f32 = 4.0;
@@ -29,66 +34,67 @@ pub(super) enum Scope {
     All,
 }
 
-pub(super) struct Mover<'a> {
+pub(super) struct LocalSearch<'a> {
     tree: &'a Tree<'a>,
     tables: &'a mut Tables,
-    pub(super) gauges: Gauges,
+    pub(super) costs: LinkCosts,
     shifts: Option<Shifts>,
-    /// The shifts in which the routes on the move carry a flow.
-    places: Vec<u32>,
-    flows: Flows<'a>,
+    /// The shifts in which the routes being moved carry a flow.
+    shift_indices: Vec<u32>,
+    counts: RouteCounts<'a>,
     /// The only routes that may move, if working ones must stay.
     replaced: Option<&'a Replaced>,
-    /// For each switch, its plans for routes that arrive by an early link and by a late one.
-    plans: Vec<[Plan; 2]>,
+    /// For each switch, its best exits for routes that arrive by an ascending link and by a
+    /// descending one.
+    best_exits: Vec<[BestExit; 2]>,
     search: u64,
     /// How many links searches have looked at, and how many they may.
     pub(super) work: u64,
     pub(super) most_work: u64,
     /// The entries that moves have overwritten.
-    journal: Vec<Entry>,
+    undo_log: Vec<Entry>,
     /// How many of those moves are kept, and the loads after them.
     kept: (usize, Vec<u32>),
     /// The targets whose flows `shifts` counts, from the next round on.
-    followed: Vec<Target<'a>>,
+    followed: Vec<TargetLid<'a>>,
 }
 
-/// The cheapest way on from a switch, as one search found it.
+/// The cheapest path on from a switch, as one search found it.
 #[derive(Clone, Copy, Default)]
-struct Plan {
+struct BestExit {
     search: u64,
     cost: f32,
     link: usize,
 }
 
-/// Routes on the move.
+/// The routes that are being moved.
 #[derive(Clone, Copy)]
-struct Convoy<'a> {
-    target: Target<'a>,
+struct MovedRoutes<'a> {
+    target: TargetLid<'a>,
     routes: u32,
 }
 
-impl<'a> Mover<'a> {
-    pub(super) fn new(tree: &'a Tree<'a>, tables: &'a mut Tables, gauges: Gauges) -> Self {
+impl<'a> LocalSearch<'a> {
+    pub(super) fn new(tree: &'a Tree<'a>, tables: &'a mut Tables, costs: LinkCosts) -> Self {
         Self {
             tree,
             tables,
-            kept: (0, gauges.loads()),
+            kept: (0, costs.loads()),
             followed: Vec::new(),
-            gauges,
+            costs,
             shifts: None,
-            places: Vec::new(),
-            flows: Flows::new(tree.graph),
+            shift_indices: Vec::new(),
+            counts: RouteCounts::new(tree.graph),
             replaced: None,
-            plans: vec![Default::default(); tree.graph.switch_count()],
+            best_exits: vec![Default::default(); tree.graph.switch_count()],
             search: 0,
             work: 0,
             most_work: u64::MAX,
-            journal: Vec::new(),
+            undo_log: Vec::new(),
         }
     }
 
-    pub(super) fn follow_shifts(&mut self, targets: &[Target<'a>]) {
+    pub(super) fn follow_shifts(&mut self, targets: &[TargetLid<'a>]) {
         self.followed = targets.to_vec();
     }
 
@@ -97,27 +103,27 @@ impl<'a> Mover<'a> {
     }
 
     pub(super) fn keep_moves(&mut self) {
-        self.kept = (self.journal.len(), self.gauges.loads());
+        self.kept = (self.undo_log.len(), self.costs.loads());
     }
 
-    /// Restores the tables and loads to what they were when moves were last kept, and the tolls to
-    /// the first.
+    /// Restores the tables and loads to what they were when moves were last kept, and the penalties
+    /// to the first.
     pub(super) fn undo_moves(&mut self) {
-        for (switch, lid, port) in self.journal.drain(self.kept.0..).rev() {
+        for (switch, lid, port) in self.undo_log.drain(self.kept.0..).rev() {
             self.tables.row_mut(switch)[lid] = port;
             self.shifts = None;
         }
-        self.gauges.reset(self.tree.graph, &self.kept.1);
+        self.costs.reset(self.tree.graph, &self.kept.1);
     }
 
     /// The loads, and the entries that were overwritten.
     pub(super) fn finish(self) -> (Vec<u32>, Vec<Entry>) {
-        (self.gauges.loads(), self.journal)
+        (self.costs.loads(), self.undo_log)
     }
 
     /// How far the links in a scope are from the floor, all in all.
     pub(super) fn excess(&self, scope: Scope) -> f32 {
-        self.links_in(scope).map(|link| self.gauges.excess(link)).sum()
+        self.links_in(scope).map(|link| self.costs.excess(link)).sum()
     }
 
     fn links_in(&self, scope: Scope) -> impl Iterator<Item = usize> {
@@ -132,7 +138,12 @@ impl<'a> Mover<'a> {
     }
 
     /// One round: visits each target that has routes on a link that is still hot.
-    pub(super) fn cool_hot_links(&mut self, job: &Job<'_>, targets: &[Target<'_>], scope: Scope) {
+    pub(super) fn relieve_hot_links(
+        &mut self,
+        job: &Job<'_>,
+        targets: &[TargetLid<'_>],
+        scope: Scope,
+    ) {
         let (graph, tables) = (self.tree.graph, &*self.tables);
         match &mut self.shifts {
             Some(shifts) => shifts.review(),
@@ -144,9 +155,9 @@ impl<'a> Mover<'a> {
         }
         let mut wanted = vec![0; tables.width() / BLOCK];
         targets.iter().for_each(|target| wanted[target.lid / BLOCK] |= 1 << (target.lid % BLOCK));
-        let hot: Vec<_> = self.links_in(scope).filter(|&link| self.gauges.is_hot(link)).collect();
+        let hot: Vec<_> = self.links_in(scope).filter(|&link| self.costs.is_hot(link)).collect();
         let crossings = |&link: &usize| {
-            lids_on(graph, tables, &graph.links()[link], &wanted)
+            lids_on_link(graph, tables, &graph.links()[link], &wanted)
                 .into_iter()
                 .map(move |it| (it, link))
         };
@@ -156,23 +167,23 @@ impl<'a> Mover<'a> {
             if job.is_interrupted() || self.work > self.most_work {
                 break;
             }
-            if crossings.iter().any(|&(_, link)| self.gauges.is_hot(link)) {
+            if crossings.iter().any(|&(_, link)| self.costs.is_hot(link)) {
                 let target = targets.partition_point(|target| target.lid < crossings[0].0);
                 self.relieve(targets[target], scope);
             }
         }
     }
 
-    fn relieve(&mut self, target: Target<'_>, scope: Scope) {
-        self.flows.trace(self.tables, target.lid);
-        for switch in self.switches_in_trouble(target, scope) {
+    fn relieve(&mut self, target: TargetLid<'_>, scope: Scope) {
+        self.counts.trace(self.tables, target.lid);
+        for switch in self.switches_behind_hot_links(target, scope) {
             let may_move = match scope {
                 Scope::BetweenParts => !self.tree.parts.share_one(switch, target.host.switch),
                 Scope::FromLevel(level) => self.tree.levels.of(switch) >= level,
                 Scope::OffLeaves => {
                     let is_off = |switch| self.tree.levels.of(switch) != 0;
                     let has_only_own =
-                        self.flows.through[switch] == self.tree.graph.hosts_at(switch);
+                        self.counts.through[switch] == self.tree.graph.hosts_at(switch);
                     is_off(target.host.switch) || (is_off(switch) && has_only_own)
                 }
                 Scope::All => true,
@@ -183,8 +194,9 @@ impl<'a> Mover<'a> {
         }
     }
 
-    /// Moves the routes that set out like those to another LID of their port, and need not.
-    pub(super) fn part_from_siblings(&mut self, target: Target<'_>) {
+    /// With an LMC above 0, moves the routes that needlessly share their first hop with the route
+    /// to another LID of the same port.
+    pub(super) fn separate_lmc_paths(&mut self, target: TargetLid<'_>) {
         let shares = |&source: &usize| {
             self.hop(source, target).is_some_and(|(link, _)| {
                 let sharing = self.sharing(link, target);
@@ -192,63 +204,65 @@ impl<'a> Mover<'a> {
                     && self.least_sharing(source, target).is_some_and(|least| sharing > least)
             })
         };
-        let sources: Vec<_> = self.flows.sources.iter().copied().filter(shares).collect();
+        let sources: Vec<_> = self.counts.sources.iter().copied().filter(shares).collect();
         if !sources.is_empty() {
-            self.flows.trace(self.tables, target.lid);
+            self.counts.trace(self.tables, target.lid);
             sources.into_iter().for_each(|source| self.reconsider(source, target));
         }
     }
 
-    fn reconsider(&mut self, switch: usize, target: Target<'_>) {
-        let convoy = Convoy { target, routes: self.flows.through[switch] };
-        if convoy.routes > 0 && self.replaced.is_none_or(|it| it[target.lid].contains(switch)) {
-            self.find_places(switch, target);
-            self.lift(switch, convoy);
+    fn reconsider(&mut self, switch: usize, target: TargetLid<'_>) {
+        let moved = MovedRoutes { target, routes: self.counts.through[switch] };
+        if moved.routes > 0 && self.replaced.is_none_or(|it| it[target.lid].contains(switch)) {
+            self.find_shifts(switch, target);
+            self.remove_routes(switch, moved);
             self.search += 1;
-            match self.trodden_link(switch, convoy) {
-                Some(link) => self.plans[switch][0] = Plan { search: self.search, cost: 0.0, link },
-                None => _ = self.plan(switch, false, convoy),
+            match self.shared_uplink(switch, moved) {
+                Some(link) => {
+                    self.best_exits[switch][0] = BestExit { search: self.search, cost: 0.0, link }
+                }
+                None => _ = self.best_exit(switch, false, moved),
             }
-            self.write_plans(switch, target);
-            self.lay(switch, convoy);
+            self.write_best_exits(switch, target);
+            self.add_routes(switch, moved);
         }
     }
 
     /// The switches whose routes to the target cross a hot link. Those near the target come first,
     /// since one entry there moves many routes.
-    fn switches_in_trouble(&self, target: Target<'_>, scope: Scope) -> Vec<usize> {
-        let mut trouble_ahead = FixedBitSet::with_capacity(self.plans.len());
-        let relays = self.flows.relays.iter().rev().copied();
+    fn switches_behind_hot_links(&self, target: TargetLid<'_>, scope: Scope) -> Vec<usize> {
+        let mut hot_ahead = FixedBitSet::with_capacity(self.best_exits.len());
+        let relays = self.counts.relays.iter().rev().copied();
         let mut switches: Vec<_> =
             relays.filter(|&at| self.crosses_hot_link(at, target, scope)).collect();
         if let Scope::FromLevel(_) = scope {
             return switches;
         }
-        trouble_ahead.extend(switches.iter().copied());
-        let is_bad = |(link, next)| self.gauges.is_hot(link) || trouble_ahead.contains(next);
-        let sources = self.flows.sources.iter().copied();
+        hot_ahead.extend(switches.iter().copied());
+        let is_bad = |(link, next)| self.costs.is_hot(link) || hot_ahead.contains(next);
+        let sources = self.counts.sources.iter().copied();
         switches.extend(sources.filter(|&source| self.hop(source, target).is_some_and(is_bad)));
         switches
     }
 
     #[inline]
-    fn hop(&self, switch: usize, target: Target<'_>) -> Option<(usize, usize)> {
+    fn hop(&self, switch: usize, target: TargetLid<'_>) -> Option<(usize, usize)> {
         self.tree.graph.follow(switch, self.tables.row(switch)[target.lid])
     }
 
-    fn crosses_hot_link(&self, switch: usize, target: Target<'_>, scope: Scope) -> bool {
+    fn crosses_hot_link(&self, switch: usize, target: TargetLid<'_>, scope: Scope) -> bool {
         let mut path = self.tree.graph.route(self.tables, switch, target.lid);
-        path.any(|(link, _)| self.gauges.is_hot(link) && self.is_in(scope, link))
+        path.any(|(link, _)| self.costs.is_hot(link) && self.is_in(scope, link))
     }
 
     /// Finds the shifts in which the routes through a switch carry a flow.
-    fn find_places(&mut self, switch: usize, target: Target<'_>) {
+    fn find_shifts(&mut self, switch: usize, target: TargetLid<'_>) {
         let (graph, Some(shifts)) = (self.tree.graph, &self.shifts) else { return };
-        self.places.clear();
+        self.shift_indices.clear();
         let mut pending = vec![switch];
         while let Some(switch) = pending.pop() {
-            shifts.push_places(switch, target.rank, &mut self.places);
-            if self.flows.through[switch] > graph.hosts_at(switch) {
+            shifts.push_places(switch, target.rank, &mut self.shift_indices);
+            if self.counts.through[switch] > graph.hosts_at(switch) {
                 let inbound =
                     graph.links_from(switch).iter().map(|out| &graph.links()[out.reverse]);
                 let used =
@@ -258,168 +272,179 @@ impl<'a> Mover<'a> {
         }
     }
 
-    /// What it costs the routes on the move to take a link, if that is under `limit`.
+    /// What it costs the routes being moved to take a link, if that is under `limit`.
     #[inline]
-    fn link_cost(&self, link: usize, routes: u32, fellows: u32, limit: f32) -> f32 {
-        let cost = self.gauges.cost(link, routes, fellows);
+    fn link_cost(&self, link: usize, routes: u32, same_lid: u32, limit: f32) -> f32 {
+        let cost = self.costs.cost(link, routes, same_lid);
         match &self.shifts {
             Some(shifts) if cost < limit => {
                 cost + SHIFT_PRICE
                     * self.tree.graph.hosts().len() as f32
-                    * shifts.cost(link, &self.places)
+                    * shifts.cost(link, &self.shift_indices)
             }
             _ => cost,
         }
     }
 
     /// Takes routes off the path from a switch.
-    fn lift(&mut self, mut switch: usize, Convoy { target, routes }: Convoy<'_>) {
+    fn remove_routes(
+        &mut self,
+        mut switch: usize,
+        MovedRoutes { target, routes }: MovedRoutes<'_>,
+    ) {
         while let Some((link, next)) = self.hop(switch, target) {
-            self.flows.through[switch] -= routes;
-            self.gauges.remove(link, routes);
-            self.shifts.iter_mut().for_each(|shifts| shifts.remove(link, &self.places));
+            self.counts.through[switch] -= routes;
+            self.costs.remove(link, routes);
+            self.shifts.iter_mut().for_each(|shifts| shifts.remove(link, &self.shift_indices));
             switch = next;
         }
     }
 
     /// Puts routes on the path from a switch.
-    fn lay(&mut self, mut switch: usize, Convoy { target, routes }: Convoy<'_>) {
+    fn add_routes(&mut self, mut switch: usize, MovedRoutes { target, routes }: MovedRoutes<'_>) {
         while let Some((link, next)) = self.hop(switch, target) {
-            self.flows.through[switch] += routes;
-            self.gauges.add(link, routes);
-            self.shifts.iter_mut().for_each(|shifts| shifts.add(link, &self.places));
+            self.counts.through[switch] += routes;
+            self.costs.add(link, routes);
+            self.shifts.iter_mut().for_each(|shifts| shifts.add(link, &self.shift_indices));
             switch = next;
         }
     }
 
-    /// Writes the last search's plans into the tables, along the path from a switch.
-    fn write_plans(&mut self, mut switch: usize, target: Target<'_>) {
-        let (links, rules) = (self.tree.graph.links(), self.tree.rules());
-        let (mut is_late, mut path) = (false, Vec::<&SwitchLink>::new());
+    /// Writes the last search's best exits into the tables, along the path from a switch.
+    fn write_best_exits(&mut self, mut switch: usize, target: TargetLid<'_>) {
+        let (links, rule) = (self.tree.graph.links(), self.tree.rule());
+        let (mut has_descended, mut path) = (false, Vec::<&SwitchLink>::new());
         while let Some((present, _)) = self.hop(switch, target) {
-            let plan = self.plans[switch][usize::from(is_late)];
-            let link = if plan.search == self.search { plan.link } else { present };
-            // High tolls can hide the cost of a circle. Its way out is late, and so suits any
-            // route.
+            let best_exit = self.best_exits[switch][usize::from(has_descended)];
+            let link = if best_exit.search == self.search { best_exit.link } else { present };
+            // With high penalties, rounding can hide the cost of a loop, so any loop is cut out
+            // here. The path leaves the loop by a descending link, which is legal for any route.
             path.truncate(path.iter().position(|it| it.from == switch).unwrap_or(path.len()));
             path.push(&links[link]);
-            (switch, is_late) = (links[link].to, rules.is_late(link));
+            (switch, has_descended) = (links[link].to, rule.descends(link));
         }
         for &SwitchLink { from, port, .. } in path {
             let former = std::mem::replace(&mut self.tables.row_mut(from)[target.lid], port);
-            self.journal.extend((former != port).then_some((from, target.lid, former)));
+            self.undo_log.extend((former != port).then_some((from, target.lid, former)));
         }
     }
 
-    /// A link by which a leaf joins other routes to the target, and pays no toll all the way.
+    /// A link by which a leaf joins other routes to the target, and pays no penalty all the way.
     ///
     /// On a fabric too large to follow its shifts, that is as good as any, and spares a search.
-    fn trodden_link(&self, leaf: usize, Convoy { target, routes }: Convoy<'_>) -> Option<usize> {
-        let (graph, rules, levels) = (self.tree.graph, self.tree.rules(), &self.tree.levels);
+    fn shared_uplink(
+        &self,
+        leaf: usize,
+        MovedRoutes { target, routes }: MovedRoutes<'_>,
+    ) -> Option<usize> {
+        let (graph, rule, levels) = (self.tree.graph, self.tree.rule(), &self.tree.levels);
         if self.shifts.is_some() || target.host.lids.len() > 1 {
             return None;
         }
         let is_free = |&link: &usize| {
             let parent = graph.links()[link].to;
             let mut path = std::iter::successors(Some((link, parent)), |it| self.hop(it.1, target));
-            self.flows.through[parent] > 0
-                && !rules.is_late(link)
-                && path
-                    .all(|(link, next)| next != leaf && !self.gauges.would_pay_toll(link, routes))
+            self.counts.through[parent] > 0
+                && !rule.descends(link)
+                && path.all(|(link, next)| {
+                    next != leaf && !self.costs.would_be_penalised(link, routes)
+                })
         };
         let (present, _) = self.hop(leaf, target)?;
-        levels.uplinks(leaf).iter().copied().find(is_free).filter(|_| !rules.is_late(present))
+        levels.uplinks(leaf).iter().copied().find(is_free).filter(|_| !rule.descends(present))
     }
 
-    /// Finds the cheapest way on from a switch that no other routes to the target pass through, for
-    /// routes that have or have not taken a late link. On a tie, the present entry stays.
-    fn plan(&mut self, switch: usize, is_late: bool, convoy: Convoy<'_>) -> f32 {
-        let (graph, rules, target) = (self.tree.graph, self.tree.rules(), convoy.target);
+    /// Finds the cheapest path on from a switch that no other routes to the target pass through,
+    /// for routes that have or have not taken a descending link. On a tie, the present entry stays.
+    fn best_exit(&mut self, switch: usize, has_descended: bool, moved: MovedRoutes<'_>) -> f32 {
+        let (graph, rule, target) = (self.tree.graph, self.tree.rule(), moved.target);
         let Some((present, _)) = self.hop(switch, target) else { return 0.0 };
-        if self.plans[switch][usize::from(is_late)].search != self.search {
-            let mut best = Plan { search: self.search, cost: f32::INFINITY, link: present };
-            let must_be_late =
-                is_late || (rules.is_late(present) && self.is_joined_late(switch, target));
+        if self.best_exits[switch][usize::from(has_descended)].search != self.search {
+            let mut best = BestExit { search: self.search, cost: f32::INFINITY, link: present };
+            let must_descend = has_descended
+                || (rule.descends(present) && self.is_entered_descending(switch, target));
             let allowed =
                 (target.host.lids.len() > 1).then(|| self.least_sharing(switch, target)).flatten();
             self.work += graph.link_indices(switch).len() as u64;
             let others = graph.link_indices(switch).filter(|&link| link != present);
             for link in [present].into_iter().chain(others) {
-                let (next, goes_late) = (graph.links()[link].to, rules.is_late(link));
-                let is_lawful = match goes_late {
-                    true => rules.leads_late(next, target.host.switch),
-                    false => !must_be_late,
+                let (next, is_descending) = (graph.links()[link].to, rule.descends(link));
+                let is_legal = match is_descending {
+                    true => rule.descends_to(next, target.host.switch),
+                    false => !must_descend,
                 };
                 // A detour could lead back onto the path to another LID of the port.
                 let strays =
                     || !self.tree.levels.ways(switch, target.host.switch).any(|it| it == link);
                 let shares = |most| self.sharing(link, target) > most || strays();
-                if !is_lawful || allowed.is_some_and(shares) {
+                if !is_legal || allowed.is_some_and(shares) {
                     continue;
                 }
-                let mut cost = self.link_cost(link, convoy.routes, 0, best.cost);
+                let mut cost = self.link_cost(link, moved.routes, 0, best.cost);
                 if cost < best.cost {
-                    cost += self.cost_from(next, goes_late, convoy, best.cost - cost);
+                    cost += self.cost_from(next, is_descending, moved, best.cost - cost);
                 }
                 if cost < best.cost {
                     (best.cost, best.link) = (cost, link);
                 }
             }
-            self.plans[switch][usize::from(is_late)] = best;
+            self.best_exits[switch][usize::from(has_descended)] = best;
         }
-        self.plans[switch][usize::from(is_late)].cost
+        self.best_exits[switch][usize::from(has_descended)].cost
     }
 
-    /// Whether some switch forwards to this one by a late link.
-    fn is_joined_late(&self, switch: usize, target: Target<'_>) -> bool {
+    /// Whether some switch forwards to this one by a descending link.
+    fn is_entered_descending(&self, switch: usize, target: TargetLid<'_>) -> bool {
         let graph = self.tree.graph;
         let inbound = graph.links_from(switch).iter().map(|out| out.reverse);
         let mut late =
-            inbound.filter(|&link| self.tree.rules().is_late(link)).map(|it| &graph.links()[it]);
+            inbound.filter(|&link| self.tree.rule().descends(link)).map(|it| &graph.links()[it]);
         late.any(|link| self.tables.row(link.from)[target.lid] == link.port)
     }
 
     /// The cost of the path from a switch, or infinity once that passes `limit`. A switch that
-    /// carries no routes to the target is free to plan anew, and does so if it cannot be joined, or
-    /// if its link or the next would cost toll.
+    /// carries no routes to the target is free to choose a new exit, and does so if it cannot be
+    /// joined, or if its link or the next would cost penalty.
     fn cost_from(
         &mut self,
         mut switch: usize,
-        mut is_late: bool,
-        convoy: Convoy<'_>,
+        mut has_descended: bool,
+        moved: MovedRoutes<'_>,
         limit: f32,
     ) -> f32 {
-        let (Convoy { target, routes }, rules) = (convoy, self.tree.rules());
+        let (MovedRoutes { target, routes }, rule) = (moved, self.tree.rule());
         let mut cost = 0.0;
         let mut hop = self.hop(switch, target);
         while let Some((link, next)) = hop {
             hop = self.hop(next, target);
-            let fellows = self.flows.through[switch];
-            let is_barred = is_late && !rules.is_late(link);
-            let tolled = |link| self.gauges.would_pay_toll(link, routes);
-            let is_planned = self.plans[switch][usize::from(is_late)].search == self.search;
-            if fellows == 0
-                && (is_planned
+            let same_lid = self.counts.through[switch];
+            let is_barred = has_descended && !rule.descends(link);
+            let is_penalised = |link| self.costs.would_be_penalised(link, routes);
+            let is_searched =
+                self.best_exits[switch][usize::from(has_descended)].search == self.search;
+            if same_lid == 0
+                && (is_searched
                     || is_barred
-                    || tolled(link)
-                    || hop.is_some_and(|(link, _)| tolled(link)))
+                    || is_penalised(link)
+                    || hop.is_some_and(|(link, _)| is_penalised(link)))
             {
-                return cost + self.plan(switch, is_late, convoy);
+                return cost + self.best_exit(switch, has_descended, moved);
             }
-            cost += self.link_cost(link, routes, fellows, limit - cost);
+            cost += self.link_cost(link, routes, same_lid, limit - cost);
             if is_barred || cost > limit {
                 return f32::INFINITY;
             }
-            (switch, is_late) = (next, rules.is_late(link));
+            (switch, has_descended) = (next, rule.descends(link));
         }
         cost
     }
 
     /// How many other LIDs of the target's port take this link, and how many go to the same switch.
     ///
-    /// A port has several LIDs so that they fail apart, and that comes before balance. Each LID
-    /// yields to those before it, which leaves the base LID free, and to any that must stay.
-    fn sharing(&self, link: usize, target: Target<'_>) -> (usize, usize) {
+    /// A port has several LIDs so that their paths fail independently, which matters more than
+    /// balance. Each LID avoids the paths of the lower LIDs, so the base LID is unconstrained. In a
+    /// repair, a LID avoids the paths of all the others.
+    fn sharing(&self, link: usize, target: TargetLid<'_>) -> (usize, usize) {
         let graph = self.tree.graph;
         let SwitchLink { from, to, .. } = graph.links()[link];
         let lids = &target.host.lids;
@@ -431,7 +456,7 @@ impl<'a> Mover<'a> {
         })
     }
 
-    fn least_sharing(&self, switch: usize, target: Target<'_>) -> Option<(usize, usize)> {
+    fn least_sharing(&self, switch: usize, target: TargetLid<'_>) -> Option<(usize, usize)> {
         let choices = self.tree.levels.ways(switch, target.host.switch);
         choices.map(|link| self.sharing(link, target)).min()
     }

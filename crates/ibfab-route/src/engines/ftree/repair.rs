@@ -1,35 +1,36 @@
-//! Repairs a tree's tables: every route that arrives and keeps to the order stays.
+//! Repairs a tree's LFTs. Every route that still arrives and obeys the up\*/down\* order stays, and
+//! each other switch joins those routes with as few new entries as possible.
 
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
-use super::lft_column::Column;
-use crate::algorithms::{Fate, Tracer, changed_lids};
+use super::lft_column::LftColumn;
+use crate::algorithms::{Fate, Reachability, changed_lids};
 use crate::fat_tree::levels::{Levels, Role};
-use crate::fat_tree::up_down_rule::Rules;
+use crate::fat_tree::up_down_rule::UpDownRule;
 use crate::lft::Entry;
 use crate::{BLOCK, Destination, NO_ROUTE, SwitchGraph, Tables};
 
 /// For each LID, the switches whose routes to it were placed anew. Most have none.
 pub(super) type Replaced = Vec<FixedBitSet>;
 
-/// The earlier tables, with what they lack taken from `dealt` ones where that is lawful.
-pub(super) fn mend(
+/// The earlier LFTs, with their missing routes taken from the `initial` ones where those are legal.
+pub(super) fn repair_tables(
     graph: &SwitchGraph,
-    rules: &Rules,
+    rule: &UpDownRule,
     earlier: &Tables,
-    dealt: &Tables,
+    initial: &Tables,
 ) -> (Tables, Replaced) {
-    let differs = changed_lids(earlier, dealt);
+    let differs = changed_lids(earlier, initial);
     let mut replaced = vec![FixedBitSet::new(); earlier.width()];
-    let mut dealt_anew = looping_vacancies(graph, earlier);
+    let mut routed_anew = looping_unowned_lids(graph, earlier);
     let mut doubtful = Vec::new();
     for to in graph.destinations_by_lid() {
         for lid in to.lids.clone().filter(|&lid| differs[lid]) {
             let last_entry = earlier.row(to.switch)[lid];
             let is_unknown = || earlier.rows().all(|(_, row)| row[lid] == NO_ROUTE);
             if graph.follow(to.switch, last_entry).is_some() || is_unknown() {
-                dealt_anew.push(lid);
+                routed_anew.push(lid);
                 replaced[lid] = graph.switches().collect();
             } else {
                 doubtful.push((to, lid));
@@ -39,25 +40,25 @@ pub(super) fn mend(
 
     let mut tables = earlier.clone();
     tables.update_rows(|switch, row| {
-        dealt_anew.iter().for_each(|&lid| row[lid] = dealt.row(switch)[lid]);
+        routed_anew.iter().for_each(|&lid| row[lid] = initial.row(switch)[lid]);
         graph.fill_local_entries(switch, row);
     });
-    for (lid, switches) in complete_routes(graph, rules, &mut tables, &doubtful, Some(dealt)).0 {
+    for (lid, switches) in complete_routes(graph, rule, &mut tables, &doubtful, Some(initial)).0 {
         replaced[lid] = switches;
     }
     (tables, replaced)
 }
 
-/// Gives a route to each switch that has no lawful one to one of `lids`, by its present entry if it
-/// can, and else by the `dealt` one. Returns those switches for each LID, and the former entries.
+/// Gives a route to each switch that has no legal one to one of `lids`, by its present entry if it
+/// can, and else by the `initial` one. Returns those switches for each LID, and the former entries.
 pub(super) fn complete_routes(
     graph: &SwitchGraph,
-    rules: &Rules,
+    rule: &UpDownRule,
     tables: &mut Tables,
     lids: &[(&Destination, usize)],
-    dealt: Option<&Tables>,
+    initial: Option<&Tables>,
 ) -> (Vec<(usize, FixedBitSet)>, Vec<Entry>) {
-    let complete = |column: &mut Column<'_>, &(to, lid): &(&Destination, usize)| {
+    let complete = |column: &mut LftColumn<'_>, &(to, lid): &(&Destination, usize)| {
         column.read(tables, lid, to.switch);
         let stranded = column.stranded();
         let is_in = |tables: &Tables, link: usize| {
@@ -66,7 +67,7 @@ pub(super) fn complete_routes(
         };
         column.complete(|link| match () {
             () if is_in(tables, link) => 0,
-            () if dealt.is_some_and(|dealt| is_in(dealt, link)) => 1,
+            () if initial.is_some_and(|initial| is_in(initial, link)) => 1,
             () => scatter(lid, link),
         });
         let changed = column.ports().filter(|&(switch, port)| tables.row(switch)[lid] != port);
@@ -78,33 +79,34 @@ pub(super) fn complete_routes(
     };
     let lids = lids.par_iter().with_min_len(BLOCK);
     let (replaced, entries): (_, Vec<Vec<_>>) =
-        lids.map_init(|| Column::new(graph, rules), complete).unzip();
+        lids.map_init(|| LftColumn::new(graph, rule), complete).unzip();
     let write = |(switch, lid, port): Entry| {
         (switch, lid, std::mem::replace(&mut tables.row_mut(switch)[lid], port))
     };
     (replaced, entries.into_iter().flatten().map(write).collect())
 }
 
-/// A reluctance of 2 or more that spreads LIDs evenly over links that are equally good.
+/// A pseudo-random tie-break of 2 or more, which spreads LIDs evenly over links that are equally
+/// good.
 pub(super) fn scatter(lid: usize, link: usize) -> u8 {
     fastrand::Rng::with_seed((lid << 32 | link) as u64).u8(2..)
 }
 
 /// The LIDs that no port has, and that some switch has an entry for. The entries stay, so that a
 /// host that reboots costs no writes.
-pub(super) fn vacancies(graph: &SwitchGraph, tables: &Tables) -> Vec<usize> {
+pub(super) fn unowned_lids(graph: &SwitchGraph, tables: &Tables) -> Vec<usize> {
     let mut is_vacant = vec![true; tables.width()];
     graph.destinations().iter().for_each(|to| is_vacant[to.lids.clone()].fill(false));
     let has_entry = |lid: usize| tables.rows().any(|(_, row)| row[lid] != NO_ROUTE);
     (0..tables.width()).filter(|&lid| is_vacant[lid] && has_entry(lid)).collect()
 }
 
-fn looping_vacancies(graph: &SwitchGraph, tables: &Tables) -> Vec<usize> {
-    let mut tracer = Tracer::new(graph, tables);
-    let mut lids = vacancies(graph, tables);
+fn looping_unowned_lids(graph: &SwitchGraph, tables: &Tables) -> Vec<usize> {
+    let mut reachability = Reachability::new(graph, tables);
+    let mut lids = unowned_lids(graph, tables);
     lids.retain(|&lid| {
-        tracer.aim_at_nobody(lid);
-        graph.switches().any(|switch| tracer.fate(switch) == Fate::Circles)
+        reachability.start_unowned(lid);
+        graph.switches().any(|switch| reachability.fate(switch) == Fate::Circles)
     });
     lids
 }

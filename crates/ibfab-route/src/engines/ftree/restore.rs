@@ -1,28 +1,29 @@
-//! Undoes the repairs that missing cables and hosts called for, as far as that pays.
+//! Moves routes back onto links that have returned.
 
 use super::loads::link_loads;
 use crate::{SwitchGraph, Tables};
 
-/// Gives each link that carries under half of its due every route that was dealt to it.
+/// Finds the links that carry under half of the routes that they have in the `initial` LFTs, and
+/// gives them all those routes back.
 ///
-/// Where a dealt route parts from the present one, the switches behind may be left with a turn that
-/// the order forbids. Returns the LIDs for which that must be checked.
+/// Where a restored route parts from the present one, the switches behind it may be left with an
+/// illegal turn. Returns the LIDs for which that must be checked.
 pub(super) fn reclaim_idle_links(
     graph: &SwitchGraph,
-    dealt: &Tables,
+    initial: &Tables,
     tables: &mut Tables,
 ) -> Vec<usize> {
-    let (loads, due) = (link_loads(graph, tables, 0), link_loads(graph, dealt, 0));
+    let (loads, due) = (link_loads(graph, tables, 0), link_loads(graph, initial, 0));
     let is_idle = |link: usize| loads[link] < due[link].div_ceil(2);
     let idle: Vec<_> = (0..graph.links().len()).filter(|&link| is_idle(link)).collect();
     let mut changed = Vec::new();
     for lid in graph.destinations_by_lid().filter(|to| to.is_host()).flat_map(|to| to.lids.clone())
     {
-        let dealt_hop = |switch| graph.follow(switch, dealt.row(switch)[lid]);
-        if idle.iter().any(|&link| dealt_hop(graph.links()[link].from).unzip().0 == Some(link)) {
+        let initial_hop = |switch| graph.follow(switch, initial.row(switch)[lid]);
+        if idle.iter().any(|&link| initial_hop(graph.links()[link].from).unzip().0 == Some(link)) {
             changed.push(lid);
             for source in graph.switches() {
-                let path = graph.route(dealt, source, lid);
+                let path = graph.route(initial, source, lid);
                 if path.clone().any(|(link, _)| is_idle(link)) {
                     for link in path.map(|(link, _)| &graph.links()[link]) {
                         tables.row_mut(link.from)[lid] = link.port;

@@ -1,29 +1,30 @@
-//! Fills the tables of a tree in which a switch has several paths to choose from.
+//! Fills the LFTs of a tree in which a switch has several paths to the same top switch.
 //!
 //! Hosts are routed one after another, in the order in which jobs take them, each by the cheapest
 //! links. A link that has just been given the routes of `n` consecutive hosts is busy in every
-//! shift until `n` more targets have passed, and costs more until then. So links take turns, which
-//! on an even tree is D-mod-k, and which goes on working across line cards, islands and gates.
+//! shift permutation until `n` more destinations have passed, and costs more until then. The links
+//! are thus used in round robin. On a regular tree that gives D-mod-K, and it also works across
+//! line cards, islands and gates.
 //!
-//! Where trees are joined, the routes within each come first, and take turns only with each other.
-//! Those between trees fit in around them.
+//! Where trees are joined, the routes within each tree are placed first, in a round robin of their
+//! own. The routes between trees are fitted in around them.
 
 use rayon::prelude::*;
 
 use super::Tree;
-use super::down_paths::Deal;
-use super::lft_column::{ARRIVED, Column, NO_EXIT};
-use super::next_hops::Paths;
-use super::route_counts::Flows;
+use super::down_paths::DownPaths;
+use super::lft_column::{ARRIVED, LftColumn, NO_EXIT};
+use super::next_hops::NextHops;
+use super::route_counts::RouteCounts;
 use crate::fat_tree::levels::{Levels, Role};
-use crate::fat_tree::up_down_rule::Rules;
+use crate::fat_tree::up_down_rule::UpDownRule;
 use crate::graph::narrow;
 use crate::{Destination, Job, SwitchGraph, Tables};
 
 /// Prices are in flows that a route must share a link with. This one is for the hop itself.
 const HOP_PRICE: f32 = 2.0;
-/// For coming down by any link but those that were dealt to the LID.
-const OFF_WAY_PRICE: f32 = 20.0;
+/// For coming down by any link but those that were assigned to the LID.
+const OFF_DOWN_PATH_PRICE: f32 = 20.0;
 /// For a link that already carries one route for each host.
 const LOAD_PRICE: f32 = 4.0;
 
@@ -37,30 +38,31 @@ const SECOND_CABLE_PRICE: f32 = 2.0;
 /// How many switches' paths are laid out at a time, on all cores.
 const BATCH: usize = 64;
 
-/// `settled` has routes among some of the hosts, which stay as they are.
+/// `prerouted` has routes among some of the hosts, which stay as they are.
 pub(super) fn tables(
     job: &Job<'_>,
     tree: &Tree<'_>,
-    deal: &Deal,
-    settled: Option<(&SwitchGraph, &Tables)>,
+    down_paths: &DownPaths,
+    prerouted: Option<(&SwitchGraph, &Tables)>,
 ) -> Tables {
-    let (graph, levels, rules, floor) = (tree.graph, &tree.levels, tree.rules(), tree.floor);
-    let is_joined = tree.survey.is_joined_at_the_top();
-    let mut settled = settled.map(|(graph, tables)| (Flows::new(graph), tables));
+    let (graph, levels, rule, floor) = (tree.graph, &tree.levels, tree.rule(), tree.floor);
+    let is_joined = tree.shape.is_joined_at_the_top();
+    let mut prerouted = prerouted.map(|(graph, tables)| (RouteCounts::new(graph), tables));
     let mut fixed = Vec::new();
-    let mut tables = settled.as_ref().map_or_else(|| Tables::new(job.fabric()), |it| it.1.clone());
+    let mut tables =
+        prerouted.as_ref().map_or_else(|| Tables::new(job.fabric()), |it| it.1.clone());
     tables.update_rows(|switch, row| graph.fill_local_entries(switch, row));
-    let ways = deal.ways_by_lid(graph, tables.width());
+    let ways = down_paths.links_by_lid(graph, tables.width());
     let is_narrow = is_joined && floor >= NARROW_JOIN * graph.hosts().len() as f32;
-    let rotations = |_| {
-        let mut all = Rotation::new(levels, rules);
-        let own = is_joined.then(|| Rotation::new(levels, rules));
+    let round_robins = |_| {
+        let mut all = RoundRobin::new(levels, rule);
+        let own = is_joined.then(|| RoundRobin::new(levels, rule));
         if is_narrow {
             all.spare_second_cables(SECOND_CABLE_PRICE * floor / graph.hosts().len() as f32);
         }
         (own, all)
     };
-    let mut rotations: Vec<_> = (0..graph.lids_per_host()).map(rotations).collect();
+    let mut round_robins: Vec<_> = (0..graph.lids_per_host()).map(round_robins).collect();
 
     let mut runs: Vec<_> =
         graph.hosts().chunk_by(|one, other| one.switch == other.switch).collect();
@@ -70,25 +72,27 @@ pub(super) fn tables(
             .filter(|it| graph.hosts_at(it[0].switch) == 0),
     );
     for batch in runs.chunks(BATCH) {
-        // The settled tables reach their own hosts and every switch already.
-        let is_due = |run: &&[Destination]| match (&settled, run[0].is_host()) {
-            (Some((flows, _)), true) => !flows.has_hosts_at(run[0].switch) || !job.is_interrupted(),
-            (settled, _) => settled.is_none(),
+        // The prerouted LFTs reach their own hosts and every switch already.
+        let is_due = |run: &&[Destination]| match (&prerouted, run[0].is_host()) {
+            (Some((counts, _)), true) => {
+                !counts.has_hosts_at(run[0].switch) || !job.is_interrupted()
+            }
+            (prerouted, _) => prerouted.is_none(),
         };
         let batch: Vec<_> = batch.iter().copied().filter(is_due).collect();
-        let paths = |run: &&[Destination]| Paths::to(levels, rules, run[0].switch);
+        let paths = |run: &&[Destination]| NextHops::to(levels, rule, run[0].switch);
         for (run, paths) in batch.iter().zip(batch.par_iter().map(paths).collect::<Vec<_>>()) {
             let is_hurried = job.is_interrupted();
             let own = graph.destinations_at(paths.target).filter(|to| !to.is_host());
             for to in run.iter().filter(|to| to.is_host()).chain(own) {
                 for (offset, lid) in to.lids.clone().enumerate() {
-                    let column = match rotations.get_mut(offset) {
+                    let column = match round_robins.get_mut(offset) {
                         Some((own, all)) if to.is_host() && !is_hurried => {
                             fixed.clear();
-                            if let Some((flows, tables)) = &mut settled {
-                                if flows.has_hosts_at(to.switch) {
-                                    flows.trace(tables, lid);
-                                    fixed.extend(flows.links_in_use(tables, lid).map(|it| it.0));
+                            if let Some((counts, tables)) = &mut prerouted {
+                                if counts.has_hosts_at(to.switch) {
+                                    counts.trace(tables, lid);
+                                    fixed.extend(counts.links_in_use(tables, lid).map(|it| it.0));
                                 }
                             } else if let Some(own) = own {
                                 own.route(&paths, paths.in_tree, &ways[lid], &[]);
@@ -119,43 +123,44 @@ struct Usage {
 
 /// The routes that pass a switch: how many, and the first and last rank of their sources.
 #[derive(Clone, Copy)]
-struct Stream {
+struct Sources {
     routes: f32,
     first: f32,
     last: f32,
 }
 
-struct Rotation<'a> {
+struct RoundRobin<'a> {
     levels: &'a Levels<'a>,
     usage: Vec<Usage>,
     /// How many targets have been routed.
     now: f32,
-    own: Vec<Stream>,
-    streams: Vec<Stream>,
+    own: Vec<Sources>,
+    passing: Vec<Sources>,
     costs: Vec<f32>,
-    column: Column<'a>,
+    column: LftColumn<'a>,
 }
 
-impl<'a> Rotation<'a> {
-    fn new(levels: &'a Levels<'a>, rules: &'a Rules) -> Self {
+impl<'a> RoundRobin<'a> {
+    fn new(levels: &'a Levels<'a>, rule: &'a UpDownRule) -> Self {
         let graph = levels.graph;
         let mut own =
-            vec![Stream { routes: 0.0, first: f32::MAX, last: 0.0 }; graph.switch_count()];
+            vec![Sources { routes: 0.0, first: f32::MAX, last: 0.0 }; graph.switch_count()];
         for (rank, host) in graph.hosts().iter().enumerate() {
-            own[host.switch].absorb(Stream { routes: 1.0, first: rank as f32, last: rank as f32 });
+            own[host.switch].absorb(Sources { routes: 1.0, first: rank as f32, last: rank as f32 });
         }
         let unused = |link| {
-            let off_way = if levels.role(link) == Role::Down { OFF_WAY_PRICE } else { 0.0 };
-            Usage { price: HOP_PRICE + off_way, fading: 0.0, free_at: 0.0 }
+            let off_down_path =
+                if levels.role(link) == Role::Down { OFF_DOWN_PATH_PRICE } else { 0.0 };
+            Usage { price: HOP_PRICE + off_down_path, fading: 0.0, free_at: 0.0 }
         };
         Self {
             levels,
             usage: (0..graph.links().len()).map(unused).collect(),
             now: 0.0,
-            streams: own.clone(),
+            passing: own.clone(),
             own,
             costs: vec![0.0; graph.switch_count()],
-            column: Column::new(graph, rules),
+            column: LftColumn::new(graph, rule),
         }
     }
 
@@ -174,18 +179,23 @@ impl<'a> Rotation<'a> {
         }
     }
 
-    /// Routes the next LID, whose way down is by the links `way`, from the first so many switches
-    /// of `paths`. The `fixed` links are those of some lawful routes, which the others may join.
-    fn route(&mut self, paths: &Paths<'_>, switches: usize, way: &[u32], fixed: &[usize]) {
-        let prices: Vec<_> = way.iter().map(|&link| self.usage[link as usize].price).collect();
-        way.iter().for_each(|&link| self.usage[link as usize].price -= OFF_WAY_PRICE);
+    /// Routes the next LID, whose down path is by the links `down_path`, from the first so many
+    /// switches of `paths`. The `fixed` links are those of some legal routes, which the others may
+    /// join.
+    fn route(&mut self, paths: &NextHops<'_>, switches: usize, down_path: &[u32], fixed: &[usize]) {
+        let prices: Vec<_> =
+            down_path.iter().map(|&link| self.usage[link as usize].price).collect();
+        down_path.iter().for_each(|&link| self.usage[link as usize].price -= OFF_DOWN_PATH_PRICE);
         self.choose_exits(paths, switches, fixed);
-        way.iter().zip(prices).for_each(|(&link, price)| self.usage[link as usize].price = price);
-        self.book(&paths.switches[..switches], paths.target, way);
+        down_path
+            .iter()
+            .zip(prices)
+            .for_each(|(&link, price)| self.usage[link as usize].price = price);
+        self.record_usage(&paths.switches[..switches], paths.target, down_path);
         self.now += 1.0;
     }
 
-    fn completed_column(&mut self) -> &Column<'a> {
+    fn completed_column(&mut self) -> &LftColumn<'a> {
         if self.column.exits.contains(&NO_EXIT) {
             self.column.complete(|_| 0);
         }
@@ -194,7 +204,7 @@ impl<'a> Rotation<'a> {
 
     /// The links that the routes to the last LID take.
     fn links_in_use(&self) -> impl Iterator<Item = usize> {
-        let used = self.column.exits.iter().zip(&self.streams).filter(|it| it.1.routes > 0.0);
+        let used = self.column.exits.iter().zip(&self.passing).filter(|it| it.1.routes > 0.0);
         used.map(|(&exit, _)| exit as usize).filter(|&exit| exit < self.usage.len())
     }
 
@@ -204,7 +214,7 @@ impl<'a> Rotation<'a> {
         usage.price + (usage.free_at - self.now).max(0.0) * usage.fading
     }
 
-    fn choose_exits(&mut self, paths: &Paths<'_>, switches: usize, fixed: &[usize]) {
+    fn choose_exits(&mut self, paths: &NextHops<'_>, switches: usize, fixed: &[usize]) {
         let links = self.levels.graph.links();
         self.column.aim(paths.target);
         self.costs[paths.target] = 0.0;
@@ -233,22 +243,25 @@ impl<'a> Rotation<'a> {
         }
     }
 
-    fn book(&mut self, switches: &[(u32, u32)], target: usize, way: &[u32]) {
+    fn record_usage(&mut self, switches: &[(u32, u32)], target: usize, down_path: &[u32]) {
         let graph = self.levels.graph;
         let per_route = LOAD_PRICE / graph.hosts().len() as f32;
-        self.streams.copy_from_slice(&self.own);
+        self.passing.copy_from_slice(&self.own);
         for &(switch, _) in switches.iter().rev() {
-            let (stream, exit) =
-                (self.streams[switch as usize], self.column.exits[switch as usize]);
-            let Some(link) = graph.links().get(exit as usize).filter(|_| stream.routes > 0.0)
+            let (sources, exit) =
+                (self.passing[switch as usize], self.column.exits[switch as usize]);
+            let Some(link) = graph.links().get(exit as usize).filter(|_| sources.routes > 0.0)
             else {
                 continue;
             };
-            self.streams[link.to].absorb(stream);
-            self.usage[exit as usize].add(stream, link.capacity, self.now, per_route);
+            self.passing[link.to].absorb(sources);
+            self.usage[exit as usize].add(sources, link.capacity, self.now, per_route);
         }
-        // The target's own leaf keeps step with the others, as if it too had sent by the way.
-        if let Some(&last) = way.iter().find(|&&link| graph.links()[link as usize].to == target) {
+        // The destination's own leaf must stay in step with the other leaves, so it is charged as
+        // if it had also sent a route to this LID.
+        if let Some(&last) =
+            down_path.iter().find(|&&link| graph.links()[link as usize].to == target)
+        {
             let link = &graph.links()[last as usize];
             self.usage[link.reverse].add(self.own[target], link.capacity, self.now, per_route);
         }
@@ -256,16 +269,16 @@ impl<'a> Rotation<'a> {
 }
 
 impl Usage {
-    fn add(&mut self, stream: Stream, capacity: f32, now: f32, price_per_route: f32) {
-        let (left, span) = ((self.free_at - now).max(0.0), stream.last - stream.first + 1.0);
-        let (earlier, added) = (left * self.fading, stream.routes / span / capacity);
+    fn add(&mut self, sources: Sources, capacity: f32, now: f32, price_per_route: f32) {
+        let (left, span) = ((self.free_at - now).max(0.0), sources.last - sources.first + 1.0);
+        let (earlier, added) = (left * self.fading, sources.routes / span / capacity);
         let lasts = (earlier * left.max(span) + added * span) / (earlier + added);
-        self.price += stream.routes * price_per_route / capacity;
+        self.price += sources.routes * price_per_route / capacity;
         (self.fading, self.free_at) = ((earlier + added) / lasts, now + lasts);
     }
 }
 
-impl Stream {
+impl Sources {
     fn absorb(&mut self, other: Self) {
         self.routes += other.routes;
         (self.first, self.last) = (self.first.min(other.first), self.last.max(other.last));

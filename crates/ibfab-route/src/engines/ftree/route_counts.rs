@@ -4,7 +4,7 @@ use crate::{Destination, SwitchGraph, Tables};
 
 /// One LID of a host.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Target<'a> {
+pub(super) struct TargetLid<'a> {
     pub(super) lid: usize,
     pub(super) host: &'a Destination,
     /// The host's place in the order in which jobs take hosts.
@@ -12,9 +12,9 @@ pub(super) struct Target<'a> {
 }
 
 /// Each host's LID at this offset from its base, by ascending LID.
-pub(super) fn targets<'a>(graph: &'a SwitchGraph, offset: usize) -> Vec<Target<'a>> {
+pub(super) fn targets<'a>(graph: &'a SwitchGraph, offset: usize) -> Vec<TargetLid<'a>> {
     let target = |(rank, host): (_, &'a Destination)| {
-        Some(Target { lid: host.lids.clone().nth(offset)?, host, rank })
+        Some(TargetLid { lid: host.lids.clone().nth(offset)?, host, rank })
     };
     let mut targets: Vec<_> = graph.hosts().iter().enumerate().filter_map(target).collect();
     targets.sort_by_key(|target| target.lid);
@@ -22,7 +22,7 @@ pub(super) fn targets<'a>(graph: &'a SwitchGraph, offset: usize) -> Vec<Target<'
 }
 
 /// How many hosts' routes to one LID pass through each switch.
-pub(super) struct Flows<'a> {
+pub(super) struct RouteCounts<'a> {
     graph: &'a SwitchGraph,
     /// The switches that have hosts.
     pub(super) sources: Vec<usize>,
@@ -33,7 +33,7 @@ pub(super) struct Flows<'a> {
     arriving: Vec<u32>,
 }
 
-impl<'a> Flows<'a> {
+impl<'a> RouteCounts<'a> {
     pub(super) fn new(graph: &'a SwitchGraph) -> Self {
         let own_hosts: Vec<_> = graph.switches().map(|switch| graph.hosts_at(switch)).collect();
         Self {
@@ -46,7 +46,8 @@ impl<'a> Flows<'a> {
         }
     }
 
-    /// Follows the routes to a LID as a wave, so that those which have met travel as one.
+    /// Follows the routes to a LID breadth first, so that routes which have merged are followed
+    /// once.
     pub(super) fn trace(&mut self, tables: &Tables, lid: usize) {
         self.through.copy_from_slice(&self.own_hosts);
         self.relays.clear();

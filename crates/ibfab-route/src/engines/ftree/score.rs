@@ -1,9 +1,10 @@
-//! The figures by which two sets of tables for one fabric are compared, from samples.
+//! Scores a set of LFTs by its worst link, its shift contention and its bisection bandwidth, so
+//! that two methods can be compared. The last two are estimated from samples.
 
 use fastrand::Rng;
 use rayon::prelude::*;
 
-use super::loads::worst_strain;
+use super::loads::worst_weighted_load;
 use crate::{Destination, SwitchGraph, Tables};
 
 /// About so many shifts stand for all.
@@ -14,14 +15,14 @@ const SAMPLED_FLOWS: usize = 32_768;
 
 /// Differences up to these are as likely to come from the samples, or are not worth a loss
 /// elsewhere.
-const SAME_STRAIN: f32 = 1.03;
+const SAME_WEIGHTED_LOAD: f32 = 1.03;
 const SAME_SHIFT: f32 = 1.1;
 const SAME_BISECTION: f32 = 0.003;
 
 /// All tables that are scored must be free of forwarding loops.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Score {
-    pub(crate) worst_strain: f32,
+    pub(crate) worst_weighted_load: f32,
     /// The most flows on a link, as a mean over shifts.
     pub(super) shift: f32,
     /// The share of its line rate that a host gets when all talk to random others.
@@ -31,7 +32,7 @@ pub(crate) struct Score {
 impl Score {
     pub(crate) fn of(graph: &SwitchGraph, tables: &Tables) -> Self {
         Self {
-            worst_strain: worst_strain(graph, tables),
+            worst_weighted_load: worst_weighted_load(graph, tables),
             shift: shift(graph, tables),
             bisection: bisection(graph, tables),
         }
@@ -50,7 +51,7 @@ impl Score {
     }
 
     fn leads_somewhere(self, other: Self) -> bool {
-        SAME_STRAIN * self.worst_strain < other.worst_strain
+        SAME_WEIGHTED_LOAD * self.worst_weighted_load < other.worst_weighted_load
             || SAME_SHIFT * self.shift < other.shift
             || self.bisection > other.bisection + SAME_BISECTION
     }

@@ -1,15 +1,15 @@
-//! `perhop`: shortest paths on which each hop takes a higher lane than the one before.
+//! `perhop`: shortest paths on which each hop takes a higher VL than the one before.
 //!
-//! The method is that of Gopal. No packet waits for its own lane or a lower one, so none can wait
-//! in a circle. It suits graphs with short paths: a Slim Fly takes two lanes and a dragonfly three.
+//! The method is that of Gopal. No packet waits for its own VL or a lower one, so none can wait
+//! in a circle. It suits graphs with short paths: a Slim Fly takes two VLs and a dragonfly three.
 
 mod paths;
 mod vls;
 
 use self::paths::Kept;
-use self::vls::RisingLanes;
-use super::USUAL_LANES;
-use super::sl2vl_scheme::Scheme;
+use self::vls::RisingVls;
+use super::DEFAULT_VLS;
+use super::sl2vl_scheme::SlToVlScheme;
 use crate::algorithms::{Dimensions, SpanningTree, count_changes};
 use crate::multicast::Planner;
 use crate::{Balance, Engine, Job, RepairRequest, RouteError, Routes, Tables};
@@ -35,7 +35,7 @@ impl Engine for PerHop {
         job: &Job<'_>,
         request: &RepairRequest<'_>,
     ) -> Result<Option<Routes>, RouteError> {
-        // Tables that came without lanes may be another engine's, whose paths are not short.
+        // Tables that came without VLs may be another engine's, whose paths are not short.
         let own = request.sl_to_vl_tables().map(|_| request);
         let kept = match request.balance() {
             Balance::Restore => Kept::Nothing,
@@ -56,7 +56,7 @@ impl PerHop {
         kept: Kept<'_>,
         earlier: Option<&RepairRequest<'_>>,
     ) -> Result<Routes, RouteError> {
-        let (graph, allowed) = (job.graph(), job.vls_or(USUAL_LANES));
+        let (graph, allowed) = (job.graph(), job.vls_or(DEFAULT_VLS));
         if graph.switch_count() > MOST_SWITCHES {
             let reason = format!("it has more than {MOST_SWITCHES} switches");
             return Err(RouteError::unsuitable(self.name(), reason));
@@ -76,7 +76,7 @@ impl PerHop {
             (moved, paths.worst_load.to_bits())
         });
         for (paths, method) in candidates {
-            if let Some(routes) = with_lanes(job, paths.tables, allowed, earlier)? {
+            if let Some(routes) = with_sls_and_tables(job, paths.tables, allowed, earlier)? {
                 return Ok(routes.with_reason(format!("{method}, and a higher lane at each hop")));
             }
         }
@@ -85,10 +85,10 @@ impl PerHop {
     }
 }
 
-/// Multicast has SL 0. If the paths leave no room for its trees, lanes rise along one of those too,
-/// or else it gets the SL to itself. Mended routes keep their SLs where they can, since connections
-/// never ask for theirs again.
-fn with_lanes(
+/// Multicast has SL 0. If the paths leave no room for its trees, VLs rise along one of those too,
+/// or else it gets the SL to itself. Repaired routes keep their SLs where they can, since
+/// connections never ask for theirs again.
+fn with_sls_and_tables(
     job: &Job<'_>,
     tables: Tables,
     allowed: u8,
@@ -104,8 +104,8 @@ fn with_lanes(
         let room = (SLS - u8::from(spares_sl_0), allowed - u8::from(spares_sl_0));
         let usual = |one, other| earlier_sl(one, other).unwrap_or(0).saturating_sub(first_sl);
         let both = (&tables, earlier.map(|request| request.tables()));
-        let lanes = RisingLanes::assign(job, both, tree, room, usual)?;
-        Ok(lanes.map(|lanes| lanes.apply(job, tables.clone(), spares_sl_0)))
+        let vls = RisingVls::assign(job, both, tree, room, usual)?;
+        Ok(vls.map(|vls| vls.apply(job, tables.clone(), spares_sl_0)))
     };
     let Some(routes) = assign(first_sl > 0, None)? else { return Ok(None) };
     if first_sl > 0 || Planner::new(job.fabric(), &routes)?.has_room() {

@@ -1,10 +1,14 @@
-//! Balanced shortest paths, by hops or as a dragonfly counts them.
+//! Finds balanced shortest paths for `perhop`, measured in hops or, on a dragonfly, with a higher
+//! cost for links between groups.
+//!
+//! Each LID is routed by the least loaded of its shortest paths. This is done in several rounds, so
+//! that the first LIDs can also adapt to the load of the later ones.
 
 use std::collections::{BTreeSet, VecDeque};
 
 use fixedbitset::FixedBitSet;
 
-use crate::algorithms::{DisjointSets, Fate, Tracer};
+use crate::algorithms::{DisjointSets, Fate, Reachability};
 use crate::engines::port_balancing::for_each_target;
 use crate::{Job, RouteError, SwitchGraph, Tables};
 
@@ -15,7 +19,7 @@ const GLOBAL_LENGTH: u32 = 3;
 const ROUNDS: usize = 3;
 
 /// Tables, with the load of their busiest link over its rate.
-pub(super) struct Paths {
+pub(super) struct BalancedTables {
     pub(super) tables: Tables,
     pub(super) worst_load: f32,
 }
@@ -57,16 +61,20 @@ pub(super) enum Kept<'a> {
 }
 
 /// Routes each LID by the least loaded of the shortest paths.
-pub(super) fn find(job: &Job<'_>, lengths: &[u32], kept: Kept<'_>) -> Result<Paths, RouteError> {
+pub(super) fn find(
+    job: &Job<'_>,
+    lengths: &[u32],
+    kept: Kept<'_>,
+) -> Result<BalancedTables, RouteError> {
     let (graph, links) = (job.graph(), job.graph().links());
     let distances = for_each_target(job, |root| distances_to(graph, lengths, root))?;
     let mut tables = job.local_tables();
     let mut loads = vec![0.0_f32; links.len()];
     let mut prices = vec![0.0_f32; graph.switch_count()];
-    let (earlier, mut tracer) = match kept {
+    let (earlier, mut reachability) = match kept {
         Kept::Nothing => (None, None),
         Kept::Shortest(tables) => (Some(tables), None),
-        Kept::Working(tables) => (Some(tables), Some(Tracer::new(graph, tables))),
+        Kept::Working(tables) => (Some(tables), Some(Reachability::new(graph, tables))),
     };
 
     for (round, root) in (0..ROUNDS).flat_map(|it| graph.switches().map(move |root| (it, root))) {
@@ -79,19 +87,20 @@ pub(super) fn find(job: &Job<'_>, lengths: &[u32], kept: Kept<'_>) -> Result<Pat
                 if round > 0 {
                     add_load(graph, (&tables, lid), -weight, &mut loads);
                 }
-                tracer.iter_mut().for_each(|tracer| tracer.aim(to, lid));
+                reachability.iter_mut().for_each(|reachability| reachability.aim(to, lid));
                 for (switch, choices) in exits.outwards() {
                     let old_port = earlier.map(|earlier| earlier.row(switch)[lid]);
                     let offer = |link: usize| {
                         let ends = &links[link];
-                        let strain = (loads[link].max(0.0) + 1.0) / ends.capacity;
-                        let price = strain.powi(3) / ends.capacity + prices[ends.to];
+                        let weighted_load = (loads[link].max(0.0) + 1.0) / ends.capacity;
+                        let price = weighted_load.powi(3) / ends.capacity + prices[ends.to];
                         (old_port != Some(ends.port), price.to_bits(), ends.port)
                     };
-                    let best = match tracer.as_mut().map(|tracer| tracer.fate(switch)) {
-                        Some(Fate::Arrives) => graph.link_indices(switch).map(offer).min(),
-                        _ => choices.iter().copied().map(offer).min(),
-                    };
+                    let best =
+                        match reachability.as_mut().map(|reachability| reachability.fate(switch)) {
+                            Some(Fate::Arrives) => graph.link_indices(switch).map(offer).min(),
+                            _ => choices.iter().copied().map(offer).min(),
+                        };
                     if let Some((_, price, port)) = best {
                         prices[switch] = f32::from_bits(price);
                         tables.row_mut(switch)[lid] = port;
@@ -101,8 +110,8 @@ pub(super) fn find(job: &Job<'_>, lengths: &[u32], kept: Kept<'_>) -> Result<Pat
             }
         }
     }
-    let strains = loads.iter().zip(links).map(|(load, link)| load / link.capacity);
-    Ok(Paths { tables, worst_load: strains.fold(0.0, f32::max) })
+    let weighted_loads = loads.iter().zip(links).map(|(load, link)| load / link.capacity);
+    Ok(BalancedTables { tables, worst_load: weighted_loads.fold(0.0, f32::max) })
 }
 
 fn add_load(graph: &SwitchGraph, (tables, lid): (&Tables, usize), weight: f32, loads: &mut [f32]) {
