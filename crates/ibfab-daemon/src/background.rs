@@ -1,26 +1,28 @@
-//! Leaves the terminal, as OpenSM's `-B` does, but not before the start has succeeded.
+//! Runs the daemon in the background, as OpenSM's `-B` does. The foreground process waits until the
+//! start has succeeded, so that it can report a failure.
 
 use std::env;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Command, ExitCode, Stdio};
 
-/// Set for the copy of the program that stays behind.
-const MARK: &str = "IBFAB_IN_BACKGROUND";
+/// The environment variable that marks the background process.
+const CHILD_VARIABLE: &str = "IBFAB_IN_BACKGROUND";
 
-/// The line with which that copy says that it has started.
-const STARTED: &[u8] = b"\0started";
+/// The line on standard error with which the background process reports that it has started.
+const STARTED_LINE: &[u8] = b"\0started";
 
-/// This process is the one that runs in the background.
+/// Proof that this process is the one that runs in the background.
 ///
 /// A program that has threads cannot safely fork, so it starts itself again with the same
 /// arguments. The working directory stays, and so relative paths keep their meaning.
+#[doc(alias = "daemonize")]
 #[derive(Debug)]
 pub struct Background(());
 
 impl Background {
-    /// If this process was [launched](Self::launch), gives it a session of its own.
+    /// If this process was started by [`launch`](Self::launch), gives it a session of its own.
     pub fn enter() -> Option<Self> {
-        env::var_os(MARK).map(|_| {
+        env::var_os(CHILD_VARIABLE).map(|_| {
             // This fails only in a process that leads its group already.
             _ = rustix::process::setsid();
             Self(())
@@ -34,12 +36,12 @@ impl Background {
     /// If the program cannot be started.
     pub fn launch() -> io::Result<ExitCode> {
         let mut command = Command::new(env::current_exe()?);
-        command.args(env::args_os().skip(1)).env(MARK, "1");
+        command.args(env::args_os().skip(1)).env(CHILD_VARIABLE, "1");
         let mut child =
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         for line in BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n') {
             match line? {
-                line if line == STARTED => return Ok(ExitCode::SUCCESS),
+                line if line == STARTED_LINE => return Ok(ExitCode::SUCCESS),
                 line => _ = io::stderr().write_all(&[&line[..], b"\n"].concat()),
             }
         }
@@ -49,6 +51,6 @@ impl Background {
 
     /// Lets the process in the foreground exit. From here on, nobody reads standard error.
     pub fn announce_start(self) {
-        _ = io::stderr().write_all(&[STARTED, b"\n"].concat());
+        _ = io::stderr().write_all(&[STARTED_LINE, b"\n"].concat());
     }
 }

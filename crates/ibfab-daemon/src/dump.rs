@@ -1,4 +1,4 @@
-//! Writes the topology and the tables, for the offline commands.
+//! Writes the topology, the LFTs and the MFTs to files, for the commands that read saved fabrics.
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -19,6 +19,7 @@ use crate::control::{Refusal, Reply, Response};
 const TOPOLOGY_FILE: &str = "topology.txt";
 
 /// A subnet and its routes at one moment.
+#[doc(alias("LFT", "MFT", "opensm-lfts.dump"))]
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     fabric: Arc<Fabric>,
@@ -27,8 +28,8 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Takes one, without copying the graph or the tables. There is none during a sweep, or after
-    /// one that stopped early, since the two may then disagree.
+    /// Takes a snapshot, without copying the graph or the tables. There is none during a sweep, or
+    /// after a sweep that stopped early, since the graph and the tables may then disagree.
     pub fn of(manager: &SubnetManager) -> Option<Self> {
         manager.last_sweep().filter(|sweep| sweep.error.is_none() && !manager.is_sweeping())?;
         let (fabric, routes) = (manager.fabric()?.clone(), manager.routes()?.clone());
@@ -56,15 +57,16 @@ impl Snapshot {
     }
 }
 
-type Order = (Snapshot, PathBuf, Option<Reply>);
+type DumpJob = (Snapshot, PathBuf, Option<Reply>);
 
-/// Writes snapshots on a thread that begins with the first.
+/// Writes snapshots on a thread of its own, which starts with the first dump.
 #[derive(Debug, Default)]
-pub(crate) struct Dumper(Option<SyncSender<Order>>);
+pub(crate) struct Dumper(Option<SyncSender<DumpJob>>);
 
 impl Dumper {
-    /// Has the manager's subnet written, unless this is a bad moment.
-    pub(crate) fn order(
+    /// Queues a dump of the manager's subnet. It is refused during a sweep, and while others are
+    /// queued.
+    pub(crate) fn start(
         &mut self,
         manager: &SubnetManager,
         folder: Option<&Path>,
@@ -74,17 +76,17 @@ impl Dumper {
             folder.ok_or(Refusal::failed("there is no folder for dumps; set dump_files_dir"))?;
         let snapshot = Snapshot::of(manager).filter(|_| manager.state() == SmState::Master);
         let snapshot = snapshot.ok_or(Refusal::failed("the subnet is not settled; try again"))?;
-        let orders = self.0.get_or_insert_with(|| {
-            let (orders, to_write) = mpsc::sync_channel::<Order>(1);
-            thread::spawn(move || to_write.into_iter().for_each(carry_out));
-            orders
+        let jobs = self.0.get_or_insert_with(|| {
+            let (jobs, to_write) = mpsc::sync_channel::<DumpJob>(1);
+            thread::spawn(move || to_write.into_iter().for_each(write_dump));
+            jobs
         });
         let busy = |_| Refusal::failed("an earlier dump is still being written; try again");
-        orders.try_send((snapshot, folder.to_owned(), reply)).map_err(busy)
+        jobs.try_send((snapshot, folder.to_owned(), reply)).map_err(busy)
     }
 }
 
-fn carry_out((snapshot, folder, reply): Order) {
+fn write_dump((snapshot, folder, reply): DumpJob) {
     // Routing uses the global pool, and must never queue behind a dump.
     let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(io::Error::other);
     let outcome = match pool.and_then(|pool| pool.install(|| snapshot.write(&folder))) {

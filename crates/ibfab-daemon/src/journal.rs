@@ -76,7 +76,7 @@ pub fn record_findings(findings: &[Finding]) {
     }
 }
 
-/// Says how soon a master is replaced.
+/// Describes, in one sentence, the timeouts after which a standby replaces the master.
 #[doc(hidden)]
 pub fn detection_time(config: &Config) -> String {
     let election = &config.election;
@@ -101,7 +101,7 @@ pub(crate) fn record_settings(config: &Config) {
     );
 }
 
-/// To the microsecond.
+/// A duration in seconds, rounded down to the microsecond.
 pub(crate) fn seconds(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1e6
 }

@@ -1,9 +1,9 @@
 //! Runs ibfab's subnet manager as a Unix service.
 //!
-//! A [`Daemon`] drives a [`Runner`](ibfab_sm::Runner), and adds what an operator expects of one:
-//! signals, reloads, a [control socket](control), metrics, a history, dumps and systemd's notifications.
-//! Whatever can block runs on another thread, so no disk, pipe or client holds up the manager.
-//! It speaks through `tracing`, and a [`Log`] is a subscriber that never blocks.
+//! A [`Daemon`] drives a [`Runner`](ibfab_sm::Runner), and adds what an operator expects of a
+//! service: signals, reloads, a [control socket](control), metrics, a history, dumps and systemd's
+//! notifications. Whatever can block runs on another thread, so no disk, pipe or client delays the
+//! manager. The daemon logs through `tracing`, and [`Log`] is a subscriber that never blocks.
 //!
 //! ```
 //! use ibfab_daemon::{Daemon, Signals};
@@ -24,11 +24,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// Each module uses only those in the lines above it:
+//   background, journal, log, pid_file, signals, systemd   what any Unix service needs
+//   control                                                the control socket, and its messages
+//   dump, event_sinks, metrics, reload                     work that is done on other threads
+//   inbox                                                  their messages to the manager's thread
+//   daemon                                                 the loop that ties them together
 mod background;
 pub mod control;
 mod daemon;
 mod dump;
-mod history;
+mod event_sinks;
 mod inbox;
 pub mod journal;
 mod log;

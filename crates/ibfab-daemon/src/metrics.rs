@@ -64,7 +64,7 @@ pub(crate) fn page(status: &Status, health: Option<&HealthReport>) -> Page {
     page
 }
 
-/// With the labels that `ibfab counters` gives a port.
+/// Adds a sample for a cable, with the labels that `ibfab counters` gives a port.
 fn add_cable(
     metric: &mut Metric<'_>,
     ends: &[PortLabel; 2],

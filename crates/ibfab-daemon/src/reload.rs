@@ -1,4 +1,5 @@
-//! Reads the configuration again, on a thread that a slow file system can hold up.
+//! Reads the configuration again, on a thread of its own, so that a slow file system cannot delay
+//! the manager.
 
 use std::sync::mpsc::{self, SyncSender};
 use std::thread;
@@ -9,20 +10,21 @@ use ibfab_wire::Escaped;
 use tracing::warn;
 
 use crate::control::{Answer, Refusal, Reply, Response};
-use crate::inbox::{Inbox, Message};
 use crate::journal;
 
-const WAITING_RELOADS: usize = 4;
+const MAX_QUEUED_RELOADS: usize = 4;
 
 /// Who has asked for the files to be read.
 #[derive(Debug)]
-pub(crate) enum Purpose {
+pub(crate) enum ReloadOrigin {
     Signal,
     Reload(Reply),
     Reset(Reply),
-    /// The manager itself, since it takes over or has seen the policy change.
+    /// The manager itself, because it is taking over or has seen the policy change.
     Manager,
 }
+
+pub(crate) type ReloadOutcome = Result<Box<Reloaded>, Refusal>;
 
 /// Settings that have passed their review.
 #[derive(Debug)]
@@ -33,7 +35,8 @@ pub(crate) struct Reloaded {
 }
 
 impl Reloaded {
-    /// Logs that the settings are taken, and returns the same lines for whoever asked.
+    /// Logs that the new settings are in use, and returns the same lines for the operator who
+    /// asked.
     pub(crate) fn announce(&self, must_reroute: bool) -> Vec<String> {
         let rerouting = if must_reroute { ", and routing afresh" } else { "" };
         let mut lines = vec![format!("reloaded the configuration{rerouting}")];
@@ -50,17 +53,21 @@ impl Reloaded {
     }
 }
 
-/// Starts the thread. Each request, with the running settings, ends in a [`Message::Reloaded`].
-pub(crate) fn start(options: Options, inbox: Inbox) -> SyncSender<(Purpose, Settings)> {
-    let (requests, to_do) = mpsc::sync_channel(WAITING_RELOADS);
+/// Starts the thread. It reads the files for each request that is sent to it, compares them with
+/// the running settings in the request, and calls `on_done`.
+pub(crate) fn start(
+    options: Options,
+    on_done: impl Fn(ReloadOutcome, ReloadOrigin) + Send + 'static,
+) -> SyncSender<(ReloadOrigin, Settings)> {
+    let (requests, to_do) = mpsc::sync_channel(MAX_QUEUED_RELOADS);
     thread::spawn(move || {
-        for (purpose, running) in to_do {
-            let review = match purpose {
-                Purpose::Reset(_) => options.review_for_reset(&running),
+        for (origin, running) in to_do {
+            let review = match origin {
+                ReloadOrigin::Reset(_) => options.review_for_reset(&running),
                 _ => options.review_for_reload(&running),
             };
             let outcome = review.and_then(accept).map(Box::new).map_err(|error| refuse(&error));
-            inbox.send(Message::Reloaded(outcome, purpose));
+            on_done(outcome, origin);
         }
     });
     requests
@@ -80,9 +87,9 @@ fn refuse(error: &opensm::Error) -> Refusal {
     Refusal::bad_input(format!("{problems}\n{KEPT}"))
 }
 
-/// An operator who waits to hear what the sweep has made of a reload.
+/// A reload whose operator waits for the result of the sweep that applies it.
 #[derive(Debug)]
-pub(crate) struct Waiting {
+pub(crate) struct PendingReload {
     pub(crate) reply: Reply,
     pub(crate) lines: Vec<String>,
     /// The generation of the policy that resulted, and the drains that it added.
@@ -90,8 +97,9 @@ pub(crate) struct Waiting {
     pub(crate) new_drains: Vec<Drain>,
 }
 
-impl Waiting {
-    /// Answers with what the sweep could not do. There is none if the manager is not the master.
+impl PendingReload {
+    /// Answers the operator, and lists what the sweep could not apply. `sweep` is `None` if the
+    /// manager is not the master.
     pub(crate) fn answer(self, sweep: Option<&SweepReport>) {
         _ = self.reply.send(self.outcome(sweep));
     }
@@ -112,7 +120,7 @@ impl Waiting {
         match faults.is_empty() {
             true => Ok(Response::Done(self.lines.join("\n"))),
             false => Err(Refusal::failed(format!(
-                "{}\n{}, but for that",
+                "{}\napart from that, the SM {}",
                 faults.join("\n"),
                 self.lines[0]
             ))),

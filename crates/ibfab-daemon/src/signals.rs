@@ -1,4 +1,4 @@
-//! The signals that a daemon obeys.
+//! The Unix signals that a daemon handles.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -31,7 +31,7 @@ impl Signals {
         let requests = signals.clone();
         thread::Builder::new().spawn(move || {
             for signal in &mut caught {
-                requests.make(match signal {
+                requests.raise(match signal {
                     SIGHUP => &requests.reload,
                     SIGUSR1 => &requests.reopen_log,
                     _ => &requests.stop,
@@ -43,15 +43,15 @@ impl Signals {
 
     /// Asks the daemon to hand the subnet over and return.
     pub fn stop(&self) {
-        self.make(&self.stop);
+        self.raise(&self.stop);
     }
 
     /// Asks the daemon to read its configuration again.
     pub fn reload(&self) {
-        self.make(&self.reload);
+        self.raise(&self.reload);
     }
 
-    fn make(&self, request: &AtomicBool) {
+    fn raise(&self, request: &AtomicBool) {
         request.store(true, Ordering::Relaxed);
         let daemon = self.daemon.lock().unwrap_or_else(PoisonError::into_inner);
         daemon.iter().for_each(Waker::wake_by_ref);

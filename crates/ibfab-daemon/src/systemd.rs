@@ -1,44 +1,63 @@
-//! Tells systemd that the daemon is ready, and that it still works.
+//! Tells systemd, through the `sd-notify` crate, that the daemon is ready and that it still works.
 
-use std::ffi::OsStr;
-use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
-use std::{env, io};
+use std::{env, thread};
+
+use sd_notify::NotifyState;
 
 /// The watchdog is fed this often in each of its periods.
 const FEEDS_PER_PERIOD: u32 = 4;
+/// The most notifications that wait for a systemd that is not reading. Later ones are dropped.
+const MAX_QUEUED: usize = 1024;
+/// How long a daemon that ends waits for its last notifications to be sent.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// The service manager of a unit with `Type=notify`. The default is none, and is told nothing.
+#[derive(Debug)]
+enum Notification {
+    State(NotifyState<'static>),
+    Status(String),
+    /// The sender is dropped once all earlier notifications have been sent.
+    Flush(SyncSender<()>),
+}
+
+/// The service manager of a unit with `Type=notify`. The default value notifies nobody.
+#[doc(alias("sd_notify", "watchdog"))]
 #[derive(Debug, Default)]
 pub struct Systemd {
-    socket: Option<UnixDatagram>,
+    /// `sd_notify::notify` blocks while systemd is not reading, so another thread calls it.
+    queue: Option<SyncSender<Notification>>,
     feed_interval: Option<Duration>,
     last_feed: Option<Instant>,
 }
 
 impl Systemd {
-    /// The one that `NOTIFY_SOCKET` and `WATCHDOG_USEC` name, if any.
+    /// The service manager that `NOTIFY_SOCKET` and `WATCHDOG_USEC` describe, if there is one.
     pub fn from_environment() -> Self {
-        let Some(name) = env::var_os("NOTIFY_SOCKET") else { return Self::default() };
-        let socket = connect(&name).inspect_err(|error| {
-            tracing::warn!("cannot reach systemd at {}: {error}", name.display())
-        });
-        let number = |name| env::var(name).ok()?.parse::<u64>().ok();
-        let is_ours = number("WATCHDOG_PID").is_none_or(|pid| pid == u64::from(std::process::id()));
-        let period = number("WATCHDOG_USEC").filter(|_| is_ours).map(Duration::from_micros);
-        let feed_interval = period.map(|period| period / FEEDS_PER_PERIOD);
-        Self { socket: socket.ok(), feed_interval, last_feed: None }
+        if env::var_os("NOTIFY_SOCKET").is_none() {
+            return Self::default();
+        }
+        let (queue, notifications) = mpsc::sync_channel(MAX_QUEUED);
+        thread::spawn(move || send_all(notifications));
+        let feed_interval = sd_notify::watchdog_enabled().map(|period| period / FEEDS_PER_PERIOD);
+        Self { queue: Some(queue), feed_interval, last_feed: None }
     }
 
-    /// Sends `NAME=value`. It is dropped if systemd is not listening.
-    pub(crate) fn tell(&self, assignment: std::fmt::Arguments<'_>) {
-        if let Some(socket) = &self.socket {
-            _ = socket.send(assignment.to_string().as_bytes());
-        }
+    pub(crate) fn notify_ready(&self) {
+        self.notify(Notification::State(NotifyState::Ready));
+    }
+
+    pub(crate) fn notify_stopping(&self) {
+        self.notify(Notification::State(NotifyState::Stopping));
+    }
+
+    /// Sets the line that `systemctl status` shows.
+    pub(crate) fn notify_status(&self, status: String) {
+        self.notify(Notification::Status(status));
     }
 
     /// How long the daemon may sleep before it looks at the watchdog again.
-    pub(crate) fn longest_sleep(&self) -> Option<Duration> {
+    pub(crate) fn max_sleep(&self) -> Option<Duration> {
         self.feed_interval.map(|interval| interval / 2)
     }
 
@@ -47,23 +66,34 @@ impl Systemd {
         let is_due = |interval| self.last_feed.is_none_or(|last| last.elapsed() >= interval);
         if self.feed_interval.is_some_and(is_due) && is_working() {
             self.last_feed = Some(Instant::now());
-            self.tell(format_args!("WATCHDOG=1"));
+            self.notify(Notification::State(NotifyState::Watchdog));
         }
+    }
+
+    fn notify(&self, notification: Notification) {
+        _ = self.queue.as_ref().map(|queue| queue.try_send(notification));
     }
 }
 
-fn connect(name: &OsStr) -> io::Result<UnixDatagram> {
-    let address = match name.as_encoded_bytes() {
-        #[cfg(target_os = "linux")]
-        [b'@', name @ ..] => {
-            <SocketAddr as std::os::linux::net::SocketAddrExt>::from_abstract_name(name)?
+impl Drop for Systemd {
+    fn drop(&mut self) {
+        let (done, is_done) = mpsc::sync_channel(0);
+        self.notify(Notification::Flush(done));
+        _ = is_done.recv_timeout(FLUSH_TIMEOUT);
+    }
+}
+
+fn send_all(notifications: Receiver<Notification>) {
+    for notification in notifications {
+        let sent = match notification {
+            Notification::State(state) => sd_notify::notify(&[state]),
+            Notification::Status(status) => sd_notify::notify(&[NotifyState::Status(&status)]),
+            Notification::Flush(_done) => continue,
+        };
+        if let Err(error) = sent {
+            tracing::warn!("cannot reach systemd at $NOTIFY_SOCKET: {error}");
         }
-        _ => SocketAddr::from_pathname(name)?,
-    };
-    let socket = UnixDatagram::unbound()?;
-    socket.set_nonblocking(true)?;
-    socket.connect_addr(&address)?;
-    Ok(socket)
+    }
 }
 
 #[cfg(test)]
@@ -72,13 +102,12 @@ mod tests {
 
     #[test]
     fn the_watchdog_is_fed_only_when_due_and_only_by_a_manager_that_works() {
-        let (ours, theirs) = UnixDatagram::pair().unwrap();
-        theirs.set_nonblocking(true).unwrap();
+        let (queue, notifications) = mpsc::sync_channel(1);
         let feed_interval = Some(Duration::from_secs(3600));
-        let mut systemd = Systemd { socket: Some(ours), feed_interval, last_feed: None };
+        let mut systemd = Systemd { queue: Some(queue), feed_interval, last_feed: None };
         let fed = [false, true, true].map(|is_working| {
             systemd.feed_watchdog(|| is_working);
-            theirs.recv(&mut [0; 16]).is_ok()
+            matches!(notifications.try_recv(), Ok(Notification::State(NotifyState::Watchdog)))
         });
         assert_eq!(fed, [false, true, false]);
     }

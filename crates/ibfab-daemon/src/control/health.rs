@@ -1,4 +1,4 @@
-//! What a daemon says of its cables.
+//! The answer to `ibfab sm ctl health`: the performance manager's verdicts on cables.
 
 use std::fmt;
 
@@ -7,15 +7,16 @@ use ibfab_mad::Instant;
 use ibfab_sm::{HoldReason, SubnetManager};
 use serde::{Deserialize, Serialize};
 
-use super::HeldCable;
+use super::status::HeldCable;
 
-/// An answer lists at most so many verdicts. Its summary counts them all.
-const MOST_VERDICTS: usize = 2000;
+/// The most verdicts that an answer lists. Its summary counts them all.
+const MAX_VERDICTS: usize = 2000;
 
-/// Cables that cannot be judged come in crowds, so the text lists only so many.
+/// The most cables of unknown condition that the text lists, since there can be thousands.
 const UNKNOWN_SHOWN: usize = 10;
 
 /// The verdicts of a master, each list worst first. It displays as lines for an operator.
+#[doc(alias = "PerfMgr")]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HealthReport {
@@ -25,11 +26,11 @@ pub struct HealthReport {
     pub cables: Vec<JudgedCable>,
     /// The roots of congestion trees.
     pub congestion: Vec<JudgedCable>,
-    /// The cables whose counters cannot tell.
+    /// The cables whose condition cannot be judged from their counters.
     pub unknown: Vec<JudgedCable>,
-    /// Those that suffer from trouble elsewhere, if they were asked for.
+    /// The cables whose errors are caused by another cable, if they were asked for.
     pub victims: Option<Vec<JudgedCable>>,
-    /// The cables that are held for their errors.
+    /// The cables that are kept out of the routes because of their errors.
     pub holds: Vec<HeldCable>,
 }
 
@@ -40,7 +41,7 @@ pub struct JudgedCable {
     /// The verdict.
     #[serde(flatten)]
     pub verdict: Verdict,
-    /// All this in a sentence.
+    /// The verdict as a sentence.
     pub summary: String,
 }
 
@@ -56,7 +57,7 @@ impl HealthReport {
             victims: lists_all.then(Vec::new),
             holds: holds.map(|hold| HeldCable::of(&hold)).collect(),
         };
-        for verdict in manager.verdicts().take(MOST_VERDICTS) {
+        for verdict in manager.verdicts().take(MAX_VERDICTS) {
             let list = match (verdict.condition, &mut report.victims) {
                 (Condition::Victim, None) => break,
                 (Condition::Victim, Some(victims)) => victims,

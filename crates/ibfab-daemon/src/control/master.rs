@@ -1,4 +1,4 @@
-//! What the master of a fabric knows, for a report on it.
+//! Asks the master SM on this machine for its verdicts and held cables, for `ibfab report`.
 
 use std::path::Path;
 
@@ -6,15 +6,19 @@ use ibfab_health::Verdict;
 use ibfab_topo::Fabric;
 use ibfab_wire::smp::SmState;
 
-use super::{HealthReport, HeldCable, Request, Response, ask, sockets_in};
+use super::client::{ask, sockets_in};
+use super::health::HealthReport;
+use super::protocol::{Request, Response};
+use super::status::HeldCable;
 
-/// What [`master_of`] learns.
+/// What the master SM knows about the health of its fabric's cables. [`master_of`] asks for it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MasterView {
-    /// The worst first. `None` if its health is off, or it has yet to read every port.
+    /// Its verdicts, worst first. `None` if its `health` key is off, or it has not yet read every
+    /// port.
     pub verdicts: Option<Vec<Verdict>>,
-    /// The cables that it holds.
+    /// The cables that it keeps out of the routes.
     pub holds: Vec<HeldCable>,
 }
 

@@ -1,4 +1,4 @@
-//! How a daemon is, in plain values.
+//! The answer to `ibfab sm ctl status`, in plain values that can be serialised.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,14 +14,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::journal::seconds;
 
-/// How a daemon is.
+/// The status of a daemon and its subnet manager (SM).
+#[doc(alias = "sminfo")]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Status {
     /// The GUID of its port.
     #[serde(rename = "port_guid")]
     pub guid: Guid,
-    /// Its state in the election.
+    /// Its SM state, such as Master or Standby.
     pub state: SmState,
     /// Its priority.
     pub priority: Priority,
@@ -31,21 +32,21 @@ pub struct Status {
     pub sweeping: bool,
     /// Its last sweep, if it is the master.
     pub last_sweep: Option<SweepSummary>,
-    /// What it keeps in force, or would if it took over. A daemon of release 0.1 does not say.
+    /// The policy that it keeps in force, or would if it took over. Release 0.1 does not send this.
     #[serde(default)]
     pub policy: Option<PolicySummary>,
-    /// The other managers.
+    /// The other SMs of the subnet.
     pub peers: Vec<PeerSummary>,
     /// The cables that are damped, sick or drained.
     pub holds: Vec<HeldCable>,
-    /// What the counters have shown, if it is the master and health is not off.
+    /// A summary of the cables' health, if it is the master and its `health` key is not off.
     #[serde(default)]
     pub health: Option<ibfab_health::Summary>,
     /// What has happened since it started.
     pub counts: Counts,
     /// Its history, if it keeps one.
     #[serde(default)]
-    pub history: Option<super::HistorySummary>,
+    pub history: Option<HistorySummary>,
 }
 
 impl Status {
@@ -112,7 +113,7 @@ pub struct PolicySummary {
     pub sources: BTreeMap<Setting, Source>,
     /// The settings for which this manager's files name another value.
     pub differences: Vec<Setting>,
-    /// All this in a sentence.
+    /// The other fields as a sentence.
     pub summary: String,
 }
 
@@ -136,6 +137,18 @@ impl PolicySummary {
     }
 }
 
+/// The state of the file in which a daemon keeps its history.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct HistorySummary {
+    /// The size of its file.
+    pub bytes: u64,
+    /// The entries that could not be stored since the daemon started.
+    pub lost: u64,
+    /// Why it cannot be written now, if it cannot.
+    pub problem: Option<String>,
+}
+
 /// What a sweep found and did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -146,15 +159,15 @@ pub struct SweepSummary {
     pub seconds: f64,
     /// The switches of the subnet.
     pub switches: usize,
-    /// Its adapters and routers.
+    /// Its HCAs and routers.
     pub hosts: usize,
     /// Its cables.
     pub cables: usize,
     /// The ports that have a link and are not Active.
     pub inactive_ports: usize,
-    /// The ports that discovery cannot see past.
+    /// The ports that have a link, but whose peer discovery could not read.
     pub blocked_ports: usize,
-    /// All this in a sentence.
+    /// The other fields as a sentence.
     pub summary: String,
 }
 
@@ -184,7 +197,7 @@ pub struct PeerSummary {
     pub state: SmState,
     /// `alive`, `unheard`, `dead`, `stalled` or `foreign`.
     pub health: String,
-    /// All this and its place, in a sentence.
+    /// Its state, health and port, as a sentence.
     pub summary: String,
 }
 
@@ -212,14 +225,15 @@ impl PeerSummary {
 pub struct HeldCable {
     /// Its two ends.
     pub ends: [PortLabel; 2],
-    /// Why it is held. A daemon of release 0.1 does not say, and then this is `Drained`.
+    /// Why it is held. Release 0.1 does not send this, and it then reads as `Drained`.
     #[serde(default)]
     pub reason: HoldReason,
-    /// How much longer it must behave. `None` if only an operator ends the hold.
+    /// How many more seconds its link must stay up before routes use it again. `None` if only an
+    /// operator can end the hold.
     pub damped_seconds: Option<u64>,
-    /// It carries traffic even so, since it is the only way to a switch.
+    /// Whether routes use it despite the hold, because it is the only link to a switch.
     pub needed: bool,
-    /// All this in a sentence.
+    /// The other fields as a sentence.
     pub summary: String,
 }
 
@@ -254,15 +268,15 @@ pub struct Counts {
     pub failed_reloads: u64,
     /// Lines of the log that could not be written.
     pub log_lines_lost: u64,
-    /// SMPs that read.
+    /// Get SMPs sent.
     pub gets: u64,
-    /// SMPs that wrote.
+    /// Set SMPs sent.
     pub sets: u64,
-    /// Those of the Sets that were blocks of linear forwarding tables.
+    /// The Sets that wrote a block of a linear forwarding table (LFT).
     pub lft_sets: u64,
     /// SMPs that were sent again.
     pub retries: u64,
-    /// Requests to subnet administration, since it last became master.
+    /// Requests to the SA since this manager last became master.
     pub sa_requests: u64,
 }
 

@@ -1,7 +1,7 @@
 //! A log that never makes its writers wait, and never grows without bound.
 
-mod fold;
 mod line;
+mod repeats;
 mod sink;
 
 use std::path::PathBuf;
@@ -16,18 +16,18 @@ use tracing::subscriber::Interest;
 use tracing::{Level, Metadata, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use self::fold::Folder;
 use self::line::Line;
+use self::repeats::RepeatFilter;
 use self::sink::Sink;
 
-/// So many lines may wait for a slow disk or pipe. Later ones are counted, and dropped.
+/// The most lines that wait for a slow disk or pipe. Later ones are counted, and dropped.
 const QUEUED_LINES: usize = 4096;
 
-const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 enum Message {
     Line(Line),
-    /// There are new settings to look at.
+    /// Wakes the thread, so that it takes `Shared::next_settings`.
     Wake,
     Flush(SyncSender<()>),
 }
@@ -44,6 +44,7 @@ struct Shared {
 ///
 /// A file is rotated at its size limit, and repeats are folded into a count. Lines that cannot be
 /// written are dropped, and a later line says how many.
+#[doc(alias("log_file", "log_max_size", "logrotate"))]
 #[derive(Clone, Debug)]
 pub struct Log {
     queue: SyncSender<Message>,
@@ -52,8 +53,8 @@ pub struct Log {
 }
 
 impl Log {
-    /// Opens the log. If `settings` name no file it is `default_file`, or else standard error,
-    /// which also stands in for a file that cannot be opened.
+    /// Opens the log: the file that `settings` name, or else `default_file`, or else standard
+    /// error. If the file cannot be opened, the log goes to standard error and says why.
     pub fn start(settings: &LogSettings, default_file: Option<PathBuf>) -> Self {
         let (queue, messages) = mpsc::sync_channel(QUEUED_LINES);
         let log = Self { queue, shared: Arc::default(), default_file };
@@ -65,7 +66,7 @@ impl Log {
 
     /// The subscriber to install.
     pub fn subscriber(&self) -> impl Subscriber + Send + Sync + use<> {
-        tracing_subscriber::registry().with(Intake(self.clone()))
+        tracing_subscriber::registry().with(QueueLayer(self.clone()))
     }
 
     /// Takes new settings, and opens the file anew, as is needed after it has been moved away.
@@ -79,7 +80,7 @@ impl Log {
 
     /// Waits until all lines are written, but for no more than two seconds. Returns whether they are.
     pub fn flush(&self) -> bool {
-        let (deadline, (done, is_done)) = (Instant::now() + FLUSH_PATIENCE, mpsc::sync_channel(1));
+        let (deadline, (done, is_done)) = (Instant::now() + FLUSH_TIMEOUT, mpsc::sync_channel(1));
         while self.queue.try_send(Message::Flush(done.clone())).is_err()
             && Instant::now() < deadline
         {
@@ -94,11 +95,12 @@ impl Log {
     }
 }
 
-/// Keeps `tracing-subscriber` out of the public API.
-struct Intake(Log);
+/// Puts events in the log's queue. It is a type of its own so that `tracing-subscriber` stays out
+/// of the public API.
+struct QueueLayer(Log);
 
-impl<S: Subscriber> Layer<S> for Intake {
-    /// A reload can change the level, so no answer may be remembered.
+impl<S: Subscriber> Layer<S> for QueueLayer {
+    /// A reload can change the level, so `tracing` must not cache the result of `enabled`.
     fn register_callsite(&self, _: &'static Metadata<'static>) -> Interest {
         Interest::sometimes()
     }
@@ -120,29 +122,30 @@ impl<S: Subscriber> Layer<S> for Intake {
 }
 
 fn write_lines(messages: &Receiver<Message>, shared: &Shared) {
-    let (mut sink, mut folder, mut losses_told) = (Sink::default(), Folder::default(), 0);
+    let (mut sink, mut repeats, mut losses_reported) = (Sink::new(), RepeatFilter::default(), 0);
     loop {
-        let due = folder.next_due().map(|due| due.saturating_duration_since(Instant::now()));
+        let due = repeats.next_due().map(|due| due.saturating_duration_since(Instant::now()));
         let message = messages.recv_timeout(due.unwrap_or(Duration::MAX));
         let settings = shared.next_settings.lock().unwrap_or_else(PoisonError::into_inner).take();
         let mut lines = Vec::from_iter(settings.and_then(|settings| sink.open(settings)));
         let mut flushed = None;
         match message {
-            Ok(Message::Line(line)) => folder.push(Instant::now(), line, &mut lines),
+            Ok(Message::Line(line)) => repeats.push(Instant::now(), line, &mut lines),
             Ok(Message::Flush(done)) => {
-                folder.finish(&mut lines);
+                repeats.finish(&mut lines);
                 flushed = Some(done);
             }
             Ok(Message::Wake) | Err(RecvTimeoutError::Timeout) => {
-                folder.expire(Instant::now(), &mut lines)
+                repeats.expire(Instant::now(), &mut lines)
             }
             Err(RecvTimeoutError::Disconnected) => return,
         }
         let failures = lines.iter().filter(|line| sink.write(line).is_err()).count() as u64;
         let lost = shared.lost.fetch_add(failures, Ordering::Relaxed) + failures;
-        if lost > losses_told && failures == 0 {
-            let notice = format!("{} line(s) of the log could not be written", lost - losses_told);
-            losses_told = sink.write(&Line::warning(notice)).map_or(losses_told, |()| lost);
+        if lost > losses_reported && failures == 0 {
+            let notice =
+                format!("{} line(s) of the log could not be written", lost - losses_reported);
+            losses_reported = sink.write(&Line::warning(notice)).map_or(losses_reported, |()| lost);
         }
         _ = flushed.map(|done| done.try_send(()));
     }
@@ -179,6 +182,37 @@ mod tests {
             ["log.1", "log"].map(|it| fs::read_to_string(folder.path().join(it)).unwrap());
         assert!(older.len() <= 1000 && newer.len() <= 1000 && newer.ends_with("line 199\n"));
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn logrotate_may_move_or_empty_the_log_and_keeps_its_older_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+        let (path, moved) = (folder.path().join("log"), folder.path().join("log.2"));
+        let mut settings = settings(&path);
+        settings.max_bytes = 100;
+        let log = Log::start(&settings, None);
+        write(&log, || tracing::info!("moved away"));
+        fs::rename(&path, moved).unwrap();
+        for n in 0..10 {
+            write(&log, || tracing::info!("line {n}"));
+            assert!(read("log").ends_with(&format!("line {n}\n")));
+            fs::write(&path, "").unwrap();
+        }
+        assert!(!folder.path().join("log.1").exists());
+        write(&log, || (0..10).for_each(|n| tracing::info!("line {n}")));
+        assert!(read("log.1").contains("line") && read("log.2").ends_with("moved away\n"));
+    }
+
+    #[test]
+    fn a_log_that_cannot_be_renamed_still_keeps_to_its_limit() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("log.1")).unwrap();
+        let mut settings = settings(folder.path().join("log"));
+        settings.max_bytes = 1000;
+        write(&Log::start(&settings, None), || (0..200).for_each(|n| tracing::info!("line {n}")));
+        let text = fs::read_to_string(folder.path().join("log")).unwrap();
+        assert!(text.len() <= 1000 && text.ends_with("line 199\n"));
     }
 
     #[test]

@@ -1,95 +1,108 @@
-//! Where lines end up: a stream, or a file that is rotated at its size limit.
+//! Where the log's lines are written: a stream, or a file that the `rolling-file` crate rotates.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use ibfab_sm::opensm::LogSettings;
+use rolling_file::{BasicRollingFileAppender, RollingConditionBasic};
 
 use super::line::Line;
 
-#[derive(Default)]
 enum Target {
-    #[default]
-    Stderr,
-    Stdout,
-    File(File, PathBuf),
+    /// A standard stream, a device or a pipe, none of which may be renamed.
+    Stream(Box<dyn Write>),
+    File(RotatedFile),
 }
 
-#[derive(Default)]
 pub(super) struct Sink {
     settings: Option<LogSettings>,
     target: Target,
-    /// The last write failed, perhaps in the middle of its line.
-    is_torn: bool,
 }
 
 impl Sink {
-    /// If the file cannot be opened, lines go where they went before, and this returns why.
+    pub(super) fn new() -> Self {
+        Self { settings: None, target: Target::Stream(Box::new(io::stderr())) }
+    }
+
+    /// If the file cannot be opened, the sink keeps its earlier target, and returns a warning.
     pub(super) fn open(&mut self, settings: LogSettings) -> Option<Line> {
         let erases = settings.erases && self.settings.is_none();
         let path = self.settings.insert(settings).file.clone().unwrap_or("stderr".into());
-        self.target = match path.to_str() {
-            Some("stderr") => Target::Stderr,
-            Some("stdout" | "-") => Target::Stdout,
-            _ => match append_to(&path) {
-                Ok(file) => {
-                    _ = erases.then(|| file.set_len(0));
-                    Target::File(file, path)
-                }
-                Err(error) => {
-                    let path = path.display();
-                    return Some(Line::warning(format!(
-                        "cannot open the log {path}: {error}; logging here"
-                    )));
-                }
-            },
-        };
-        None
+        let error = Target::open(&path, erases).map(|target| self.target = target).err()?;
+        Some(Line::warning(format!(
+            "cannot open the log {}: {error}; logging here",
+            path.display()
+        )))
     }
 
     pub(super) fn write(&mut self, line: &Line) -> io::Result<()> {
         let Some(settings) = &self.settings else { return Ok(()) };
-        let mut text = line.render(settings);
-        let written = match &mut self.target {
-            Target::Stderr => io::stderr().write_all(text.as_bytes()),
-            Target::Stdout => io::stdout().write_all(text.as_bytes()),
-            Target::File(file, path) => {
-                if self.is_torn && ends_within_a_line(file) {
-                    text.insert(0, '\n');
+        match &mut self.target {
+            Target::Stream(stream) => stream.write_all(line.render(settings).as_bytes()),
+            Target::File(file) => file.write(line.render(settings), settings.max_bytes),
+        }
+    }
+}
+
+impl Target {
+    fn open(path: &Path, erases: bool) -> io::Result<Self> {
+        Ok(match path.to_str() {
+            Some("stderr") => Self::Stream(Box::new(io::stderr())),
+            Some("stdout" | "-") => Self::Stream(Box::new(io::stdout())),
+            _ => {
+                // If this fails, so does the open, whose error says more.
+                _ = path.parent().map(fs::create_dir_all);
+                let file = File::options().append(true).create(true).open(path)?;
+                if !file.metadata()?.is_file() {
+                    return Ok(Self::Stream(Box::new(file)));
                 }
-                make_room(file, path, settings.max_bytes.saturating_sub(text.len() as u64))
-                    .and_then(|()| file.write_all(text.as_bytes()))
+                _ = erases.then(|| file.set_len(0));
+                // A symbolic link, such as /dev/stderr, stays in place, and its target is rotated.
+                Self::File(RotatedFile::open(path.canonicalize()?)?)
             }
-        };
-        self.is_torn = written.is_err();
+        })
+    }
+}
+
+/// A regular file, which becomes `FILE.1` when it reaches the size limit.
+struct RotatedFile {
+    appender: BasicRollingFileAppender,
+    path: PathBuf,
+    has_failed: bool,
+}
+
+impl RotatedFile {
+    fn open(path: PathBuf) -> io::Result<Self> {
+        // The appender's own size condition would miss a file that another program has emptied, and
+        // reports a failure with `eprintln!`, which can panic. So `write` says when to rotate.
+        let (never, old_files, buffer) = (RollingConditionBasic::new(), 1, 0);
+        let appender =
+            BasicRollingFileAppender::new_with_buffer_capacity(&path, never, old_files, buffer)?;
+        Ok(Self { appender, path, has_failed: false })
+    }
+
+    fn write(&mut self, mut text: String, max_bytes: u64) -> io::Result<()> {
+        if self.has_failed && ends_within_a_line(&self.path) {
+            text.insert(0, '\n');
+        }
+        match self.path.metadata() {
+            Ok(found) if found.len() + text.len() as u64 <= max_bytes => {}
+            // A file that cannot be renamed is emptied, so that the limit still holds.
+            Ok(_) => self.appender.rollover().or_else(|_| File::create(&self.path).map(drop))?,
+            // The file was moved or deleted, and would grow unseen.
+            Err(_) => _ = Self::open(self.path.clone()).map(|reopened| *self = reopened),
+        }
+        let written = self.appender.write_all(text.as_bytes());
+        self.has_failed = written.is_err();
         written
     }
 }
 
-fn append_to(path: &Path) -> io::Result<File> {
-    // If this fails, so does the open, and its error is the one to tell.
-    _ = path.parent().map(fs::create_dir_all);
-    let is_ordinary = path.metadata().map_or(true, |found| found.is_file());
-    File::options().read(is_ordinary).append(true).create(true).open(path)
-}
-
-fn ends_within_a_line(file: &File) -> bool {
-    use std::os::unix::fs::FileExt;
+/// A full disk can take the first part of a line, and refuse the rest.
+fn ends_within_a_line(path: &Path) -> bool {
+    let Ok(file) = File::open(path) else { return false };
     let (last, mut byte) = (file.metadata().ok().and_then(|it| it.len().checked_sub(1)), [0]);
     last.is_some_and(|last| file.read_exact_at(&mut byte, last).is_ok() && byte != *b"\n")
-}
-
-/// The size is asked each time, since someone else may have emptied the file.
-fn make_room(file: &mut File, path: &Path, most_bytes: u64) -> io::Result<()> {
-    let metadata = file.metadata()?;
-    if !metadata.is_file() || metadata.len() <= most_bytes {
-        return Ok(());
-    }
-    // A link, such as /dev/stderr, stays where it is, and what it leads to is rotated.
-    let real = path.canonicalize().unwrap_or(path.to_owned());
-    match fs::rename(&real, real.with_added_extension("1")) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => file.set_len(0),
-        _ => append_to(&real).map(|fresh| *file = fresh),
-    }
 }

@@ -145,7 +145,7 @@ fn systemd_hears_that_it_is_ready_only_once_the_subnet_is_up() {
     );
     let hear_until = |last: &str| {
         let (mut heard, mut bytes) = (String::new(), [0; 4096]);
-        while !heard.ends_with(last) {
+        while !heard.trim_end().ends_with(last) {
             let length = systemd.recv(&mut bytes).unwrap();
             heard += str::from_utf8(&bytes[..length]).unwrap();
         }

@@ -7,45 +7,32 @@ use ibfab_history::{Entry, Error, History, Kind, Recorder, Store, Time};
 use ibfab_sm::opensm::Settings;
 use ibfab_sm::{Event, SubnetManager};
 use ibfab_wire::Guid;
-use serde::{Deserialize, Serialize};
 use tracing::{info, warn};
 
-use crate::control::Feed;
+use crate::control::{EventFeed, HistorySummary};
 
-/// How the history is doing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct HistorySummary {
-    /// The size of its file.
-    pub bytes: u64,
-    /// The entries that could not be stored since the daemon started.
-    pub lost: u64,
-    /// Why it cannot be written now, if it cannot.
-    pub problem: Option<String>,
-}
-
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct EventSinks {
-    feed: Arc<Feed>,
+    feed: Arc<EventFeed>,
     recorder: Option<Recorder>,
 }
 
 impl EventSinks {
-    pub(crate) fn new(feed: Arc<Feed>) -> Self {
-        Self { feed, recorder: None }
+    pub(crate) fn feed(&self) -> Arc<EventFeed> {
+        self.feed.clone()
     }
 
     pub(crate) fn start(&mut self, folder: Option<&Path>, port: Guid, settings: &Settings) {
         let max_bytes = settings.history_max_bytes.unwrap_or(Store::USUAL_BYTES);
         if let Some(path) = folder.filter(|_| max_bytes > 0).map(|it| History::file_in(it, port)) {
             info!(event = "history", "the history is {}", path.display());
-            let complain = |error: &Error| match error {
+            let warn_of = |error: &Error| match error {
                 Error::Damaged(_) => {
                     warn!(event = "history", "{error}; it is set aside, and begun anew")
                 }
                 _ => warn!(event = "history", "the history is not being written: {error}"),
             };
-            self.recorder = Recorder::start(path, max_bytes, complain)
+            self.recorder = Recorder::start(path, max_bytes, warn_of)
                 .inspect_err(|error| warn!(event = "history", "no history: {error}"))
                 .ok();
         }
@@ -56,7 +43,7 @@ impl EventSinks {
         self.feed.add(entry);
     }
 
-    pub(crate) fn note(&self, event: &Event, manager: &SubnetManager) {
+    pub(crate) fn record(&self, event: &Event, manager: &SubnetManager) {
         let now = Time::now();
         Entry::of(now, event).into_iter().for_each(|entry| self.feed.add(entry));
         self.recorder.iter().for_each(|recorder| recorder.add_event(now, event));

@@ -1,7 +1,7 @@
-//! Folds repeats into a count.
+//! Replaces repeated lines of the log with a count.
 //!
-//! A warning is written once a minute, whatever comes between its repeats. Other lines tell a
-//! story in order, so only a run of them is folded.
+//! A repeated warning is written once a minute, whatever lines come between its repeats. The order
+//! of all other lines matters, so only consecutive repeats of them are counted.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use super::line::Line;
 const WINDOW: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED: usize = 256;
 
-struct Seen {
+struct RecentLine {
     latest: Line,
     repeats: u64,
     until: Instant,
@@ -20,14 +20,15 @@ struct Seen {
 
 /// The lines that were written lately, oldest first.
 #[derive(Default)]
-pub(super) struct Folder(Vec<Seen>);
+pub(super) struct RepeatFilter(Vec<RecentLine>);
 
-impl Folder {
+impl RepeatFilter {
     /// Adds to `out` whatever is to be written now.
     pub(super) fn push(&mut self, now: Instant, line: Line, out: &mut Vec<Line>) {
-        let is_same =
-            |seen: &Seen| seen.latest.level == line.level && seen.latest.message == line.message;
-        let ends_its_run = |seen: &Seen| seen.latest.level != Level::WARN && !is_same(seen);
+        let is_same = |seen: &RecentLine| {
+            seen.latest.level == line.level && seen.latest.message == line.message
+        };
+        let ends_its_run = |seen: &RecentLine| seen.latest.level != Level::WARN && !is_same(seen);
         self.forget(out, |seen| seen.until <= now || ends_its_run(seen));
         match self.0.iter().position(is_same) {
             Some(index) => {
@@ -36,7 +37,11 @@ impl Folder {
             }
             None => {
                 if self.0.len() < MAX_REMEMBERED {
-                    self.0.push(Seen { latest: line.clone(), repeats: 0, until: now + WINDOW });
+                    self.0.push(RecentLine {
+                        latest: line.clone(),
+                        repeats: 0,
+                        until: now + WINDOW,
+                    });
                 }
                 out.push(line);
             }
@@ -56,7 +61,7 @@ impl Folder {
         self.forget(out, |_| true);
     }
 
-    fn forget(&mut self, out: &mut Vec<Line>, is_over: impl Fn(&Seen) -> bool) {
+    fn forget(&mut self, out: &mut Vec<Line>, is_over: impl Fn(&RecentLine) -> bool) {
         let repeated = self.0.extract_if(.., |seen| is_over(seen)).filter(|seen| seen.repeats > 0);
         out.extend(repeated.map(|seen| seen.latest.repeated(seen.repeats)));
     }
@@ -70,14 +75,14 @@ mod tests {
 
     #[test]
     fn warnings_fold_across_other_lines_and_changes_only_in_a_run() {
-        let (mut folder, mut out, now) = (Folder::default(), Vec::new(), Instant::now());
+        let (mut filter, mut out, now) = (RepeatFilter::default(), Vec::new(), Instant::now());
         for message in ["hot", "down", "down", "hot", "up", "hot", "down"] {
             let mut line = Line::warning(message.into());
             line.level = if message == "hot" { Level::WARN } else { Level::INFO };
-            folder.push(now, line, &mut out);
+            filter.push(now, line, &mut out);
         }
-        assert_eq!(folder.next_due(), Some(now + WINDOW));
-        folder.expire(now + WINDOW, &mut out);
+        assert_eq!(filter.next_due(), Some(now + WINDOW));
+        filter.expire(now + WINDOW, &mut out);
 
         let words = |line: &Line| {
             line.render(&LogSettings::default())
@@ -88,6 +93,6 @@ mod tests {
         };
         let written: Vec<_> = out.iter().map(words).collect();
         assert_eq!(written, ["hot", "down", "down repeats=1", "up", "down", "hot repeats=2"]);
-        assert_eq!(folder.next_due(), None);
+        assert_eq!(filter.next_due(), None);
     }
 }
