@@ -30,7 +30,7 @@ for file in packaging/monitoring/*; do
   save "$share/ibfab/monitoring/${file##*/}" < "$file"
 done
 save "$share/doc/ibfab/copyright" < LICENSE
-cp -r README.md ARCHITECTURE.md docs "$share/doc/ibfab"
+cp -r README.md ARCHITECTURE.md CHANGELOG.md CONTRIBUTING.md docs "$share/doc/ibfab"
 
 if [[ $format == deb ]]; then
   "$IBFAB" completions zsh | save "$share/zsh/vendor-completions/_ibfab"

@@ -3,10 +3,12 @@
 use std::io;
 use std::process::ExitCode;
 
+use crate::output;
+
 /// What every command returns. Any error converts with `?` and exits 1.
 pub(crate) type Outcome = Result<ExitCode, Failure>;
 
-/// An error and the exit status that it earns.
+/// An error with its exit status.
 #[derive(Debug)]
 pub(crate) struct Failure {
     status: u8,
@@ -19,7 +21,8 @@ impl Failure {
         Self { status: 2, error: error.into() }
     }
 
-    /// Prints the error, unless it is only that our reader, such as `head`, has seen enough.
+    /// Prints the error, and returns its status. A pipe that its reader has closed, as `head` does,
+    /// is no error.
     pub(crate) fn report(self) -> ExitCode {
         let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
             cause.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
@@ -27,7 +30,7 @@ impl Failure {
         if self.error.chain().any(is_closed_pipe) {
             return ExitCode::SUCCESS;
         }
-        crate::output::note(format_args!("error: {:#}", self.error));
+        output::note(format_args!("error: {:#}", self.error));
         ExitCode::from(self.status)
     }
 }

@@ -9,14 +9,19 @@ use ibfab::topo::{self, Fabric, NodeNames, Parsed, Warning, limits};
 use crate::exit::Failure;
 use crate::output;
 
-/// A damaged file can earn thousands of warnings, and the first few tell the story.
+/// A damaged file can cause thousands of warnings, and the first few are enough to show why.
 const WARNINGS_SHOWN: usize = 10;
 
 /// Reads a fabric in any known format, and prints what is wrong with the file.
 pub(crate) fn read_fabric(path: &Path) -> Result<Fabric, Failure> {
+    Ok(read_fabric_and_facts(path)?.fabric)
+}
+
+/// Does the same as [`read_fabric`], and also returns the warnings and what else the file says.
+pub(crate) fn read_fabric_and_facts(path: &Path) -> Result<Parsed, Failure> {
     let parsed = parse_fabric(path)?;
     print_warnings(&topo::topology_file(path), &parsed.warnings);
-    Ok(parsed.fabric)
+    Ok(parsed)
 }
 
 /// Reads a fabric in any known format, and leaves its warnings to the caller.

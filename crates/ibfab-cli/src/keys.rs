@@ -1,4 +1,5 @@
-//! The keys that a tool sends: from a flag, from a file, or from the manager on this host.
+//! The M_Key and other keys that a command sends: from a flag, from a file, or from the SM on this
+//! host.
 
 use std::ffi::OsStr;
 use std::marker::PhantomData;
@@ -13,20 +14,22 @@ use ibfab::sm::Store;
 use ibfab::sm::opensm::{AccessKeys, Error, Options};
 use ibfab::wire::{Guid, MKey, ParseError};
 
-use crate::commands::cache_folder;
 use crate::exit::Failure;
+use crate::folders::CACHE_FOLDER;
 
-/// With none of these no key is sent, since the subnet may be somebody else's.
+/// Without any of these flags no key is sent, since the subnet may be somebody else's.
 #[derive(Debug, clap::Args)]
 pub(crate) struct KeyArguments {
-    /// The M_Key of a protected subnet. Other users of this machine can see it
+    /// The M_Key of a protected subnet. Other users of this machine can see it in the process list
     #[arg(short = 'y', long, alias = "m_key", value_name = "KEY")]
     #[arg(value_parser = secret::<MKey>(), conflicts_with_all = ["key_file", "manager_keys"])]
     m_key: Option<MKey>,
-    /// Read keys from this file: an M_Key alone, or m_key, sa_key and cc_key as in opensm.conf
+    /// Read keys from this file, which holds either one M_Key, or m_key, sa_key and cc_key lines as
+    /// in opensm.conf
     #[arg(long, value_name = "FILE")]
     key_file: Option<PathBuf>,
-    /// Use the keys of this machine's subnet manager. --key-file then stands for its -F
+    /// Use the keys of this machine's SM, from its opensm.conf and guid2mkey. --key-file then names
+    /// its configuration file
     #[arg(long, conflicts_with = "sim")]
     manager_keys: bool,
     #[arg(skip)]
@@ -51,7 +54,7 @@ impl KeyArguments {
     fn read(&self, local: Guid) -> Result<AccessKeys, Error> {
         if self.manager_keys {
             let options = self.key_file.iter().fold(Options::system(), Options::with_file);
-            return AccessKeys::of_manager(&options, &Store::new(cache_folder()), local);
+            return AccessKeys::of_manager(&options, &Store::new(CACHE_FOLDER.path()), local);
         }
         match &self.key_file {
             Some(path) => AccessKeys::from_file(path),

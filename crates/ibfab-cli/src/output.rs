@@ -12,9 +12,9 @@ use atomic_write_file::AtomicWriteFile;
 use ibfab::wire::EscapedJson;
 use serde::Serialize;
 
-use crate::destination::is_redirected_stdout;
+use crate::file_id::is_redirected_stdout;
 
-/// Has `write` print a result.
+/// Calls `write` with a buffered standard output.
 pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     write(&mut out)?;
@@ -27,7 +27,7 @@ pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
     print(|out| writeln!(out, "{}", EscapedJson(&json)))
 }
 
-/// Prints a line for the person at the terminal. Nobody may be listening, which is no error.
+/// Prints a line on standard error. A failure to do so is ignored.
 pub(crate) fn note(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }
@@ -37,7 +37,7 @@ pub(crate) fn warn(warning: impl Display) {
     note(format_args!("warning: {warning}"));
 }
 
-/// Has `write` fill the file at `path`, which changes all at once or not at all. A link is
+/// Calls `write` to fill the file at `path`, which is replaced atomically. A symbolic link is
 /// followed, a device or pipe is written to, and `-` is standard output.
 pub(crate) fn save(
     path: &Path,
@@ -47,7 +47,7 @@ pub(crate) fn save(
         if path == "-" || is_redirected_stdout(path) {
             return print(write);
         }
-        let Some(draft) = open_draft(path)? else {
+        let Some(draft) = open_atomic(path)? else {
             let mut out = BufWriter::new(File::create(path)?);
             return write(&mut out).and_then(|()| out.flush());
         };
@@ -58,13 +58,13 @@ pub(crate) fn save(
     save().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Fails now if [`save`] would find no room for its draft later. It changes nothing.
-pub(crate) fn ensure_savable(path: &Path) -> anyhow::Result<()> {
-    open_draft(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+/// Fails now if [`save`] could not create its temporary file later. It changes nothing.
+pub(crate) fn ensure_writable(path: &Path) -> anyhow::Result<()> {
+    open_atomic(path).map(drop).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// `None` if `path` is something that a rename would destroy, such as `/dev/null`.
-fn open_draft(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
+fn open_atomic(path: &Path) -> io::Result<Option<AtomicWriteFile>> {
     if path.is_file() {
         AtomicWriteFile::open(path.canonicalize()?).map(Some)
     } else if path.is_dir() {

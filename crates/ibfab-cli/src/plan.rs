@@ -1,11 +1,11 @@
-//! What `check`, `diff` and `report` share: plans, work orders and lists of hosts.
+//! What `check` and `diff` share: reading a cabling plan, and printing a work order.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use ibfab::report::findings::Location;
-use ibfab::topo::{Fabric, HostList, Parsed, PlanReader, Step};
+use ibfab::topo::{Fabric, Parsed, PlanReader, Step};
 use serde_json::{Value, json};
 
 use crate::exit::Failure;
@@ -13,7 +13,7 @@ use crate::input;
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct PlanArguments {
-    /// The titles of a spreadsheet's columns, if they cannot be guessed
+    /// The titles of the plan's four columns, if it is a spreadsheet and ibfab cannot guess them
     #[arg(long, value_name = "NAME,PORT,NAME,PORT", value_parser = titles)]
     plan_columns: Option<[String; 4]>,
 }
@@ -64,43 +64,4 @@ pub(crate) fn work_order_to_json(steps: &[Step<'_>]) -> Value {
         json!({ "kind": step.kind(), "summary": step.to_string(), "ports": Vec::from_iter(ports) })
     };
     steps.iter().map(to_json).collect()
-}
-
-/// The value of `--hosts`: a file, `-`, or the list itself.
-#[derive(Debug)]
-pub(crate) struct Hosts {
-    pub(crate) list: HostList,
-    /// The value, if no file has that name.
-    literal: Option<PathBuf>,
-}
-
-impl Hosts {
-    pub(crate) fn read(value: &Path) -> Result<Self, Failure> {
-        let text = value.to_string_lossy();
-        let is_file = value == "-" || value.exists() || text.contains('/');
-        let (name, list) = match is_file {
-            true => (input::name(value), HostList::read(&input::read_bytes(value)?)),
-            false => ("--hosts".to_owned(), text.parse()),
-        };
-        let list = list.with_context(|| name.clone()).map_err(Failure::bad_input)?;
-        if list.names().is_empty() {
-            return Err(Failure::bad_input(anyhow!("{name} names no host")));
-        }
-        Ok(Self { list, literal: (!is_file).then(|| value.to_owned()) })
-    }
-
-    /// One word that is no host, and is not numbered as hosts are, is a file that is not there.
-    pub(crate) fn check_is_meant(&self, absent: &[String]) -> Result<(), Failure> {
-        match (&self.literal, self.list.names(), absent) {
-            (Some(value), [name], [_])
-                if name.ends_with(".txt") || !name.contains(char::is_numeric) =>
-            {
-                Err(Failure::bad_input(anyhow!(
-                    "--hosts: {} is neither a file nor a host on the fabric",
-                    value.display()
-                )))
-            }
-            _ => Ok(()),
-        }
-    }
 }

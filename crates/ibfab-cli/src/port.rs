@@ -11,33 +11,35 @@ use ibfab::mad::Transport;
 use ibfab::sim::{Options, SharedSimulator, Simulator};
 use ibfab::sm::{Config, sweep_once};
 use ibfab::testbed::Testbed;
-use ibfab::topo::{Warning, topology_file};
+use ibfab::topo::Warning;
 use ibfab::umad::{PortSelector, Umad};
 use ibfab::wire::Guid;
 
-use crate::destination::Destination;
 use crate::exit::Failure;
 use crate::input;
+use crate::output_path::OutputPath;
 
 /// Which port to use. With none of these, it is the first InfiniBand port that is Active.
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Port")]
 pub(crate) struct PortArguments {
-    /// Use the local port with this GUID [default: the first Active one; for sm, the one that opensm takes]
+    /// Use the local port with this port GUID [default: the first Active port; for sm, the port
+    /// that opensm would choose]
     #[arg(short, long)]
     pub(crate) guid: Option<Guid>,
-    /// Use this local device or port, such as mlx5_0 or mlx5_0:1
+    /// Use this local HCA or port, such as mlx5_0 or mlx5_0:1
     #[arg(long, value_name = "NAME", conflicts_with = "sim")]
     port: Option<PortSelector>,
-    /// Use a built-in simulation of the fabric in this file, and no hardware
+    /// Simulate the fabric in this topology file, and use no hardware
     #[arg(long, value_name = "FILE")]
     sim: Option<PathBuf>,
-    /// Attach to this node of the simulation [default: where the dump began, or the first host]
+    /// Run on this node of the simulated fabric [default: the node on which the file was made, or
+    /// the first host]
     #[arg(long, value_name = "NAME", requires = "sim", conflicts_with = "guid")]
     sim_host: Option<String>,
     /// Record every MAD in this pcap file, with keys blanked
     #[arg(long, value_name = "FILE")]
-    capture: Option<Destination>,
+    capture: Option<OutputPath>,
     #[arg(skip)]
     sim_warnings: OnceLock<Vec<Warning>>,
 }
@@ -53,10 +55,10 @@ pub(crate) enum Pace {
 
 /// What subnet manager a simulated fabric gets.
 #[derive(Clone, Copy, PartialEq)]
-enum Manager {
+enum SimulatedSm {
     None,
     SweepsOnce,
-    Stays,
+    KeepsRunning,
 }
 
 impl PortArguments {
@@ -69,7 +71,8 @@ impl PortArguments {
         self.sim_warnings.get().map_or(&[], Vec::as_slice)
     }
 
-    /// Chooses as a subnet manager does: by the command line, or by this GUID, or as `opensm` would.
+    /// Chooses the port as an SM does: by the command line, or else by this GUID, or else as
+    /// `opensm` would.
     pub(crate) fn prefer_guid(&mut self, guid: Option<Guid>) {
         if self.port.is_none() && self.sim.is_none() {
             self.guid = guid;
@@ -78,18 +81,19 @@ impl PortArguments {
     }
 
     pub(crate) fn open(&self, pace: Pace) -> Result<Box<dyn Transport>, Failure> {
-        self.recorded(self.open_unrecorded(pace, Manager::None)?)
+        self.recorded(self.open_unrecorded(pace, SimulatedSm::None)?)
     }
 
     /// Like [`open`](Self::open), for a command that needs LIDs and routes: a simulated fabric is
     /// first brought up by one sweep of a subnet manager.
-    pub(crate) fn open_managed(&self, pace: Pace) -> Result<Box<dyn Transport>, Failure> {
-        self.recorded(self.open_unrecorded(pace, Manager::SweepsOnce)?)
+    pub(crate) fn open_configured(&self, pace: Pace) -> Result<Box<dyn Transport>, Failure> {
+        self.recorded(self.open_unrecorded(pace, SimulatedSm::SweepsOnce)?)
     }
 
-    /// Like [`open_managed`](Self::open_managed), but the manager stays, to answer queries.
-    pub(crate) fn open_administered(&self) -> Result<Box<dyn Transport>, Failure> {
-        self.recorded(self.open_unrecorded(Pace::Unbounded, Manager::Stays)?)
+    /// Like [`open_configured`](Self::open_configured), but the simulated SM keeps running, so that
+    /// its SA answers queries.
+    pub(crate) fn open_with_sa(&self) -> Result<Box<dyn Transport>, Failure> {
+        self.recorded(self.open_unrecorded(Pace::Unbounded, SimulatedSm::KeepsRunning)?)
     }
 
     fn recorded(&self, transport: Box<dyn Transport>) -> Result<Box<dyn Transport>, Failure> {
@@ -99,7 +103,11 @@ impl PortArguments {
         Ok(Box::new(Recorder::new(transport, writer)))
     }
 
-    fn open_unrecorded(&self, pace: Pace, manager: Manager) -> Result<Box<dyn Transport>, Failure> {
+    fn open_unrecorded(
+        &self,
+        pace: Pace,
+        manager: SimulatedSm,
+    ) -> Result<Box<dyn Transport>, Failure> {
         // OpenSM takes GUID 0 to mean no choice.
         let guid = self.guid.filter(|&guid| guid != Guid::ZERO);
         let Some(path) = &self.sim else {
@@ -107,16 +115,13 @@ impl PortArguments {
             let selector = guid.into_iter().fold(selector, PortSelector::with_guid);
             return Ok(Box::new(Umad::open(&selector)?));
         };
-        let parsed = input::parse_fabric(path)?;
-        input::print_warnings(
-            &topology_file(path),
-            self.sim_warnings.get_or_init(|| parsed.warnings),
-        );
+        let parsed = input::read_fabric_and_facts(path)?;
+        self.sim_warnings.get_or_init(|| parsed.warnings);
         let simulator = Simulator::new(&parsed.fabric, Options::default());
         let name = self.sim_host.clone().or(guid.map(|guid| guid.to_string()));
         let port = name.map_or_else(|| simulator.default_port(), |name| simulator.find_port(&name));
         let port = port.map_err(Failure::bad_input)?;
-        if manager == Manager::Stays {
+        if manager == SimulatedSm::KeepsRunning {
             let guid = simulator.node_info(port).port_guid().to_string();
             let testbed = Testbed::without_manager(simulator);
             testbed.add_manager(&guid, Config::default())?;
@@ -127,7 +132,7 @@ impl PortArguments {
             Pace::Unbounded => SharedSimulator::new(simulator),
             Pace::RealTime => SharedSimulator::paced(simulator),
         };
-        if manager == Manager::SweepsOnce {
+        if manager == SimulatedSm::SweepsOnce {
             sweep_once(simulator.port(port), Config::default())?;
         }
         Ok(Box::new(simulator.port(port)))

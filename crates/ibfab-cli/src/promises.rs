@@ -1,4 +1,5 @@
-//! The parser itself, held against the released flags and against every command that is shown.
+//! Tests the parser against the released flags, and against every command in the manual and the
+//! help.
 
 use std::ffi::OsString;
 use std::fmt::Write;
@@ -7,8 +8,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, Command, CommandFactory};
 use ibfab_testkit::{ManualPage, assert_snapshot};
 
-use crate::Arguments;
-use crate::commands::respell;
+use crate::commands::{CommandLine, normalise_sm_flags};
 
 fn with_descendants(command: &Command) -> Vec<&Command> {
     let mut children: Vec<_> = command.get_subcommands().collect();
@@ -44,7 +44,7 @@ fn describe(argument: &Arg) -> String {
 
 #[test]
 fn flags_stay_as_released() {
-    let (mut ibfab, mut text) = (Arguments::command(), String::new());
+    let (mut ibfab, mut text) = (CommandLine::command(), String::new());
     ibfab.build();
     for command in with_descendants(&ibfab) {
         text += command.get_bin_name().unwrap_or("ibfab");
@@ -72,7 +72,8 @@ fn calls(line: &str) -> Vec<Vec<OsString>> {
 }
 
 fn errors(line: &str) -> impl Iterator<Item = clap::Error> {
-    let parse = |words| Arguments::command().try_get_matches_from(respell(words)).err();
+    let parse =
+        |words| CommandLine::command().try_get_matches_from(normalise_sm_flags(words)).err();
     calls(line).into_iter().filter_map(parse).filter(clap::Error::use_stderr)
 }
 
@@ -102,8 +103,17 @@ fn every_command_of_the_manual_parses() {
 }
 
 #[test]
+fn the_manual_lists_every_kind_of_finding() {
+    let page = ManualPage::all().into_iter().find(|page| page.name == "check.md").unwrap();
+    for kind in ibfab::report::findings::Kind::ALL {
+        let is_listed = page.spans.iter().any(|span| span == kind.name());
+        assert!(is_listed, "add a row for `{kind}` to the table of findings in check.md");
+    }
+}
+
+#[test]
 fn every_example_of_the_help_parses() {
-    for command in with_descendants(&Arguments::command()) {
+    for command in with_descendants(&CommandLine::command()) {
         let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
         let help = help.replace("\\\n      ", "");
         // Two spaces part an example from its explanation.

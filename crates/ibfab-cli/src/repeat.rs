@@ -1,4 +1,4 @@
-//! The beat of a command that does the same thing until it is counted out or stopped.
+//! The timer of a command that repeats until it has reached its count, or is interrupted.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,9 +9,9 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
 /// How long a signal may go unnoticed.
-const NAP: Duration = Duration::from_millis(50);
+const SIGNAL_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Gives out turns. SIGINT or SIGTERM ends them, so that the command can sum up.
+/// Times the repetitions. SIGINT or SIGTERM ends them, so that the command can print its summary.
 pub(crate) struct Repeat {
     interval: Duration,
     left: Option<u64>,
@@ -23,7 +23,7 @@ impl Repeat {
     pub(crate) fn new(interval: Duration, count: Option<u64>) -> io::Result<Self> {
         let is_stopped = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM] {
-            // A second signal does not wait for the turn to end.
+            // A second signal ends the process at once.
             flag::register_conditional_default(signal, is_stopped.clone())?;
             flag::register(signal, is_stopped.clone())?;
         }
@@ -34,8 +34,9 @@ impl Repeat {
         self.is_stopped.load(Ordering::Relaxed)
     }
 
-    /// Waits for the next turn, if there is one. Turns that were missed are not made up.
-    pub(crate) fn next_turn(&mut self) -> bool {
+    /// Waits until the next repetition is due, and returns `false` if there is none. Repetitions
+    /// that were missed are skipped.
+    pub(crate) fn wait_for_next(&mut self) -> bool {
         if self.left == Some(0) {
             return false;
         }
@@ -44,7 +45,7 @@ impl Repeat {
         while let Some(rest) = self.due.checked_duration_since(Instant::now())
             && !self.is_stopped()
         {
-            thread::sleep(rest.min(NAP));
+            thread::sleep(rest.min(SIGNAL_POLL_INTERVAL));
         }
         self.due += self.interval;
         !self.is_stopped()

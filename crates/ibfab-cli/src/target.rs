@@ -7,10 +7,11 @@ use crate::exit::Failure;
 use crate::output;
 
 /// How the commands that take one port say so in their help.
-pub(crate) const HELP: &str = "A LID, GUID, GID, host name, node description or directed route. \
+pub(crate) const HELP: &str = "A LID, GUID, GID, host name, node description or directed route (DR). \
     Add [N] for port N of that node";
 
-/// A name that leads nowhere is bad input. What was sought may lie behind a silent node.
+/// Turns a failed look-up into a failure. A name that fits no port is bad input, and the problems
+/// of discovery are printed too, since the port may lie behind a node that did not answer.
 pub(crate) fn explain(subnet: &Subnet, error: NameError) -> Failure {
     if matches!(error, NameError::NoRoute(_) | NameError::NoLid(_)) {
         return error.into();

@@ -1,4 +1,4 @@
-//! Learns how requests for counters can reach their ports from the local one.
+//! Learns the SL, the P_Key and the M_Key with which the local port can reach each PMA.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use ibfab_wire::smp::CapabilityMask;
 use ibfab_wire::{Lid, MKey, PKey, Sl};
 
 /// The access to the subnet that `scanner` has discovered.
-pub(crate) fn to_scanned(
+pub(crate) fn for_scanned_subnet(
     transport: &mut impl Transport,
     scanner: &mut Scanner,
 ) -> Result<Access, TransportError> {
@@ -25,26 +25,30 @@ pub(crate) fn to_scanned(
         access.bar_strangers(scanner.subnet(), local.p_key);
     }
     let subnet = scanner.subnet();
-    if let Some(mut client) = master_of(transport, subnet) {
+    if let Some(mut client) = sa_client_if_managed(transport, subnet) {
         path_sls(&mut client).into_iter().flatten().for_each(|(lid, sl)| access.set_sl(lid, sl));
     }
     Ok(access)
 }
 
-/// The key that has opened each port.
+/// The M_Key to which each port has answered.
 pub(crate) fn keys_of(subnet: &Subnet) -> Keyring {
     Keyring::new([], subnet.end_ports().map(|(_, port)| (port.guid(), port.m_key())))
 }
 
-/// A client of subnet administration, unless no port of `subnet` runs a manager.
-pub(crate) fn master_of<T: Transport>(transport: T, subnet: &Subnet) -> Option<Client<T>> {
+/// A client of the SA, unless no port of `subnet` has IsSM set.
+pub(crate) fn sa_client_if_managed<T: Transport>(
+    transport: T,
+    subnet: &Subnet,
+) -> Option<Client<T>> {
     let mut masks = subnet.end_ports().filter_map(|(_, port)| Some(port.info()?.capability_mask()));
     let m_key = subnet.local().map(|local| subnet[local].m_key()).unwrap_or_default();
-    masks.any(|mask| mask.contains(CapabilityMask::IS_SM)).then(|| master(transport, m_key))?
+    masks.any(|mask| mask.contains(CapabilityMask::IS_SM)).then(|| sa_client(transport, m_key))?
 }
 
-/// What it is asked is only ever a help, so a master that hangs is soon given up.
-pub(crate) fn master<T: Transport>(transport: T, m_key: MKey) -> Option<Client<T>> {
+/// A client of the SA with a short timeout and one retry, since the callers can do without its
+/// answers.
+pub(crate) fn sa_client<T: Transport>(transport: T, m_key: MKey) -> Option<Client<T>> {
     let limits = Limits::default().with_timeout(Duration::from_secs(1)).with_retries(1);
     let client = Client::connect_with(ibfab_mad::Client::new(transport).with_m_key(m_key)).ok()?;
     Some(client.with_limits(limits))

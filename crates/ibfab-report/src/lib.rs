@@ -12,6 +12,8 @@
 //! # Ok::<(), ibfab_topo::GenerateError>(())
 //! ```
 
+// `access`, `metrics`, `plot` and `slurm` use no other module. `findings` uses `access`, `counters`
+// uses `access`, `metrics` and `plot`, and `page` uses `findings`.
 #[cfg(any(feature = "counters", feature = "findings"))]
 mod access;
 #[cfg(feature = "counters")]

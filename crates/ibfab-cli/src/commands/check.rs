@@ -12,14 +12,15 @@ use serde_json::{Value, json};
 
 use crate::colour::{self, paint};
 use crate::exit::{Failure, Outcome};
-use crate::plan::{Hosts, PlanArguments, work_order_to_json, write_work_order};
+use crate::hosts::Hosts;
+use crate::plan::{PlanArguments, work_order_to_json, write_work_order};
 use crate::repeat::seconds;
 use crate::source::SourceArguments;
 use crate::{input, output};
 
 const STEPS_SHOWN: usize = 25;
 
-/// Find what is wrong with a live or saved fabric. Changes nothing
+/// Find what is wrong with a live or saved fabric, like ibdiagnet. Changes nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab check                                       the live fabric, under any subnet manager
@@ -32,18 +33,21 @@ Exits 1 if there is an error or a warning. Notes do not count.")]
 pub(crate) struct Arguments {
     /// A saved fabric, a folder from `ibfab route --out`, or - for standard input [default: the live fabric]
     file: Option<PathBuf>,
-    /// Compare with this plan: a topology, a cabling list, a spreadsheet as CSV, or an ibdm file
+    /// Compare with this cabling plan: a topology file, a cabling list, a spreadsheet as CSV, or an
+    /// ibdm file
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
     #[command(flatten)]
     columns: PlanArguments,
-    /// Judge only what a job on these hosts would use: a file, or a list as Slurm writes it
+    /// Check only the links that a job on these hosts would use. Give a file of host names, or a
+    /// Slurm hostlist such as 'node[01-16]'
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
-    /// Compare with this earlier dump
+    /// Compare with this earlier topology file of the same fabric
     #[arg(long, value_name = "FILE", conflicts_with = "plan")]
     since: Option<PathBuf>,
-    /// Watch the error counters for this many seconds, or with 0 not at all
+    /// Read the error counters twice, this many seconds apart, to find those that rise. 0 skips
+    /// them
     #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
     #[arg(conflicts_with = "file")]
     watch_errors: Duration,
@@ -65,20 +69,24 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
 
     let (fabric, cluster) = (&survey.fabric, Cluster::new(&survey.fabric));
     let found = hosts.as_ref().map(|hosts| cluster.find_hosts(&hosts.list));
-    hosts.iter().zip(&found).try_for_each(|(hosts, found)| hosts.check_is_meant(&found.absent))?;
-    let (mut inspection, mut steps) = (survey.inspection().with_hosts(found.as_ref()), Vec::new());
+    hosts
+        .iter()
+        .zip(&found)
+        .try_for_each(|(hosts, found)| hosts.ensure_no_missing_file(&found.absent))?;
+    let (mut inspection, mut steps) =
+        (survey.inspection().with_cluster(&cluster).with_hosts(found.as_ref()), Vec::new());
     if let Some(old) = &old {
         let is_plan = arguments.plan.is_some();
         let baseline = if is_plan { Baseline::Plan } else { Baseline::guess(old, fabric) };
         inspection = inspection.with_baseline(old, baseline);
-        // What a damaged file lacks is no work, and neither is the rest of the fabric for a job.
+        // There is no work order for a damaged file, whose gaps are not real, or for a job's hosts.
         if is_plan && survey.is_whole() && hosts.is_none() {
             steps = Comparison::new(old, fabric, baseline).work_order();
         }
     }
-    let report = Report {
+    let report = CheckResult {
         fabric,
-        cluster,
+        cluster: &cluster,
         steps,
         findings: inspection.findings(),
         skipped: inspection.skipped(),
@@ -105,16 +113,16 @@ fn read_baseline(arguments: &Arguments, fabric: &Fabric) -> Result<Option<Fabric
     Ok(Some(parsed.fabric))
 }
 
-struct Report<'a> {
+struct CheckResult<'a> {
     fabric: &'a Fabric,
-    cluster: Cluster<'a>,
+    cluster: &'a Cluster<'a>,
     steps: Vec<Step<'a>>,
     findings: Vec<Finding>,
     skipped: Vec<Skipped>,
     verdicts: Vec<ibfab::health::Verdict>,
 }
 
-impl Report<'_> {
+impl CheckResult<'_> {
     fn count(&self, severity: Severity) -> usize {
         self.findings.iter().filter(|finding| finding.severity == severity).count()
     }
@@ -146,13 +154,14 @@ impl Report<'_> {
 
     fn write(&self, out: &mut dyn Write, lists_all: bool) -> io::Result<()> {
         for Finding { severity, cause, places, next_step, .. } in &self.findings {
-            let (style, few) = match severity {
+            let (style, max_shown) = match severity {
                 Severity::Error => (colour::BAD, 4),
-                Severity::Warning => (colour::DOUBTFUL, 3),
+                Severity::Warning => (colour::WARNING, 3),
                 _ => (colour::NEUTRAL, 1),
             };
             // A last place takes no more room than saying that it was left out.
-            let shown = if lists_all || places.len() <= few + 1 { places.len() } else { few };
+            let shown =
+                if lists_all || places.len() <= max_shown + 1 { places.len() } else { max_shown };
             writeln!(out, "{}: {cause}", paint(style, severity))?;
             for place in &places[..shown] {
                 writeln!(out, "    {place}")?;

@@ -8,9 +8,9 @@ use ibfab::topo::{Design, Loss, Plan};
 use ibfab::wire::{LinkRate, Lmc};
 use serde_json::{Value, json};
 
-use crate::destination::Destination;
 use crate::exit::{Failure, Outcome};
 use crate::output;
+use crate::output_path::OutputPath;
 
 /// Size a fat tree or a rail-optimised cluster, and write its topology and cabling list
 #[derive(Debug, clap::Args)]
@@ -27,19 +27,20 @@ pub(crate) struct Arguments {
     /// Servers of a rail-optimised cluster, in place of --hosts
     #[arg(long, conflicts_with = "hosts", requires = "rails")]
     servers: Option<usize>,
-    /// Adapters in each server, every one on a leaf of its own
+    /// HCAs in each server. Each is cabled to a different leaf
     #[arg(long, requires = "servers")]
     rails: Option<usize>,
-    /// Storage servers beside them, on leaves of their own
+    /// Storage servers to add, on leaves of their own
     #[arg(long, value_name = "SERVERS", requires = "servers")]
     storage: Option<usize>,
-    /// Adapters in each storage server
+    /// HCAs in each storage server
     #[arg(long, value_name = "ADAPTERS", default_value_t = 2, requires = "storage")]
     storage_adapters: usize,
     /// Ports on each switch
     #[arg(long)]
     radix: usize,
-    /// The most that a leaf's hosts may outweigh its uplinks, such as 2 or 5:3
+    /// The highest allowed ratio of a leaf's host bandwidth to its uplink bandwidth, such as 2 or
+    /// 5:3
     #[arg(long, value_name = "RATIO", default_value = "1", value_parser = ratio)]
     oversubscription: f64,
     /// The rate of the hosts' links
@@ -48,21 +49,22 @@ pub(crate) struct Arguments {
     /// The rate of the links between switches [default: the hosts' rate]
     #[arg(long, value_name = "RATE")]
     uplink_rate: Option<LinkRate>,
-    /// Consider only trees of this height, from 1 to 3
+    /// Consider only trees with this many tiers of switches, from 1 to 3
     #[arg(long)]
     tiers: Option<usize>,
     /// Count LIDs for this LMC
     #[arg(short, long, default_value = "0")]
     lmc: Lmc,
-    /// Which of the plans to write
+    /// The number of the plan that --topology and --cabling write
     #[arg(long, value_name = "NUMBER", default_value_t = 1)]
     plan: usize,
-    /// Write the plan's topology here, in ibnetdiscover's format, or with - print it
-    #[arg(long, value_name = "FILE", value_parser = Destination::or_stdout())]
-    topology: Option<Destination>,
-    /// Write the plan's cabling list here, as CSV, or with - print it
-    #[arg(long, value_name = "FILE", value_parser = Destination::or_stdout())]
-    cabling: Option<Destination>,
+    /// Write the plan's topology to this file in ibnetdiscover's format, or to standard output with
+    /// -
+    #[arg(long, value_name = "FILE", value_parser = OutputPath::or_stdout())]
+    topology: Option<OutputPath>,
+    /// Write the plan's cabling list to this CSV file, or to standard output with -
+    #[arg(long, value_name = "FILE", value_parser = OutputPath::or_stdout())]
+    cabling: Option<OutputPath>,
     /// Print the plans as JSON
     #[arg(long)]
     json: bool,
@@ -70,7 +72,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> Outcome {
     let mut files = arguments.topology.iter().chain(&arguments.cabling);
-    let prints_a_file = files.any(Destination::is_stdout);
+    let prints_a_file = files.any(OutputPath::is_stdout);
     if prints_a_file && arguments.json {
         return Err(Failure::bad_input(anyhow!("--json needs standard output for itself")));
     }

@@ -14,7 +14,7 @@ use crate::{input, output};
 
 /// Compare a fabric with an earlier dump or with its plan
 ///
-/// Against a plan it ends with a work order: which plug to move to which port.
+/// A comparison with a plan ends with a work order, which says which plug to move to which port.
 ///
 /// Exits 1 if they differ, or if either file is damaged or cut short.
 #[derive(Debug, clap::Args)]
@@ -25,9 +25,9 @@ use crate::{input, output};
 pub(crate) struct Arguments {
     /// The earlier dump or the plan, or - for standard input
     old: PathBuf,
-    /// The fabric as it is, or - for standard input
+    /// The topology file of the fabric as it is now, or - for standard input
     new: PathBuf,
-    /// OLD is a plan: ignore GUIDs and LIDs [default: if no GUID is in both]
+    /// Treat OLD as a plan, and ignore GUIDs and LIDs [default: only if no GUID is in both files]
     #[arg(long)]
     plan: bool,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use ibfab::wire::LinkRate;
 use crate::exit::{Failure, Outcome};
 use crate::output;
 
-/// Print a fabric of a well-known shape, in ibnetdiscover's format
+/// Generate a topology of a well-known shape, in ibnetdiscover's format
 #[derive(Debug, clap::Args)]
 #[command(
     subcommand_value_name = "SHAPE",
@@ -22,13 +22,14 @@ use crate::output;
 pub(crate) struct Arguments {
     #[command(subcommand)]
     shape: ShapeArguments,
-    /// Leave out this share, from 0 to 1, of the cables between switches, but keep it connected
+    /// Remove this share, from 0 to 1, of the cables between switches. The fabric stays connected
     #[arg(long, global = true, value_name = "SHARE", default_value_t = 0.0, display_order = 20)]
     cut: f64,
-    /// Plug one end of so many cables between switches into some other switch
+    /// Miswire this many cables between switches, by moving one end to another switch
     #[arg(long, global = true, value_name = "N", default_value_t = 0, display_order = 20)]
     stray: usize,
-    /// Then damage a share of it: cables:0.02 and switches:0.1 remove, slow:0.05 narrows cables to 1x
+    /// Damage the finished fabric: cables:0.02 removes 2% of the cables, switches:0.1 removes 10%
+    /// of the switches, and slow:0.05 narrows 5% of the links to 1x
     #[arg(
         long,
         global = true,
@@ -46,7 +47,7 @@ pub(crate) struct Arguments {
     /// Plug each switch's cables into its ports in a random order
     #[arg(long, global = true, display_order = 23)]
     shuffle_ports: bool,
-    /// Deal out GUIDs in a random order, as on delivered hardware
+    /// Assign GUIDs in a random order, as on delivered hardware
     #[arg(long, global = true, display_order = 24)]
     shuffle_guids: bool,
     /// Give every port a LID, as if a subnet manager had run
@@ -70,15 +71,16 @@ enum ShapeArguments {
         after_help = "Example, the same as `k-ary 8`:\n  ibfab gen fat-tree --hosts 4 4:4 8:4"
     )]
     FatTree {
-        /// Each tier above the leaves, lowest first: the switches below each of its switches, its
-        /// switches above each of those, and the cables between such a pair
+        /// One entry for each tier above the leaves, lowest first. CHILDREN is the number of
+        /// switches below each switch of the tier, PARENTS the number of the tier's switches above
+        /// each of those, and CABLES the number of cables between such a pair
         #[arg(required = true, value_name = "CHILDREN:PARENTS[:CABLES]", value_parser = tier)]
         tiers: Vec<Tier>,
         /// Hosts on each leaf
         #[arg(long)]
         hosts: usize,
     },
-    /// A rail-optimised tree: each adapter of a server is on a leaf of its own
+    /// A rail-optimised tree, in which each HCA of a server is cabled to a different leaf
     Rail {
         /// Groups of servers, each with a leaf for each rail
         #[arg(long, default_value_t = 1)]
@@ -86,7 +88,7 @@ enum ShapeArguments {
         /// Servers in a group
         #[arg(long)]
         servers: usize,
-        /// Adapters in a server
+        /// HCAs in each server
         #[arg(long, default_value_t = 8)]
         rails: usize,
         /// Switches above the leaves
@@ -119,7 +121,7 @@ enum ShapeArguments {
         /// Director switches
         #[arg(long, default_value_t = 2)]
         directors: usize,
-        /// Line cards that take those cables, in each director
+        /// Line cards in each director that take those uplinks
         #[arg(long)]
         cards: usize,
         /// Further line cards in each director, each with as many hosts as a leaf
@@ -150,7 +152,7 @@ enum ShapeArguments {
     /// Two-tier trees that are joined spine to spine, or a dragonfly+
     #[command(alias = "dragonfly-plus")]
     Islands {
-        /// Trees
+        /// The number of trees
         #[arg(value_name = "COUNT")]
         islands: usize,
         #[command(flatten)]
@@ -159,9 +161,9 @@ enum ShapeArguments {
         #[arg(long)]
         global_cables: usize,
     },
-    /// A grid whose every line is a ring
+    /// A grid of switches that wraps around along each axis
     Torus(Grid),
-    /// A grid in which each switch is cabled to all others on each of its lines
+    /// A grid in which each switch is cabled to all others in line with it along each axis
     Hyperx(Grid),
     /// Groups of switches, all cabled to each other, with one cable between any two groups
     Dragonfly {
@@ -244,7 +246,7 @@ struct TwoTiers {
     /// Switches with hosts in a tree
     #[arg(long)]
     leaves: usize,
-    /// Switches above them
+    /// Spine switches above those leaves
     #[arg(long)]
     spines: usize,
     /// Hosts on each leaf

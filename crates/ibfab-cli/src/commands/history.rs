@@ -6,43 +6,46 @@ use std::process::ExitCode;
 use anyhow::anyhow;
 use ibfab::history::{History, Kind, NameError, Query, Time, TimeError};
 
-use super::cache_folder;
 use crate::exit::{Failure, Outcome};
+use crate::folders::CACHE_FOLDER;
 use crate::output;
 
 /// Show what happened to the fabric, a node or a cable, and when
 ///
-/// It reads what `ibfab sm` keeps in $OSM_CACHE_DIR or /var/cache/opensm, whether the manager runs
-/// or not, and sends nothing into the fabric.
+/// It reads the history that `ibfab sm` keeps in $OSM_CACHE_DIR or /var/cache/opensm. The SM need
+/// not be running, and nothing is sent into the fabric.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab history leaf3 7                     that port's cable: its errors, flaps and holds
-  ibfab history node07 --since 3d           every adapter of that host
-  ibfab history --since tuesday --changes   what is not as it was then")]
+  ibfab history node07 --since 3d           every HCA of that host
+  ibfab history --since tuesday --changes   only what differs from then")]
 pub(crate) struct Arguments {
     /// A description, host name, GUID or LID [default: the whole fabric]
     node: Option<String>,
     /// Only this port, and its cable
     port: Option<u8>,
-    /// Leave out what is older: 90m, 3d, yesterday, tuesday, 14:30 or '2027-01-05 14:30'
+    /// Show only entries from this time on: 90m, 3d, yesterday, tuesday, 14:30 or '2027-01-05
+    /// 14:30'
     #[arg(long, value_name = "TIME", value_parser = time)]
     since: Option<Time>,
-    /// Leave out what is newer
+    /// Show only entries up to this time
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<Time>,
-    /// Only what changed, and has not changed back
+    /// Show only what has changed in that time, and has not changed back
     #[arg(long)]
     changes: bool,
     /// Only entries of these kinds, such as errors,link_down
     #[arg(long, value_name = "KINDS", value_delimiter = ',')]
     kind: Vec<Kind>,
-    /// Also sweeps, traps and rewritten registers, which are left out unless a node is named
+    /// Also show sweeps, traps and attributes that the SM had to rewrite. Without this flag, they
+    /// are shown only if a node is named
     #[arg(long, conflicts_with = "kind")]
     all: bool,
-    /// Only the latest so many
+    /// Show only the latest N entries
     #[arg(long, value_name = "N", default_value_t = Query::USUAL_LIMIT)]
     last: usize,
-    /// Read this store instead. Give it twice for those of a master and its standby
+    /// Read this history file instead. Give the flag twice to merge the files of a master and its
+    /// standby
     #[arg(long, value_name = "PATH")]
     file: Vec<PathBuf>,
     /// Print the entries as JSON
@@ -56,7 +59,7 @@ fn time(text: &str) -> Result<Time, TimeError> {
 
 pub(crate) fn run(arguments: Arguments) -> Outcome {
     let history = match &arguments.file[..] {
-        [] => History::in_folder(&cache_folder()),
+        [] => History::in_folder(&CACHE_FOLDER.path()),
         [folder] if folder.is_dir() => History::in_folder(folder),
         files => History::open(files),
     };

@@ -37,7 +37,7 @@ pub(crate) struct Pages {
 pub(crate) fn completions(arguments: Completions) -> Outcome {
     // The generator panics if a write fails, so it gets a buffer.
     let mut script = Vec::new();
-    let mut command = crate::Arguments::command();
+    let mut command = super::CommandLine::command();
     clap_complete::generate(arguments.shell, &mut command, "ibfab", &mut script);
     output::print(|out| out.write_all(&script))?;
     Ok(ExitCode::SUCCESS)
@@ -45,7 +45,7 @@ pub(crate) fn completions(arguments: Completions) -> Outcome {
 
 pub(crate) fn pages(Pages { out }: Pages) -> Outcome {
     fs::create_dir_all(&out).with_context(|| format!("cannot make {}", out.display()))?;
-    let mut command = crate::Arguments::command().disable_help_subcommand(true);
+    let mut command = super::CommandLine::command().disable_help_subcommand(true);
     command.build();
     let count = write_pages(&command, &out)?;
     output::note(format_args!("wrote {count} pages to {}", out.display()));

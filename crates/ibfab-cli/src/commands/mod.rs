@@ -17,16 +17,22 @@ mod report;
 mod route;
 mod set_port;
 mod sim;
-mod sim_exec;
 mod sm;
 mod status;
 mod trace;
 mod traffic;
 mod what_if;
 
-pub(crate) use self::discover::ScanArguments;
-pub(crate) use self::sm::{cache_folder, respell};
+pub(crate) use self::sm::normalise_sm_flags;
 use crate::exit::Outcome;
+
+/// An InfiniBand subnet manager, with tools to plan, route and inspect fabrics.
+#[derive(Debug, clap::Parser)]
+#[command(name = "ibfab", version)]
+pub(crate) struct CommandLine {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
 
 #[derive(Debug, clap::Subcommand)]
 pub(crate) enum Command {

@@ -11,18 +11,18 @@ use ibfab::scan::query::Target;
 use ibfab::wire::{Escaped, Lid};
 use serde_json::json;
 
-use super::discover::ScanArguments;
 use crate::exit::{Failure, Outcome};
 use crate::port::Pace;
 use crate::repeat::{Repeat, seconds};
+use crate::scan::ScanArguments;
 use crate::{output, target};
 
-/// Time round trips to a port, or answer them. Works with ibping in both roles
+/// Measure round trips to a port, or answer them. Works with ibping in both roles
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab ping --serve          on the far host; or run ibping -S there
   ibfab ping node02 -c 5
-  ibfab ping leaf1 --agent    needs no program at the far end
+  ibfab ping leaf1 --agent    ask the SMA, so that no program is needed at the far end
 
 Exits 1 if any ping was lost.")]
 pub(crate) struct Arguments {
@@ -31,10 +31,10 @@ pub(crate) struct Arguments {
     /// Answer pings until stopped
     #[arg(short = 'S', long, conflicts_with_all = ["target", "count", "interval", "agent", "json"])]
     serve: bool,
-    /// Ask the node's own management agent, which switches have too
+    /// Ping the node's SMA, which every HCA and switch has, instead of a ping server
     #[arg(long)]
     agent: bool,
-    /// Stop after so many pings [default: on Ctrl-C]
+    /// Stop after this many pings [default: on Ctrl-C]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
     /// Seconds from one ping to the next. With 0, each follows the last one's answer
@@ -52,19 +52,19 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: Arguments) -> Outcome {
     let Arguments { scan, agent, .. } = &arguments;
-    let mut transport = scan.port.open_managed(Pace::RealTime)?;
+    let mut transport = scan.port.open_configured(Pace::RealTime)?;
     let Some(name) = &arguments.target else { return serve(transport) };
     let lid = find_lid(scan, &mut transport, name)?;
     let mut client = scan.client(transport)?.with_limits(scan.limits().with_retries(0));
 
-    let mut tally = Tally::default();
+    let mut statistics = PingStatistics::default();
     let mut repeat = Repeat::new(arguments.interval, arguments.count)?;
-    while repeat.next_turn() {
+    while repeat.wait_for_next() {
         let answer = if *agent { ping::ping_agent } else { ping::ping }(&mut client, lid);
-        tally.sent += 1;
+        statistics.sent += 1;
         let line = match answer {
             Ok(Pong { name, round_trip, .. }) => {
-                let time = tally.add(round_trip);
+                let time = statistics.add(round_trip);
                 format!("from \"{}\" (LID {lid}): {time:.3} ms", Escaped(&name))
             }
             Err(RequestError::Transport(error)) => return Err(error.into()),
@@ -72,14 +72,14 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
             Err(error) => format!("from LID {lid}: {error}"),
         };
         if !arguments.quiet && !arguments.json {
-            output::print(|out| writeln!(out, "{:<4} {line}", tally.sent))?;
+            output::print(|out| writeln!(out, "{:<4} {line}", statistics.sent))?;
         }
     }
-    tally.print(lid, arguments.json)?;
-    if tally.received == 0 && !agent {
+    statistics.print(lid, arguments.json)?;
+    if statistics.received == 0 && !agent {
         output::note("the far host must run `ibfab ping --serve` or `ibping -S`; or try --agent");
     }
-    Ok(if tally.received == tally.sent { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if statistics.received == statistics.sent { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// A LID needs no discovery, and so no right to send SMPs.
@@ -109,14 +109,14 @@ fn serve(transport: impl Transport) -> Outcome {
 
 /// Times are in milliseconds.
 #[derive(Default)]
-struct Tally {
+struct PingStatistics {
     sent: u64,
     received: u64,
     total: f64,
     range: Option<(f64, f64)>,
 }
 
-impl Tally {
+impl PingStatistics {
     fn add(&mut self, round_trip: Duration) -> f64 {
         let time = round_trip.as_secs_f64() * 1e3;
         let (least, most) = self.range.unwrap_or((time, time));

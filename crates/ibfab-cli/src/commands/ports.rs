@@ -11,7 +11,7 @@ use serde::Serialize;
 use crate::exit::Outcome;
 use crate::output;
 
-/// Show this machine's InfiniBand and RoCE ports. It needs no privileges
+/// Show this machine's InfiniBand and RoCE ports, like ibstat. Needs no privileges
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab ports
@@ -21,7 +21,7 @@ pub(crate) struct Arguments {
     /// Only this device, DEVICE:PORT or port GUID
     #[arg(value_name = "PORT")]
     selector: Option<PortSelector>,
-    /// Read DIR/sys, such as the host's from inside a container
+    /// Read DIR/sys instead of /sys, as when a container has the host's sysfs mounted
     #[arg(long, value_name = "DIR", default_value = "/")]
     root: PathBuf,
     /// Print JSON: a list of ports
@@ -30,7 +30,7 @@ pub(crate) struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct PortDetails<'a> {
     #[serde(flatten)]
     port: &'a LocalPort,
     runs_sm: bool,
@@ -49,20 +49,20 @@ struct PKeyEntry {
 pub(crate) fn run(arguments: Arguments) -> Outcome {
     let (sysfs, selector) = (Sysfs::under(arguments.root), arguments.selector.unwrap_or_default());
     let devices = sysfs.devices()?;
-    let entries: Vec<_> = (devices.iter())
+    let ports: Vec<_> = (devices.iter())
         .flat_map(|device| device.ports.iter().map(move |port| (device, port)))
         .filter(|(_, port)| selector.matches(port))
-        .map(|(device, port)| Entry::read(device, port))
+        .map(|(device, port)| PortDetails::read(device, port))
         .collect();
-    if entries.is_empty() {
-        // It fails, and says what the machine has instead.
+    if ports.is_empty() {
+        // This fails with a message that lists the ports that the machine does have.
         sysfs.select(&selector)?;
     }
     if arguments.json {
-        output::print_json(&entries)?;
+        output::print_json(&ports)?;
     } else {
         output::print(|out| {
-            entries.iter().enumerate().try_for_each(|(index, entry)| {
+            ports.iter().enumerate().try_for_each(|(index, entry)| {
                 write!(out, "{}", if index == 0 { "" } else { "\n" })?;
                 entry.write(out)
             })
@@ -71,7 +71,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-impl<'a> Entry<'a> {
+impl<'a> PortDetails<'a> {
     fn read(node: &'a Device, port: &'a LocalPort) -> Self {
         Self {
             port,

@@ -11,18 +11,18 @@ use ibfab::report::slurm::TopologyConf;
 use ibfab::topo::{Fabric, HostList};
 use ibfab_daemon::control::{self, MasterView};
 
-use super::cache_folder;
-use crate::destination::Destination;
 use crate::exit::{Failure, Outcome};
-use crate::plan::Hosts;
-use crate::source::{Source, SourceArguments};
+use crate::folders::CACHE_FOLDER;
+use crate::hosts::Hosts;
+use crate::output_path::OutputPath;
+use crate::source::{LoadedFabric, SourceArguments};
 use crate::{input, output};
 
 /// Draw a live or saved fabric as one web page, or write it for other programs
 ///
-/// The page shows a tree as a matrix, servers by rail, the busiest, slowest and noisiest cables,
-/// what `ibfab check` finds, and the path between any two hosts. It needs no other file and no
-/// network.
+/// The page shows the topology, the servers on each rail, the links with the most load, the lowest
+/// rate or the most errors, what `ibfab check` finds, and the path between any two hosts. It needs
+/// no other file and no network.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab report --out fabric.html                       the live fabric, with its error counters
@@ -36,18 +36,20 @@ pub(crate) struct Arguments {
     file: Option<PathBuf>,
     /// The file to write, or - for standard output
     #[arg(short, long, value_name = "PATH", required_unless_present_any = ["format", "json"])]
-    #[arg(value_parser = Destination::or_stdout())]
-    out: Option<Destination>,
+    #[arg(value_parser = OutputPath::or_stdout())]
+    out: Option<OutputPath>,
     /// What to write [default: by the ending of PATH: .html, .svg, .dot, .json, .conf or .yaml]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
     /// The same as --format json
     #[arg(long, conflicts_with = "format")]
     json: bool,
-    /// Colour the cables by load, rate, errors, traffic or health. A page can switch [default: load]
+    /// Colour the cables by load, rate, errors, traffic or health. A web page lets its reader
+    /// change this [default: load]
     #[arg(long, alias = "color", value_name = "BY")]
     colour: Option<Colouring>,
-    /// For a scheduler, only these hosts: a file, or a list as Slurm writes it
+    /// In the Slurm and Kubernetes formats, list only these hosts. Give a file of host names, or a
+    /// Slurm hostlist
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
     /// The heading [default: the name of FILE]
@@ -119,7 +121,7 @@ impl Arguments {
 
     fn render(
         &self,
-        source: Source,
+        source: LoadedFabric,
         write: impl Fn(&Report<'_>) -> String,
     ) -> Result<String, Failure> {
         let survey = source.with_counters(Survey::USUAL_WATCH)?;
@@ -158,7 +160,8 @@ impl Arguments {
     }
 }
 
-/// The file has no place for findings, so it is written only for a fabric that was read whole.
+/// A scheduler's file cannot say that something is missing, so it is written only for a fabric that
+/// was read whole.
 fn topology_conf(survey: &Survey, hosts: Option<Hosts>) -> Result<TopologyConf<'_>, Failure> {
     if !survey.is_whole() {
         let problem =
@@ -169,7 +172,7 @@ fn topology_conf(survey: &Survey, hosts: Option<Hosts>) -> Result<TopologyConf<'
         Some(hosts) => TopologyConf::for_hosts(&survey.fabric, &hosts.list),
         None => TopologyConf::new(&survey.fabric),
     };
-    hosts.iter().try_for_each(|hosts| hosts.check_is_meant(conf.absent()))?;
+    hosts.iter().try_for_each(|hosts| hosts.ensure_no_missing_file(conf.absent()))?;
     if !conf.absent().is_empty() {
         let absent = HostList::from_iter(conf.absent());
         output::warn(format_args!("hosts left out, since they are not on the fabric: {absent}"));
@@ -188,7 +191,7 @@ fn topology_conf(survey: &Survey, hosts: Option<Hosts>) -> Result<TopologyConf<'
 
 /// The verdicts and holds of this fabric's master, if it runs on this machine.
 fn ask_master(fabric: &Fabric) -> Option<(Option<Vec<Verdict>>, Vec<HeldCable>)> {
-    let MasterView { verdicts, holds, .. } = control::master_of(&cache_folder(), fabric)?;
+    let MasterView { verdicts, holds, .. } = control::master_of(&CACHE_FOLDER.path(), fabric)?;
     let holds = holds.into_iter().map(|it| HeldCable::new(it.ends, it.reason.name(), it.summary));
     Some((verdicts, holds.collect()))
 }

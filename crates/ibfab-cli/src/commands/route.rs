@@ -11,22 +11,22 @@ use ibfab::topo::Fabric;
 use ibfab::wire::Lmc;
 use serde::Serialize;
 
-use crate::destination::Destination;
 use crate::exit::{Failure, Outcome};
+use crate::output_path::OutputPath;
 use crate::{input, output};
 
 const TOPOLOGY_FILE: &str = "topology.txt";
 
 /// How long one engine of a comparison may take.
-const COMPARISON_LIMIT: Duration = Duration::from_secs(60);
+const COMPARISON_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Route a saved fabric, and report how good the routes are
+/// Compute the LFTs of a saved fabric, and report how good the routes are
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab route site.topo                                   report only
   ibfab route site.topo --compare                         every engine, side by side
   ibfab route site.topo --out today                       also write the tables
-  ibfab route damaged.topo --previous today --out mended  change as little as possible
+  ibfab route damaged.topo --previous today --out fixed   repair the tables, changing few routes
   ibfab gen torus 4x4x4 | ibfab route - --vls 4
 
 Ports keep the LIDs that the file gives them, and the others get new ones.")]
@@ -35,8 +35,9 @@ pub(crate) struct Arguments {
     file: PathBuf,
     /// Write topology.txt, opensm-lfts.dump and ibdmchk's input files to this folder
     #[arg(short, long, value_name = "DIR")]
-    out: Option<Destination>,
-    /// Engines to try in turn, such as ftree,updn. Then comes auto, unless no_fallback is listed
+    out: Option<OutputPath>,
+    /// Routing engines to try in order, such as ftree,updn. If all fail, auto is used, unless
+    /// no_fallback is listed
     #[arg(
         short = 'R',
         long,
@@ -46,32 +47,36 @@ pub(crate) struct Arguments {
     )]
     #[arg(long_help = engine_help())]
     engine: String,
-    /// Let the routes use up to this many virtual lanes. Trees need only one [default: 1; for dfsssp, lash, dateline and perhop, 8;
-    /// in a repair, as before]
+    /// Let the routes use up to this many VLs. Trees need only one [default: 1; 8 for dfsssp, lash,
+    /// dateline and perhop; in a repair, as many as before]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=15))]
     vls: Option<u8>,
-    /// Give each host 2^LMC LIDs, on paths that share as little as they can [default: as in FILE]
+    /// Give each host port 2^LMC LIDs, whose paths share as few links as possible [default: as in
+    /// FILE]
     #[arg(short, long)]
     lmc: Option<Lmc>,
     /// Use this many threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Repair these tables: an earlier --out folder, an opensm-lfts.dump or the output of dump_fts
+    /// Repair these LFTs instead of routing anew: an earlier --out folder, an opensm-lfts.dump or
+    /// the output of dump_fts
     #[arg(long, value_name = "PATH")]
     previous: Option<PathBuf>,
-    /// Let a repair move working routes [default: only if the folder shows that cables returned]
+    /// Let a repair also move working routes, to restore the balance [default: only if cables have
+    /// returned since the --previous folder was written]
     #[arg(long, requires = "previous")]
     rebalance: bool,
-    /// A file that lists the top switches, one GUID or name on each line
+    /// A file that lists the root switches, one GUID or name on each line (OpenSM's root_guid_file)
     #[arg(short = 'a', long, alias = "root_guid_file", value_name = "FILE")]
     roots: Option<PathBuf>,
-    /// A file that lists the hosts that run jobs
+    /// A file that lists the compute nodes (OpenSM's cn_guid_file)
     #[arg(short = 'u', long, alias = "cn_guid_file", value_name = "FILE")]
     compute_nodes: Option<PathBuf>,
-    /// A file that lists hosts in the order in which jobs take them
+    /// A file that lists hosts in the order in which jobs use them (OpenSM's
+    /// guid_routing_order_file)
     #[arg(short = 'X', long, alias = "guid_routing_order_file", value_name = "FILE")]
     order: Option<PathBuf>,
-    /// The tables for the engine named file
+    /// The LFTs that the `file` engine loads (OpenSM's lfts_file)
     #[arg(short = 'U', long, alias = "lfts_file", value_name = "PATH")]
     tables: Option<PathBuf>,
     /// Try every engine, for up to a minute each, and print their figures side by side
@@ -84,7 +89,9 @@ pub(crate) struct Arguments {
 
 fn engine_help() -> String {
     let names = Router::engine_names().join(", ");
-    format!("Engines to try in turn. Then comes auto, unless no_fallback is listed\n\n{names}")
+    format!(
+        "Routing engines to try in order. If all fail, auto is used, unless no_fallback is listed\n\n{names}"
+    )
 }
 
 pub(crate) fn run(arguments: Arguments) -> Outcome {
@@ -120,7 +127,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
         output::save(&folder.join(TOPOLOGY_FILE), |out| write!(out, "{}", fabric.ibnetdiscover()))?;
     }
     if arguments.json {
-        output::print_json(&Json::new(&report))?;
+        output::print_json(&RouteJson::new(&report))?;
     } else {
         output::print(|out| write!(out, "{report}"))?;
     }
@@ -128,7 +135,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
 }
 
 fn compare(fabric: Fabric, options: &Router, arguments: &Arguments) -> Outcome {
-    let mut benchmark = Benchmark::new().with_fabric("", fabric).with_limit(COMPARISON_LIMIT);
+    let mut benchmark = Benchmark::new().with_fabric("", fabric).with_limit(COMPARISON_TIMEOUT);
     benchmark = arguments.lmc.into_iter().fold(benchmark, Benchmark::with_lmc);
     benchmark = benchmark.with_threads(rayon::current_num_threads());
     let engines = Contender::all_built_in().into_iter().map(|it| it.with_options(options.clone()));
@@ -167,7 +174,7 @@ fn with_previous(run: RoutingRun, path: &Path) -> Result<RoutingRun, Failure> {
 }
 
 #[derive(Serialize)]
-struct Json<'a> {
+struct RouteJson<'a> {
     hosts: usize,
     switches: usize,
     engine: &'a str,
@@ -176,7 +183,7 @@ struct Json<'a> {
     route_seconds: f64,
     lost_routes: u64,
     credit_loops: usize,
-    /// Only a manager that runs on a switch sends by the routes that close these.
+    /// Loops of routes between switches, which only an SM that runs on a switch would use.
     credit_loops_between_switches: usize,
     all_to_all_share: Option<f64>,
     path_diversity: Option<f64>,
@@ -201,7 +208,7 @@ struct RepairJson {
     stages: usize,
 }
 
-impl<'a> Json<'a> {
+impl<'a> RouteJson<'a> {
     fn new(report: &'a RoutingReport) -> Self {
         let RoutingReport { fabric, routes, figures, .. } = report;
         let loops = figures.safety.credit_loops();

@@ -9,12 +9,13 @@ use ibfab::sm::{Ceiling, LinkAction, PortChange, PortPlan};
 use ibfab::topo::FindError;
 use ibfab::wire::{LinkSpeed, LinkWidth, ParseError};
 
-use super::discover::ScanArguments;
 use crate::exit::{Failure, Outcome};
 use crate::port::Pace;
+use crate::scan::ScanArguments;
 use crate::{output, target};
 
-/// Enable, disable or reset a port, or limit its width or speed. Asks first
+/// Enable, disable or reset a port, or limit its width or speed, like ibportstate. Asks before it
+/// acts
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab set-port 'leaf1[5]' disable
@@ -27,16 +28,18 @@ pub(crate) struct Arguments {
     /// What to do with the link now
     #[arg(required_unless_present_any = ["width", "speed"], ignore_case = true)]
     action: Option<Action>,
-    /// The widest that the link may be from its next training: 1x, 2x, 4x, 8x, 12x or all
+    /// The highest width that the link may train to from now on: 1x, 2x, 4x, 8x, 12x or all
     #[arg(long, value_parser = ceiling::<LinkWidth>)]
     width: Option<Ceiling<LinkWidth>>,
-    /// The fastest that it may be: SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR, XDR or all
+    /// The highest speed that the link may train to from now on: SDR, DDR, QDR, FDR10, FDR, EDR,
+    /// HDR, NDR, XDR or all
     #[arg(long, value_parser = ceiling::<LinkSpeed>)]
     speed: Option<Ceiling<LinkSpeed>>,
-    /// Do not ask
+    /// Do not ask for confirmation
     #[arg(long)]
     yes: bool,
-    /// Go ahead even if the link is the only way from here to that port
+    /// Go ahead even if this link is the only path from here to the port, so that the change cannot
+    /// be undone from here
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -66,7 +69,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
         Action::Reset => LinkAction::Reset,
     });
 
-    let mut transport = arguments.scan.port.open_managed(Pace::Unbounded)?;
+    let mut transport = arguments.scan.port.open_configured(Pace::Unbounded)?;
     let subnet = arguments.scan.discover_on(&mut transport)?;
     let place = subnet.find_place(&arguments.target).map_err(|it| target::explain(&subnet, it))?;
     if let Err(several @ FindError::SeveralCables { .. }) =

@@ -11,38 +11,39 @@ use anyhow::anyhow;
 use ibfab::mad::{Instant, Pump, Transport};
 use ibfab::report::findings::{MasterProblem, Survey};
 use ibfab::scan::{Manager, ManagerWatch, RoleChange};
-use ibfab::topo::{NodeNames, topology_file};
+use ibfab::topo::NodeNames;
 use ibfab::wire::{Escaped, EscapedJson};
 use serde_json::{Value, json};
 
-use super::discover::ScanArguments;
 use crate::exit::{Failure, Outcome};
 use crate::port::Pace;
 use crate::repeat::seconds;
+use crate::scan::ScanArguments;
 use crate::{input, output};
 
-/// List every subnet manager, and whether the master is making progress. Changes nothing
+/// List every SM and whether the master is making progress, like sminfo. Changes nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab status
-  ibfab status --watch               time a failover drill
+  ibfab status --watch               print each change of state, to time a failover
   ibfab status --file ibdiagnet2/    the managers that an ibdiagnet run has saved
 
 Exits 1 unless exactly one master answers, and its ActCount shows that it sweeps.")]
 pub(crate) struct Arguments {
-    /// Go on polling, and print each change of role with its time
+    /// Keep polling, and print each change of an SM's state with its time
     #[arg(short, long)]
     watch: bool,
     /// Seconds from one poll of a manager to the next
-    #[arg(short, long, value_name = "SECONDS", default_value = "0.05", value_parser = some_seconds)]
+    #[arg(short, long, value_name = "SECONDS", default_value = "0.05", value_parser = nonzero_seconds)]
     interval: Duration,
-    /// Give a master's ActCount this many seconds to show a sweep
-    #[arg(long, value_name = "SECONDS", default_value = "15", value_parser = some_seconds)]
-    patience: Duration,
-    /// List the managers in this ibdiagnet folder or db_csv, which cannot show progress
+    /// Wait up to this many seconds for the master's ActCount to show a sweep
+    #[arg(long = "patience", value_name = "SECONDS", default_value = "15", value_parser = nonzero_seconds)]
+    progress_timeout: Duration,
+    /// List the SMs that are saved in this ibdiagnet folder or db_csv file. Their progress is not
+    /// known
     #[arg(short, long, value_name = "PATH", conflicts_with_all = ["watch", "sim"])]
     file: Option<PathBuf>,
-    /// Name nodes as this file says
+    /// Name nodes from this node name map, which has a GUID and a quoted name on each line
     #[arg(long, value_name = "FILE")]
     node_name_map: Option<PathBuf>,
     /// Print JSON: with --watch, one object on each line
@@ -52,7 +53,7 @@ pub(crate) struct Arguments {
     scan: ScanArguments,
 }
 
-fn some_seconds(text: &str) -> Result<Duration, &'static str> {
+fn nonzero_seconds(text: &str) -> Result<Duration, &'static str> {
     let time = seconds(text).ok().filter(|&time| time >= Duration::from_millis(1));
     time.ok_or("expected seconds, from 0.001 to 86400")
 }
@@ -80,14 +81,13 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
     }
 
     pump.run_until(&mut transport, &mut watch, |watch| {
-        MasterProblem::can_judge(watch.managers(), arguments.patience)
+        MasterProblem::can_judge(watch.managers(), arguments.progress_timeout)
     })?;
     show(watch.managers().collect(), MasterProblem::find(watch.managers()), *json)
 }
 
 fn show_saved(path: &Path, names: &NodeNames, json: bool) -> Outcome {
-    let mut parsed = input::parse_fabric(path)?;
-    input::print_warnings(&topology_file(path), &parsed.warnings);
+    let mut parsed = input::read_fabric_and_facts(path)?;
     input::apply_names(names, &mut parsed.fabric);
     let advice = || {
         anyhow!("{} lists no managers: give an ibdiagnet folder, or its db_csv", input::name(path))

@@ -11,23 +11,23 @@ use crate::exit::{Failure, Outcome};
 use crate::output;
 use crate::source::SourceArguments;
 
-/// Say what losing switches or cables would cost a live or saved fabric. Changes nothing
+/// Predict what the loss of switches or cables would do to a live or saved fabric. Changes nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab what-if --lose spine2                           the live fabric, with its routes
   ibfab what-if today.topo --lose 'leaf3[17]' spine1    a cable and a switch together
 
-Exits 1 if a host would be stranded.")]
+Exits 1 if a host would be cut off from the rest.")]
 pub(crate) struct Arguments {
     /// A saved fabric, a folder from `ibfab route --out`, or - for standard input [default: the live fabric]
     file: Option<PathBuf>,
-    /// What is lost: a node by its name, GUID or LID, or the cable at NODE[N]
+    /// What to remove: a node by its name, GUID or LID, or the cable at NODE[N]
     #[arg(long, value_name = "NODE|PORT", required = true, num_args = 1..)]
     lose: Vec<String>,
-    /// The engines that mend the routes, with commas between them
+    /// The routing engines that repair the routes, separated by commas
     #[arg(short = 'R', long, value_name = "NAMES", default_value = "auto")]
     engine: String,
-    /// List every stranded host, not only the first few
+    /// List every host that would be cut off, not only the first few
     #[arg(short, long)]
     all: bool,
     /// Print JSON

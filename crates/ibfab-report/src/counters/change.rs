@@ -35,7 +35,7 @@ impl<'a> Change<'a> {
 
     /// More errors are worse, then a fuller link, then more waiting, then more traffic.
     #[expect(clippy::cast_possible_truncation, reason = "whole percents are wanted")]
-    fn badness(&self) -> (u64, u64, u64, u64) {
+    fn sort_key(&self) -> (u64, u64, u64, u64) {
         let rise = |counter| self.growth.get(counter).map_or(0, |rise| rise.count());
         (
             self.growth.errors().fold(0, |sum, (_, rise)| rise.count().saturating_add(sum)),
@@ -62,7 +62,7 @@ impl Table {
             Some(Change { row, growth, earlier })
         };
         let mut changes: Vec<_> = self.rows.iter().filter_map(change).collect();
-        changes.sort_by_cached_key(|change| Reverse(change.badness()));
+        changes.sort_by_cached_key(|change| Reverse(change.sort_key()));
         Interval { table: self, changes }
     }
 }

@@ -11,8 +11,9 @@ use ibfab_wire::{Escaped, Guid, PortNum};
 use super::{End, Table};
 use crate::plot::{Axis, LineChart};
 
-/// A line has fewer points than this. Then neighbours merge, so that memory stays bounded.
-const MOST_POINTS: usize = 256;
+/// The most points of a line. At this limit, neighbouring points are merged, so that memory stays
+/// bounded.
+const MAX_POINTS: usize = 256;
 
 /// How much a counter rose, in how long, up to when.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +43,7 @@ impl Series {
         match self.spans.last_mut().filter(|_| self.room > 0) {
             Some(last) => (*last, self.room) = (last.then(span), self.room - 1),
             None => {
-                if self.spans.len() == MOST_POINTS {
+                if self.spans.len() == MAX_POINTS {
                     self.spans = self.spans.chunks(2).map(|pair| pair[0].then(pair[1])).collect();
                     self.stride *= 2;
                 }
@@ -138,7 +139,7 @@ mod tests {
             history.add(&port, reading.set_extended(Counter::XmitData, 7 * (second % 6_000)));
         }
         let series = history.ports.values().next().unwrap();
-        assert!((MOST_POINTS / 2..=MOST_POINTS).contains(&series.spans.len()));
+        assert!((MAX_POINTS / 2..=MAX_POINTS).contains(&series.spans.len()));
         assert!(series.spans.iter().all(|span| span.rise / span.seconds == 7.0));
         assert_eq!(series.total(), 7.0 * 9_999.0);
     }

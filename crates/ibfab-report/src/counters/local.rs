@@ -7,6 +7,7 @@ use ibfab_umad::{Device, Error, LocalPort, PortSelector, Sysfs};
 use super::{End, Row, Table};
 
 /// Reads the counters of local ports, those of RoCE too, with no privileges and no subnet manager.
+#[doc(alias("HCA", "sysfs", "hw_counters"))]
 #[derive(Debug)]
 pub struct LocalMeter {
     sysfs: Sysfs,
@@ -29,7 +30,7 @@ impl LocalMeter {
         }
         let ports = sysfs.ports()?;
         if let Some(missing) = chosen.iter().find(|it| !ports.iter().any(|port| it.matches(port))) {
-            // It fails, and says what the machine has instead.
+            // This fails with a message that lists the ports that the machine does have.
             sysfs.select(missing)?;
         }
         Ok(Self { sysfs, chosen, start: std::time::Instant::now() })

@@ -12,12 +12,12 @@ use ibfab_wire::perf::Counter;
 use ibfab_wire::smp::PortState;
 use ibfab_wire::{Guid, MKey, PortNum};
 
-use super::directory::Directory;
+use super::lid_table::LidTable;
 use super::{End, Table};
 use crate::access;
 
-/// How long a picture of the fabric serves, before nodes, cables and LIDs are read again.
-const REDISCOVERY: Duration = Duration::from_secs(60);
+/// How long the cached topology is used, before nodes, cables and LIDs are discovered again.
+const REDISCOVERY_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Why a [`Meter`] cannot read.
 #[derive(Debug, thiserror::Error)]
@@ -64,10 +64,10 @@ impl fmt::Display for Progress {
 
 /// Reads the counters of a fabric's ports whenever it is asked.
 ///
-/// It discovers the fabric first, and again once its picture is a minute old or a LID has moved. If
-/// that fails later, as while the local port is down, it keeps the picture that it has. Each node
-/// must confirm that the counters are its own. Requests use the default partition, and the SLs
-/// that the master gives for their paths.
+/// It discovers the fabric first, and again once its cached copy is a minute old or a LID has
+/// moved. If a later discovery fails, as while the local port is down, it keeps the cached copy.
+/// Each node must confirm that the counters are its own. Requests use the default partition, and
+/// the SLs of the SA's PathRecords.
 ///
 /// ```
 /// use ibfab_report::counters::Meter;
@@ -80,6 +80,7 @@ impl fmt::Display for Progress {
 /// assert_eq!((table.rows().len(), table.unread()), (6, 0));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("perfquery", "ibqueryerrors", "PMA", "PortCounters"))]
 #[derive(Debug)]
 pub struct Meter<T> {
     transport: T,
@@ -90,10 +91,10 @@ pub struct Meter<T> {
     fabric: Option<Fabric>,
     /// Whether the fabric was given, and so is never discovered.
     is_given: bool,
-    /// When the ways to the ports were last learnt.
+    /// When the ports' LIDs and SLs were last learnt.
     discovered: Option<Instant>,
-    /// The LIDs of a fabric that was given, while the master tells them.
-    directory: Option<Directory>,
+    /// For a fabric that was given, the LIDs that the SA reports, as long as it answers.
+    lid_table: Option<LidTable>,
     problems: Vec<Problem>,
     wanted: Vec<String>,
     /// Nodes, or single ports of them, once their names have been looked up.
@@ -115,20 +116,20 @@ impl<T: Transport> Meter<T> {
             fabric,
             is_given: false,
             discovered,
-            directory: None,
+            lid_table: None,
             problems,
             wanted,
             chosen,
         }
     }
 
-    /// Sets how hard the fabric is pressed.
+    /// Sets the timeout, the retries and the number of MADs in flight.
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, reader: Reader::new(limits), discovered: None, ..self }
     }
 
-    /// Gives the keys that discovery tries on protected nodes.
+    /// Sets the M_Keys that discovery tries on protected nodes.
     #[must_use]
     pub fn with_keyring(self, keyring: Keyring) -> Self {
         Self { keyring, ..self }
@@ -168,22 +169,24 @@ impl<T: Transport> Meter<T> {
     ///
     /// # Errors
     /// As for [`read`](Self::read).
+    #[doc(alias("ibclearerrors", "ibclearcounters"))]
     pub fn clear(
         &mut self,
         counters: &[Counter],
         mut progress: impl FnMut(Progress),
     ) -> Result<Table, MeterError> {
-        let is_stale = self.discovered.map(|at| self.now() - at >= REDISCOVERY);
-        // What is cleared must be the ports that were last shown.
+        let is_stale = self.discovered.map(|at| self.now() - at >= REDISCOVERY_INTERVAL);
+        // The fabric is not discovered again before a clear, which must hit the ports that were
+        // last shown.
         let is_due = is_stale.is_none_or(|is_stale| is_stale && counters.is_empty());
         if is_due || (self.is_given && !counters.is_empty()) {
             self.refresh(&mut progress)?;
         }
         let mut sample = self.sample(counters, &mut progress)?;
-        if self.is_given && self.directory.is_some() && !self.is_directory_current() {
+        if self.is_given && self.lid_table.is_some() && !self.is_lid_table_current() {
             self.refresh(&mut progress)?;
             sample = self.sample(counters, &mut progress)?;
-            if self.directory.is_some() && !self.is_directory_current() {
+            if self.lid_table.is_some() && !self.is_lid_table_current() {
                 // LIDs are still moving, and only each node can say whose they are.
                 self.use_master(None);
                 sample = self.sample(counters, &mut progress)?;
@@ -194,15 +197,15 @@ impl<T: Transport> Meter<T> {
         }
         let mut table = Table::of(self.fabric.as_ref().expect("a sample was taken of it"), &sample);
         let bare = table.rows.iter_mut().filter(|row| row.outcome == Err(Unread::NoLid));
-        bare.filter(|_| self.directory.is_some()).for_each(|row| row.outcome = Err(Unread::Absent));
+        bare.filter(|_| self.lid_table.is_some()).for_each(|row| row.outcome = Err(Unread::Absent));
         Ok(table)
     }
 
-    /// Learns the ports' LIDs, and the ways to them.
+    /// Learns the ports' LIDs, and the SLs of the paths to them.
     fn refresh(&mut self, progress: &mut impl FnMut(Progress)) -> Result<(), MeterError> {
         if self.is_given {
-            let directory = self.ask_directory();
-            self.use_master(directory);
+            let lid_table = self.ask_lid_table();
+            self.use_master(lid_table);
         } else {
             match self.discover(progress) {
                 Ok(fabric) => self.fabric = Some(fabric),
@@ -214,36 +217,37 @@ impl<T: Transport> Meter<T> {
         Ok(())
     }
 
-    fn ask_directory(&mut self) -> Option<Directory> {
-        Directory::ask(&mut access::master(&mut self.transport, MKey::ZERO)?)
+    fn ask_lid_table(&mut self) -> Option<LidTable> {
+        LidTable::ask(&mut access::sa_client(&mut self.transport, MKey::ZERO)?)
     }
 
-    fn is_directory_current(&mut self) -> bool {
-        self.ask_directory() == self.directory
+    fn is_lid_table_current(&mut self) -> bool {
+        self.ask_lid_table() == self.lid_table
     }
 
-    /// Reaches a fabric that was given by the master's `directory`, or without one by its own LIDs.
-    fn use_master(&mut self, directory: Option<Directory>) {
+    /// Addresses a given fabric by the SA's `lid_table`. Without one, it uses the fabric's own
+    /// LIDs, and has each node confirm its GUID.
+    fn use_master(&mut self, lid_table: Option<LidTable>) {
         let Some(fabric) = &mut self.fabric else { return };
         let local = self.transport.status();
         let mut access = Access::from_port(local);
         let mut paths = Vec::new();
-        match &directory {
-            Some(directory) => {
-                directory.apply(fabric);
-                let client = access::master(&mut self.transport, MKey::ZERO);
+        match &lid_table {
+            Some(lid_table) => {
+                lid_table.apply(fabric);
+                let client = access::sa_client(&mut self.transport, MKey::ZERO);
                 paths = client.and_then(|mut it| access::path_sls(&mut it)).unwrap_or_default();
             }
             None => access = access.confirming_owners(self.keyring.clone()),
         }
         if local.is_some_and(|local| !local.p_key.is_full()) {
             let reached: HashSet<_> = paths.iter().map(|&(lid, _)| Some(lid)).collect();
-            let strangers = fabric.end_ports().filter(|port| !reached.contains(&port.lid()));
-            strangers.for_each(|port| access.bar(port.guid()));
+            let unreachable = fabric.end_ports().filter(|port| !reached.contains(&port.lid()));
+            unreachable.for_each(|port| access.bar(port.guid()));
         }
         paths.into_iter().for_each(|(lid, sl)| access.set_sl(lid, sl));
         self.reader.set_access(access);
-        self.directory = directory;
+        self.lid_table = lid_table;
     }
 
     fn sample(
@@ -303,7 +307,7 @@ impl<T: Transport> Meter<T> {
         }
         let mut fabric = subnet.to_fabric();
         self.names.apply(&mut fabric);
-        let access = access::to_scanned(&mut self.transport, &mut scanner)?;
+        let access = access::for_scanned_subnet(&mut self.transport, &mut scanner)?;
         self.reader.set_access(access.confirming_owners(access::keys_of(scanner.subnet())));
         Ok(fabric)
     }

@@ -1,4 +1,6 @@
 //! Port counters for people and for monitoring: tables, the worst ports, CSV, plots and metrics.
+//! The counters are those that `perfquery` reads from each node's performance management agent
+//! (PMA).
 //!
 //! Everything starts from a [`Table`], which has a named [`Row`] for each port. A [`Meter`] reads
 //! one from the fabric, and with the `local` feature a `LocalMeter` reads one from sysfs.
@@ -20,8 +22,8 @@
 //! ```
 
 mod change;
-mod directory;
 mod history;
+mod lid_table;
 #[cfg(feature = "local")]
 mod local;
 mod meter;
@@ -72,7 +74,7 @@ impl End {
         Self { node_guid, needs_guid: description.trim().is_empty(), description, port }
     }
 
-    /// By name as people count, and then by port.
+    /// Orders by name, with numbers in names by their value, and then by port.
     fn order(&self, other: &Self) -> Ordering {
         let by_name = match self.description == other.description {
             true => Ordering::Equal,

@@ -1,11 +1,12 @@
-//! Where a finding applies, in names that outlast the graph that it was found in.
+//! Where a finding applies. A place holds GUIDs and names, so it stays valid without the fabric.
 
 use std::fmt;
 
 use ibfab_topo::{Fabric, Node, Port, PortLabel};
 use ibfab_wire::{Escaped, Guid, Lid, LinkRate, PortNum};
 
-/// A node, or one of its ports, as it was when it was seen. It displays as they do.
+/// A node, or one of its ports, as it was when it was seen. It displays in the same way as a
+/// [`Node`] or a [`Port`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -26,7 +27,7 @@ pub struct Location {
 }
 
 impl Location {
-    /// A port that is in no fabric at hand.
+    /// The location of a port that is not in the fabric under inspection.
     pub(super) fn unseen(port: &PortLabel) -> Self {
         let (node_guid, description) = (port.node().guid(), port.node().description().to_owned());
         Self {
@@ -89,7 +90,7 @@ pub struct Place {
     pub at: Location,
     /// The far end, if the port's cable is meant.
     pub peer: Option<Location>,
-    /// What is so at this place, such as `1xSDR, not 4xHDR`. It may be empty.
+    /// The particulars at this place, such as `1xSDR, not 4xHDR`. It may be empty.
     pub detail: String,
 }
 
@@ -110,7 +111,7 @@ impl Place {
         Self { detail: detail.to_string(), ..self }
     }
 
-    /// What tells it from places at other nodes and ports.
+    /// The node and port that identify this place.
     pub(super) fn key(&self) -> (Guid, Option<PortNum>) {
         (self.at.node_guid, self.at.port)
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::counted;
+use super::finding::counted;
 
 /// Checks that were not run. It displays as their subject, with the reason in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +16,7 @@ pub enum Skipped {
     LidsAndRoutes,
     /// Routes, since there are no tables.
     Routes,
-    /// All that only a live subnet shows.
+    /// The managers, port states, MTUs and counters, which only a live subnet shows.
     LiveState,
     /// The subnet managers, which were not polled.
     Managers,

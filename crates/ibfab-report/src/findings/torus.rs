@@ -1,19 +1,20 @@
 //! Recognises a torus or a grid by its cables alone, even with some missing or wrong.
 //!
-//! One switch and its neighbours fix the axes. Every other switch then has only one free point that
-//! is beside its placed neighbours. Each way to factor the number of switches is tried.
+//! One switch, the seed, and its neighbours fix the axes. Every other switch is then put on the
+//! only free point of the grid that is next to its neighbours that are already placed. This is
+//! tried for each way to factor the number of switches into the sizes of the axes.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use ibfab_topo::{Fabric, Node, NodeId};
 
-use super::vote::tally;
+use super::majority::count_each;
 
-const MOST_AXES: usize = 6;
-const MOST_ABSENT_SWITCHES: usize = 2;
-/// How many switches are looked at for a first one, and how many of the best are tried.
+const MAX_AXES: usize = 6;
+const MAX_ABSENT_SWITCHES: usize = 2;
+/// How many switches are considered as seeds, and how many of the best are tried.
 const SEEDS: (usize, usize) = (256, 3);
-const MOST_SHAPES: usize = 100;
+const MAX_SHAPES: usize = 100;
 
 /// For each switch, how many cables it has to each other switch.
 pub(super) type Neighbours = Vec<BTreeMap<usize, usize>>;
@@ -32,7 +33,7 @@ pub(super) fn neighbours(fabric: &Fabric) -> Neighbours {
     let of = |switch: Node<'_>| {
         let others =
             switch.links().map(|(_, far)| far.node()).filter(|&it| it.is_switch() && it != switch);
-        tally(others.map(|other| other.id().index()))
+        count_each(others.map(|other| other.id().index()))
     };
     fabric.switches().map(of).collect()
 }
@@ -41,9 +42,9 @@ impl Torus {
     /// `None` unless the fabric has two axes or more, and nearly all its cables run along them.
     pub(crate) fn find(fabric: &Fabric) -> Option<Self> {
         let graph = neighbours(fabric);
-        let degrees = tally(graph.iter().map(BTreeMap::len));
+        let degrees = count_each(graph.iter().map(BTreeMap::len));
         let (&degree, _) = degrees.iter().rfind(|&(_, &count)| 10 * count >= graph.len())?;
-        if !(3..=2 * MOST_AXES).contains(&degree) {
+        if !(3..=2 * MAX_AXES).contains(&degree) {
             return None;
         }
         let full = (0..graph.len()).filter(|&it| graph[it].len() == degree);
@@ -51,20 +52,21 @@ impl Torus {
         let mut seeds: Vec<_> = sample.filter_map(|switch| Seed::new(&graph, switch)).collect();
         seeds.sort_by_key(|seed| std::cmp::Reverse(seed.squares));
 
-        // A cable in no square may be a wrong one, so it places a switch only if no other does.
+        // In a torus, every cable is a side of a square of four switches. Any other cable may be
+        // miswired, so it is used to place a switch only if no such side does.
         let in_square = |from: usize, to: usize| {
             graph[from].keys().any(|&side| side != to && corners(&graph, from, side, to) > 0)
         };
         let sure =
             |from: usize| graph[from].keys().copied().filter(|&to| in_square(from, to)).collect();
         let sure: Vec<Vec<_>> = (0..graph.len()).filter(|_| !seeds.is_empty()).map(sure).collect();
-        (0..=MOST_ABSENT_SWITCHES).find_map(|absent| {
+        (0..=MAX_ABSENT_SWITCHES).find_map(|absent| {
             seeds.iter().take(SEEDS.1).find_map(|seed| {
                 let mut shapes = shapes(&seed.sizes, graph.len() + absent);
                 shapes.sort_by_key(|sizes| sizes.iter().max().copied());
                 shapes
                     .into_iter()
-                    .take(MOST_SHAPES)
+                    .take(MAX_SHAPES)
                     .find_map(|sizes| Self::grow(&graph, &sure, seed, sizes))
             })
         })
@@ -154,7 +156,7 @@ impl Torus {
                 continue;
             }
             let placed = links[switch].iter().filter_map(|&other| self.points[other]);
-            let votes = tally(
+            let votes = count_each(
                 placed.flat_map(|it| self.around(it)).filter(|&it| self.switches[it].is_none()),
             );
             let most = votes.values().copied().max().unwrap_or(0);

@@ -15,14 +15,15 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
 use super::Page;
-use super::answer::Source;
+use super::handler::Handler;
 
-/// One more client ends the oldest, so that idle connections cannot keep a scrape out.
+/// The most connections. A further one closes the oldest, so that idle connections cannot keep a
+/// scrape out.
 const MAX_CLIENTS: usize = 16;
 const MAX_REQUEST_BYTES: usize = 8192;
 /// How long a client has to send its request, and how long to take the whole answer.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(5);
-const CLIENT_PATIENCE: Duration = Duration::from_secs(120);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Which metrics a scrape asks for, with `/metrics?set=lean` or `/metrics?set=full`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,6 +38,7 @@ pub enum Set {
 
 /// Answers `GET /metrics` on threads of its own, until it is dropped. It compresses the answer for
 /// a client that takes gzip, and has no authentication.
+#[doc(alias = "Prometheus")]
 #[derive(Debug)]
 pub struct Exporter {
     address: SocketAddr,
@@ -71,7 +73,7 @@ impl Exporter {
             let _inside = runtime.enter();
             TcpListener::from_std(listener)?
         };
-        runtime.spawn(accept(listener, Arc::new(Source::new(source))));
+        runtime.spawn(accept(listener, Arc::new(Handler::new(source))));
         let stop = Arc::clone(&exporter.stop);
         thread::Builder::new()
             .name("metrics".into())
@@ -91,7 +93,7 @@ impl Drop for Exporter {
     }
 }
 
-async fn accept(listener: TcpListener, source: Arc<Source>) {
+async fn accept(listener: TcpListener, source: Arc<Handler>) {
     let mut clients = VecDeque::<JoinHandle<()>>::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
@@ -106,7 +108,7 @@ async fn accept(listener: TcpListener, source: Arc<Source>) {
     }
 }
 
-async fn serve(stream: TcpStream, source: Arc<Source>) {
+async fn serve(stream: TcpStream, source: Arc<Handler>) {
     let service = service_fn(|request: hyper::Request<_>| {
         let answer = Arc::clone(&source).answer(request.into_parts().0);
         async { Ok::<_, Infallible>(answer.await) }
@@ -115,9 +117,9 @@ async fn serve(stream: TcpStream, source: Arc<Source>) {
         .title_case_headers(true)
         .max_buf_size(MAX_REQUEST_BYTES)
         .timer(TokioTimer::new())
-        .header_read_timeout(REQUEST_PATIENCE)
+        .header_read_timeout(REQUEST_TIMEOUT)
         .serve_connection(TokioIo::new(stream), service);
-    _ = tokio::time::timeout(CLIENT_PATIENCE, connection).await;
+    _ = tokio::time::timeout(RESPONSE_TIMEOUT, connection).await;
 }
 
 #[cfg(test)]

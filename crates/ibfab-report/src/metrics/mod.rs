@@ -8,8 +8,8 @@
 //! assert!(page.to_string().ends_with("port_errors_total{port=\"7\"} 3\n"));
 //! ```
 
-mod answer;
 mod exporter;
+mod handler;
 mod page;
 
 pub use exporter::{Exporter, Set};

@@ -1,35 +1,36 @@
-//! Splits a fabric's own figures into bands, so that colours tell its cables apart.
+//! Splits the values of a fabric's cables into bands, each with one colour, so that colours tell
+//! the cables apart.
 
-/// Ranges of values, each with one of a few shades.
-pub(super) struct Bands<'a, Shade> {
+/// Ranges of values, each with one of a few colours.
+pub(super) struct Bands<'a, Colour> {
     /// The least value of each, rising.
     starts: Vec<u64>,
-    shades: &'a [Shade],
+    colours: &'a [Colour],
 }
 
 /// How values are told apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Spacing {
-    /// By their difference, and a crowd of close values is split too.
+    /// By their difference. A large cluster of close values is split too.
     Linear,
-    /// By their ratio. A crowd is left whole, since only the outliers matter.
+    /// By their ratio. A cluster of close values stays one band, since only the outliers matter.
     Logarithmic,
 }
 
-impl<'a, Shade: Copy> Bands<'a, Shade> {
-    /// Cuts bands in two until there is one for each shade. Cutting where values are most spread
-    /// out sets outliers apart, and cutting the most crowded band tells the rest apart.
+impl<'a, Colour: Copy> Bands<'a, Colour> {
+    /// Cuts bands in two until there is one for each colour. Cutting where values are most spread
+    /// out sets outliers apart, and cutting the fullest band tells the rest apart.
     pub(super) fn new(
         values: impl Iterator<Item = u64>,
-        shades: &'a [Shade],
+        colours: &'a [Colour],
         spacing: Spacing,
     ) -> Self {
         let mut values: Vec<_> = values.collect();
         values.sort_unstable();
         let mut bands = vec![&values[..]];
-        for turn in 0..shades.len() - 1 {
-            let is_crowds_turn = spacing == Spacing::Linear && turn % 3 > 0;
-            let is_crowd = |band: &[u64]| is_crowds_turn && 4 * band.len() > values.len();
+        for turn in 0..colours.len() - 1 {
+            let splits_largest = spacing == Spacing::Linear && turn % 3 > 0;
+            let is_crowd = |band: &[u64]| splits_largest && 4 * band.len() > values.len();
             let mixed =
                 || bands.iter().copied().enumerate().filter(|(_, it)| it.first() != it.last());
             let crowded =
@@ -45,13 +46,14 @@ impl<'a, Shade: Copy> Bands<'a, Shade> {
             let (low, high) = bands[at].split_at(cut);
             bands.splice(at..=at, [low, high]);
         }
-        Self { starts: bands.iter().filter_map(|band| band.first().copied()).collect(), shades }
+        Self { starts: bands.iter().filter_map(|band| band.first().copied()).collect(), colours }
     }
 
-    /// Fewer bands than shades lie evenly among them.
-    pub(super) fn shade(&self, value: u64) -> Shade {
+    /// The colour of a value. If there are fewer bands than colours, the bands are spread evenly
+    /// over them.
+    pub(super) fn colour(&self, value: u64) -> Colour {
         let band = self.starts.partition_point(|&start| start <= value).saturating_sub(1);
-        self.shades[(2 * band + 1) * self.shades.len() / (2 * self.starts.len().max(1))]
+        self.colours[(2 * band + 1) * self.colours.len() / (2 * self.starts.len().max(1))]
     }
 }
 
@@ -82,31 +84,31 @@ fn best_cut(band: &[u64], spacing: Spacing) -> Option<(usize, f64)> {
 mod tests {
     use super::*;
 
-    fn shades(values: &[u64]) -> Vec<u8> {
+    fn colours(values: &[u64]) -> Vec<u8> {
         let bands = Bands::new(values.iter().copied(), &[0, 1, 2, 3], Spacing::Linear);
-        values.iter().map(|&it| bands.shade(it)).collect()
+        values.iter().map(|&it| bands.colour(it)).collect()
     }
 
     #[test]
     fn close_values_are_told_apart_and_an_outlier_stands_alone() {
-        assert_eq!(shades(&[512, 512, 513]), [1, 1, 3]);
-        assert_eq!(shades(&[500, 510, 520, 530, 540, 550, 9000]), [0, 0, 0, 1, 2, 2, 3]);
-        assert_eq!(shades(&[u64::MAX - 1, u64::MAX]), [1, 3]);
-        assert_eq!(shades(&[7]), [2]);
+        assert_eq!(colours(&[512, 512, 513]), [1, 1, 3]);
+        assert_eq!(colours(&[500, 510, 520, 530, 540, 550, 9000]), [0, 0, 0, 1, 2, 2, 3]);
+        assert_eq!(colours(&[u64::MAX - 1, u64::MAX]), [1, 3]);
+        assert_eq!(colours(&[7]), [2]);
     }
 
     #[test]
     fn old_errors_everywhere_do_not_hide_the_few_with_far_more() {
         let values = (400..3000).step_by(10).chain([90_000, 1_500_000, u64::MAX]);
         let bands = Bands::new(values, &[0, 1, 2, 3], Spacing::Logarithmic);
-        assert_eq!([2990, 90_000, u64::MAX].map(|it| bands.shade(it)), [1, 2, 3]);
+        assert_eq!([2990, 90_000, u64::MAX].map(|it| bands.colour(it)), [1, 2, 3]);
     }
 
     #[test]
     fn a_crowd_of_close_values_beside_a_long_tail_gets_several_shades() {
         let values: Vec<_> =
             (0..2000).step_by(20).chain((0..1000).map(|it| 2000 + it % 10)).collect();
-        let shades = shades(&values);
-        assert!(shades.chunk_by(u8::eq).all(|run| run.len() < 100) && shades[100] < shades[109]);
+        let colours = colours(&values);
+        assert!(colours.chunk_by(u8::eq).all(|run| run.len() < 100) && colours[100] < colours[109]);
     }
 }

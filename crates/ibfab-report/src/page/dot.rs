@@ -7,7 +7,7 @@ use std::fmt::{self, Display, Formatter};
 use ibfab_topo::Cable;
 use ibfab_wire::Escaped;
 
-use super::shades::{Shade, scales};
+use super::colours::{Colour, scales};
 use super::{Report, names};
 
 pub(super) fn graph(report: &Report<'_>) -> impl Display {
@@ -42,15 +42,15 @@ fn write_nodes(f: &mut Formatter<'_>, report: &Report<'_>) -> fmt::Result {
 }
 
 fn write_edges(f: &mut Formatter<'_>, report: &Report<'_>) -> fmt::Result {
-    let shades = scales(report).swap_remove(0).shades;
-    let mut edges = BTreeMap::<_, (Shade, Vec<Cable<'_>>)>::new();
-    for (cable, shade) in report.fabric.cables().zip(shades) {
+    let colours = scales(report).swap_remove(0).colours;
+    let mut edges = BTreeMap::<_, (Colour, Vec<Cable<'_>>)>::new();
+    for (cable, colour) in report.fabric.cables().zip(colours) {
         let edge = edges.entry(cable.ends().map(|end| end.node().id()));
-        let (worst, cables) = edge.or_insert((shade, Vec::new()));
-        *worst = shade.max(*worst);
+        let (worst, cables) = edge.or_insert((colour, Vec::new()));
+        *worst = colour.max(*worst);
         cables.push(cable);
     }
-    for (shade, cables) in edges.into_values() {
+    for (colour, cables) in edges.into_values() {
         // Graphviz ranks the first node of an edge before the second.
         let mut ends = [0, 1];
         ends.sort_by_key(|&end| Reverse(report.tier(cables[0].ends()[end].node())));
@@ -61,7 +61,7 @@ fn write_edges(f: &mut Formatter<'_>, report: &Report<'_>) -> fmt::Result {
             format!("port {one} to {other}{rate}")
         };
         let ports = cables.iter().map(describe).collect::<Vec<_>>().join("\\n");
-        let (colour, width) = (shade.rgb(), (cables.len() as f32).sqrt());
+        let (colour, width) = (colour.rgb(), (cables.len() as f32).sqrt());
         write!(f, "  \"{upper}\" -- \"{lower}\" ")?;
         writeln!(f, "[color=\"{colour}\", penwidth={width:.1}, tooltip=\"{ports}\"];")?;
     }

@@ -7,6 +7,7 @@ use ibfab_topo::{Fabric, Port, PortLabel};
 use serde::Serialize;
 
 use super::Report;
+use crate::findings::port_by_label;
 
 /// A cable that a subnet manager keeps out of the routes, for [`Report::with_holds`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ pub(super) struct HoldRecord<'a> {
 
 /// An end of the cable that `fabric` has. A held link may be down, and its far node gone.
 pub(super) fn end_in<'a>(fabric: &'a Fabric, ends: &[PortLabel; 2]) -> Option<Port<'a>> {
-    ends.iter().find_map(|end| fabric.node_by_guid(end.node().guid())?.port(end.number()))
+    ends.iter().find_map(|end| port_by_label(fabric, end))
 }
 
 impl<'a> Report<'a> {

@@ -7,12 +7,12 @@ use ibfab_wire::{Escaped, Lid};
 use serde::Serialize;
 
 use super::Report;
+use super::colours::ColourScale;
 use super::json::Document;
-use super::layout::{Figure, Point};
+use super::layout::{LayoutKind, Point};
 use super::names;
 use super::rails::Rails;
-use super::shades::Scale;
-use super::svg::{Drawing, markup};
+use super::svg::{Drawing, escape_markup};
 
 const TEMPLATE: &str = include_str!("assets/page.html");
 const STYLE: &str = include_str!("assets/page.css");
@@ -39,20 +39,20 @@ const MODULES: &[&str] = &[
 
 /// What the script is given. `assets/fabric.js` declares the same shape.
 #[derive(Serialize)]
-struct Data<'a> {
+struct ScriptData<'a> {
     #[serde(flatten)]
     document: Document<'a>,
     names: Vec<String>,
     built_in: Vec<usize>,
     /// The data rate of each link rate.
     megabits: BTreeMap<String, u32>,
-    scales: &'a [Scale],
+    scales: &'a [ColourScale],
     groups: Vec<GroupRecord<'a>>,
     #[serde(flatten)]
     rails: Rails<'a>,
     /// The pairs of switches that lack a cable.
     missing: Vec<[usize; 2]>,
-    figure: Figure,
+    figure: LayoutKind,
     /// For each node that has a box, the two points where cables meet it.
     anchors: Vec<Option<[[f32; 2]; 2]>>,
     /// For each cable of a host, the place of its dot.
@@ -72,23 +72,24 @@ struct GroupRecord<'a> {
 
 pub(super) fn page(report: &Report<'_>) -> String {
     let drawing = Drawing::new(report);
-    // The slots are found first, so nothing that fills one can be taken for another.
+    // The template is split at its slots first, so text that fills one slot cannot be taken for
+    // another.
     let mut page = String::new();
     for (index, part) in TEMPLATE.split("@@").enumerate() {
         page += &match part {
             text if index % 2 == 0 => text.to_owned(),
-            "title" => markup(&report.title).to_string(),
+            "title" => escape_markup(&report.title).to_string(),
             "summary" => report.summary(),
             "style" => format!("<style>\n{STYLE}</style>"),
             "drawing" => drawing.element().to_string(),
-            "scripts" => scripts(&Data::new(report, &drawing)),
+            "scripts" => scripts(&ScriptData::new(report, &drawing)),
             slot => unreachable!("the template has no slot named {slot}"),
         };
     }
     page
 }
 
-fn scripts(data: &Data<'_>) -> String {
+fn scripts(data: &ScriptData<'_>) -> String {
     // Without a `<`, nothing in the data can end its element.
     let data = serde_json::to_string(data).expect("every key is a string").replace('<', r"\u003c");
     // Joined into one, the modules need not import each other. Their imports come first.
@@ -98,7 +99,7 @@ fn scripts(data: &Data<'_>) -> String {
     format!("{data}\n<script type=\"module\">\n{code}</script>")
 }
 
-impl<'a> Data<'a> {
+impl<'a> ScriptData<'a> {
     fn new(report: &'a Report<'a>, drawing: &'a Drawing<'a>) -> Self {
         let (fabric, layout, routing) = (report.fabric, &drawing.layout, report.routing.as_ref());
         let number = |port: Port<'_>| drawing.cable_numbers[port.id().index()];

@@ -16,6 +16,7 @@
 //! ```
 
 mod bands;
+mod colours;
 mod dot;
 mod health;
 mod html;
@@ -24,7 +25,6 @@ mod layout;
 mod names;
 mod rails;
 mod routing;
-mod shades;
 mod svg;
 
 use ibfab_health::Verdict;
@@ -33,13 +33,14 @@ use ibfab_scan::counters::{Growth, Sample};
 use ibfab_topo::{Fabric, Node, Port};
 use ibfab_wire::perf::Counter;
 
+pub use self::colours::Colouring;
 pub use self::health::HeldCable;
 pub use self::routing::PlanError;
 use self::routing::Routing;
-pub use self::shades::Colouring;
 use crate::findings::{Finding, Kind, Skipped, counted};
 
 /// A fabric and what is known of it, ready to be written in any format.
+#[doc(alias("HTML", "Graphviz"))]
 #[derive(Debug)]
 #[must_use]
 pub struct Report<'a> {
@@ -81,6 +82,7 @@ impl<'a> Report<'a> {
     }
 
     /// Adds the forwarding tables that the fabric has.
+    #[doc(alias = "LFT")]
     pub fn with_routes(self, routes: &'a Routes) -> Self {
         Self { routing: Some(Routing::actual(self.fabric, routes)), ..self }
     }

@@ -7,8 +7,8 @@ use ibfab_topo::{NodeId, Port};
 use ibfab_wire::Escaped;
 
 use super::Report;
-use super::layout::{Bundle, Course, Figure, Frame, Layout, Point, Tile, Via};
-use super::shades::{LegendEntry, Scale, Shade, cable_numbers, scales};
+use super::colours::{Colour, ColourScale, LegendEntry, cable_numbers, scales};
+use super::layout::{Bundle, Frame, Layout, LayoutKind, LinePath, LineShape, Point, Tile};
 use crate::findings::Severity;
 
 const STYLE: &str = include_str!("assets/drawing.css");
@@ -18,7 +18,7 @@ const HEADER: f32 = 52.0;
 pub(super) struct Drawing<'a> {
     report: &'a Report<'a>,
     pub(super) layout: Layout<'a>,
-    pub(super) scales: Vec<Scale>,
+    pub(super) scales: Vec<ColourScale>,
     pub(super) cable_numbers: Vec<Option<usize>>,
     /// The worst finding at each node, but for notes.
     flags: HashMap<NodeId, Severity>,
@@ -66,19 +66,19 @@ impl<'a> Drawing<'a> {
 
     fn write_style(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "<style>\n{STYLE}")?;
-        for shade in Shade::all() {
-            writeln!(f, ".s{} {{ color: {}; }}", u8::from(shade), shade.rgb())?;
+        for colour in Colour::all() {
+            writeln!(f, ".s{} {{ color: {}; }}", u8::from(colour), colour.rgb())?;
         }
         writeln!(f, "</style>")
     }
 
     fn write_header(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (title, summary) = (markup(&self.report.title), self.report.summary());
+        let (title, summary) = (escape_markup(&self.report.title), self.report.summary());
         write!(f, r#"<text class="heading" x="8" y="22"><tspan class="title">{title}</tspan>"#)?;
         writeln!(f, r#"<tspan dx="12">{summary}</tspan></text>"#)?;
         write!(f, r#"<text class="heading" x="8" y="42">{}"#, self.scales[0].heading)?;
-        for LegendEntry { shade, meaning, .. } in &self.scales[0].legend {
-            write!(f, r#"<tspan dx="14" fill="{}">■</tspan> {meaning}"#, shade.rgb())?;
+        for LegendEntry { colour, meaning, .. } in &self.scales[0].legend {
+            write!(f, r#"<tspan dx="14" fill="{}">■</tspan> {meaning}"#, colour.rgb())?;
         }
         writeln!(f, "</text>")
     }
@@ -87,9 +87,9 @@ impl<'a> Drawing<'a> {
         let layout = &self.layout;
         // The more lines there are, the fainter the ordinary ones, and the worst lie on top.
         let mut bundles: Vec<_> = layout.bundles.iter().enumerate().collect();
-        bundles.sort_by_cached_key(|(_, bundle)| self.shade(bundle.ports()));
+        bundles.sort_by_cached_key(|(_, bundle)| self.colour(bundle.ports()));
         let opacity = (8.0 / (bundles.len() as f32).sqrt()).clamp(0.2, 0.8);
-        let opacity = if layout.figure == Figure::Grid { 0.9 } else { opacity };
+        let opacity = if layout.figure == LayoutKind::Grid { 0.9 } else { opacity };
         writeln!(f, r#"<g id="lines" stroke-opacity="{opacity:.2}">"#)?;
         bundles.iter().try_for_each(|&(number, bundle)| self.write_bundle(f, number, bundle))?;
         writeln!(f, "</g>")?;
@@ -102,8 +102,8 @@ impl<'a> Drawing<'a> {
             )?;
         }
         layout.frames.iter().try_for_each(|frame| write_frame(f, frame))?;
-        for (number, course) in layout.gaps.iter().enumerate() {
-            writeln!(f, r#"<path class="gap" data-gap="{number}" d="{course}"/>"#)?;
+        for (number, line_path) in layout.gaps.iter().enumerate() {
+            writeln!(f, r#"<path class="gap" data-gap="{number}" d="{line_path}"/>"#)?;
         }
         writeln!(f, r#"<g id="tiles">"#)?;
         for tile in &layout.tiles {
@@ -119,22 +119,22 @@ impl<'a> Drawing<'a> {
         number: usize,
         bundle: &Bundle<'_>,
     ) -> fmt::Result {
-        let shade = self.shade(bundle.ports());
+        let colour = self.colour(bundle.ports());
         let thinnest = match self.layout.figure {
-            Figure::Grid => 2.2,
+            LayoutKind::Grid => 2.2,
             _ if self.layout.bundles.len() < 100 => 1.5,
             _ => 1.0,
         };
         let width = (thinnest * (bundle.cables.len() as f32).powf(0.33)).min(14.0);
         write!(
             f,
-            r#"<path class="line s{shade}" data-bundle="{number}" stroke-width="{width:.1}""#
+            r#"<path class="line s{colour}" data-bundle="{number}" stroke-width="{width:.1}""#
         )?;
-        writeln!(f, r#" d="{}"/>"#, bundle.course)
+        writeln!(f, r#" d="{}"/>"#, bundle.line_path)
     }
 
     fn write_box(&self, f: &mut Formatter<'_>, tile: &Tile<'_>) -> fmt::Result {
-        let (size, number) = (tile.form.size, tile.node.id().index());
+        let (size, number) = (tile.tile_size.size, tile.node.id().index());
         let flag = self.flag(tile.node.id());
         write!(f, r#"<g class="box{flag}" data-node="{number}" transform="{}">"#, placed(tile))?;
         let (left, top) = (-size.x / 2.0, -size.y / 2.0);
@@ -150,18 +150,22 @@ impl<'a> Drawing<'a> {
             write!(
                 f,
                 r#"<text y="3.5" transform="rotate({turn})">{}</text>"#,
-                markup(&tile.label)
+                escape_markup(&tile.label)
             )?;
         }
         writeln!(f, "</g>")
     }
 
     fn write_dots(&self, f: &mut Formatter<'_>, tile: &Tile<'_>) -> fmt::Result {
-        let radius = 0.41 * tile.form.pitch;
+        let radius = 0.41 * tile.tile_size.pitch;
         for (port, Point { x, y }) in tile.dots() {
-            let (shade, cable) = (self.shade([port]), self.cable_numbers[port.id().index()]);
+            let (colour, cable) = (self.colour([port]), self.cable_numbers[port.id().index()]);
             let flag = port.peer().map_or("", |host| self.flag(host.node().id()));
-            write!(f, r#"<circle class="dot s{shade}{flag}" data-cable="{}""#, cable.unwrap_or(0))?;
+            write!(
+                f,
+                r#"<circle class="dot s{colour}{flag}" data-cable="{}""#,
+                cable.unwrap_or(0)
+            )?;
             writeln!(f, r#" cx="{x:.1}" cy="{y:.1}" r="{radius:.1}"/>"#)?;
         }
         Ok(())
@@ -169,14 +173,14 @@ impl<'a> Drawing<'a> {
 
     fn write_block(&self, f: &mut Formatter<'_>, tile: &Tile<'_>) -> fmt::Result {
         let ports = || tile.dots().map(|(port, _)| port);
-        let (size, depth) = (tile.form.size, tile.form.depth(ports().count()));
+        let (size, depth) = (tile.tile_size.size, tile.tile_size.depth(ports().count()));
         if depth == 0.0 {
             return Ok(());
         }
-        let (shade, number) = (self.shade(ports()), tile.node.id().index());
+        let (colour, number) = (self.colour(ports()), tile.node.id().index());
         write!(
             f,
-            r#"<rect class="dot s{shade}" data-node="{number}" transform="{}""#,
+            r#"<rect class="dot s{colour}" data-node="{number}" transform="{}""#,
             placed(tile)
         )?;
         let (left, top) = (-size.x / 2.0, size.y / 2.0 + 1.0);
@@ -184,9 +188,9 @@ impl<'a> Drawing<'a> {
     }
 
     /// The worst shade among the cables at these ports.
-    fn shade<'p>(&self, ports: impl IntoIterator<Item = Port<'p>>) -> u8 {
+    fn colour<'p>(&self, ports: impl IntoIterator<Item = Port<'p>>) -> u8 {
         let cables = ports.into_iter().filter_map(|port| self.cable_numbers[port.id().index()]);
-        cables.map(|cable| self.scales[0].shades[cable].into()).max().unwrap_or(0)
+        cables.map(|cable| self.scales[0].colours[cable].into()).max().unwrap_or(0)
     }
 
     fn flag(&self, node: NodeId) -> &'static str {
@@ -203,7 +207,7 @@ fn write_frame(f: &mut Formatter<'_>, frame: &Frame) -> fmt::Result {
     write!(f, r#"<g class="frame" data-group="{group}" transform="translate({corner})">"#)?;
     write!(f, r#"<rect width="{:.1}" height="{:.1}" rx="4"/>"#, size.x, size.y)?;
     for (line, y) in caption.iter().zip((14..).step_by(12)) {
-        write!(f, r#"<text x="{:.1}" y="{y}">{}</text>"#, size.x / 2.0, markup(line))?;
+        write!(f, r#"<text x="{:.1}" y="{y}">{}</text>"#, size.x / 2.0, escape_markup(line))?;
     }
     writeln!(f, "</g>")
 }
@@ -215,13 +219,13 @@ fn placed(tile: &Tile<'_>) -> String {
     }
 }
 
-impl Display for Course {
+impl Display for LinePath {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let [from, to] = self.ends;
         match self.via {
-            Via::Line => write!(f, "M{from}L{to}"),
-            Via::Bend(bend) => write!(f, "M{from}Q{bend} {to}"),
-            Via::Stubs([out, back]) => write!(f, "M{from}L{out}M{back}L{to}"),
+            LineShape::Line => write!(f, "M{from}L{to}"),
+            LineShape::Bend(bend) => write!(f, "M{from}Q{bend} {to}"),
+            LineShape::Stubs([out, back]) => write!(f, "M{from}L{out}M{back}L{to}"),
         }
     }
 }
@@ -233,7 +237,7 @@ impl Display for Point {
 }
 
 /// Any text, made fit for an element of HTML or XML.
-pub(super) fn markup(text: &str) -> impl Display {
+pub(super) fn escape_markup(text: &str) -> impl Display {
     let text = Escaped(text).to_string();
     fmt::from_fn(move |f| {
         text.chars().try_for_each(|character| match character {

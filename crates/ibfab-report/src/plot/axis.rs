@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 
-use super::frame::shown;
+use super::frame::label_text;
 
 /// Values beyond this are left out, so that no range overflows.
 const LARGEST: f64 = 1e100;
@@ -41,28 +41,28 @@ impl Axis {
         value.abs() < LARGEST && (!self.is_log || value > 1.0 / LARGEST)
     }
 
-    pub(super) fn fit(&self, values: impl IntoIterator<Item = f64>) -> Scale {
+    pub(super) fn fit(&self, values: impl IntoIterator<Item = f64>) -> FittedAxis {
         let values = values.into_iter().chain(self.included.iter().copied());
         let (low, high) = values
             .filter(|&value| self.can_show(value))
             .fold((LARGEST, -LARGEST), |(low, high), value| (low.min(value), high.max(value)));
         match self.is_log {
-            true if low > high => Scale::log(1.0, 10.0),
-            true => Scale::log(low, high),
-            false => Scale::linear(low.min(0.0), high.max(0.0)),
+            true if low > high => FittedAxis::log(1.0, 10.0),
+            true => FittedAxis::log(low, high),
+            false => FittedAxis::linear(low.min(0.0), high.max(0.0)),
         }
     }
 }
 
 /// An axis that has been fitted to its data.
 #[derive(Clone, Debug)]
-pub(super) struct Scale {
+pub(super) struct FittedAxis {
     pub(super) range: Range<f64>,
     is_log: bool,
     ticks: Vec<(f64, String)>,
 }
 
-impl Scale {
+impl FittedAxis {
     fn linear(low: f64, high: f64) -> Self {
         let high = if high - low > 1.0 / LARGEST { high } else { low + 1.0 };
         let step = round_step((high - low) / 8.0);
@@ -94,7 +94,7 @@ impl Scale {
         Self {
             range: -0.5..names.len().max(1) as f64 - 0.5,
             is_log: false,
-            ticks: ticks.map(|(slot, name)| (slot as f64, shown(name, room))).collect(),
+            ticks: ticks.map(|(slot, name)| (slot as f64, label_text(name, room))).collect(),
         }
     }
 
@@ -103,7 +103,7 @@ impl Scale {
     }
 }
 
-impl Ranged for Scale {
+impl Ranged for FittedAxis {
     type FormatOption = NoDefaultFormatting;
     type ValueType = f64;
 
@@ -125,7 +125,7 @@ impl Ranged for Scale {
     }
 }
 
-impl ValueFormatter<f64> for Scale {
+impl ValueFormatter<f64> for FittedAxis {
     fn format_ext(&self, value: &f64) -> String {
         let tick = self.ticks.iter().find(|(tick, _)| tick == value);
         tick.map(|(_, label)| label.clone()).unwrap_or_default()

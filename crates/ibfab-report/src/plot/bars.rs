@@ -3,8 +3,8 @@
 use plotters::prelude::{Color, Rectangle};
 
 use super::Axis;
-use super::axis::{Scale, round_step};
-use super::frame::{Canvas, Drawn, Frame, colour};
+use super::axis::{FittedAxis, round_step};
+use super::frame::{Canvas, ChartFrame, DrawResult, colour};
 
 type Series = (String, Vec<f64>);
 
@@ -41,12 +41,12 @@ impl BarChart {
 
     /// The chart as an SVG document, which can also stand inside an HTML page.
     pub fn to_svg(&self) -> String {
-        let frame = Frame {
+        let frame = ChartFrame {
             title: &self.title,
-            x: ("", Scale::categories(&self.categories)),
+            x: ("", FittedAxis::categories(&self.categories)),
             y: (&self.y.label, self.y.fit(all_values(&self.series))),
             legend: names(&self.series),
-            has_pens: false,
+            has_line_styles: false,
         };
         frame.to_svg(|canvas, _| draw_bars(canvas, &self.series, &self.y, -0.5, 1.0))
     }
@@ -97,12 +97,12 @@ impl Histogram {
         let counts: Vec<Series> = self.series.iter().map(count).collect();
         // On a logarithmic axis, a count of one needs room below it to show as a bar.
         let y = self.y.fit(all_values(&counts).chain([0.5]));
-        let frame = Frame {
+        let frame = ChartFrame {
             title: &self.title,
             x: (&self.x.label, x),
             y: (&self.y.label, y),
             legend: names(&self.series),
-            has_pens: false,
+            has_line_styles: false,
         };
         frame.to_svg(|canvas, _| draw_bars(canvas, &counts, &self.y, start, width))
     }
@@ -125,7 +125,7 @@ fn draw_bars(
     y: &Axis,
     start: f64,
     width: f64,
-) -> Drawn {
+) -> DrawResult {
     let bar_width = 0.8 * width / series.len() as f64;
     let base = canvas.y_range().start.max(0.0);
     for (index, (_, values)) in series.iter().enumerate() {

@@ -3,8 +3,8 @@
 use ibfab_wire::Escaped;
 use plotters::prelude::*;
 
-use super::axis::Scale;
-use super::pens::{Page, Pen};
+use super::axis::FittedAxis;
+use super::line_style::{Area, LineStyle};
 
 const SIZE: (u32, u32) = (720, 420);
 const FONT: &str = "sans-serif";
@@ -15,8 +15,9 @@ const LEGEND_TOP: i32 = 44;
 const LEGEND_ROW: i32 = 18;
 const LEGEND_ROWS: i32 = 6;
 
-pub(super) type Canvas<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<Scale, Scale>>;
-pub(super) type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
+pub(super) type Canvas<'a, 'b> =
+    ChartContext<'a, SVGBackend<'b>, Cartesian2d<FittedAxis, FittedAxis>>;
+pub(super) type DrawResult<T = ()> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 
 /// The colour of a series. Okabe and Ito's set stays distinct for the colour-blind.
 pub(super) fn colour(series: usize) -> RGBColor {
@@ -27,7 +28,7 @@ pub(super) fn colour(series: usize) -> RGBColor {
 }
 
 /// Text made fit for XML, and cut to `room` characters. The backend escapes markup.
-pub(super) fn shown(text: &str, room: usize) -> String {
+pub(super) fn label_text(text: &str, room: usize) -> String {
     let text = Escaped(text).to_string().replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
     if text.chars().count() <= room {
         return text;
@@ -36,20 +37,20 @@ pub(super) fn shown(text: &str, room: usize) -> String {
 }
 
 /// Everything in a chart but its data.
-pub(super) struct Frame<'a> {
+pub(super) struct ChartFrame<'a> {
     pub(super) title: &'a str,
-    pub(super) x: (&'a str, Scale),
-    pub(super) y: (&'a str, Scale),
+    pub(super) x: (&'a str, FittedAxis),
+    pub(super) y: (&'a str, FittedAxis),
     /// The name of each series, in the order of their colours. Empty names are not listed.
     pub(super) legend: Vec<&'a str>,
-    /// Whether the legend shows each series' [`Pen`], and not only its colour.
-    pub(super) has_pens: bool,
+    /// Whether the legend shows each series' [`LineStyle`], and not only its colour.
+    pub(super) has_line_styles: bool,
 }
 
-impl Frame<'_> {
+impl ChartFrame<'_> {
     pub(super) fn to_svg(
         &self,
-        draw_data: impl FnOnce(&mut Canvas<'_, '_>, &Page<'_>) -> Drawn,
+        draw_data: impl FnOnce(&mut Canvas<'_, '_>, &Area<'_>) -> DrawResult,
     ) -> String {
         let mut svg = String::new();
         self.draw(&SVGBackend::with_string(&mut svg, SIZE).into_drawing_area(), draw_data)
@@ -59,13 +60,13 @@ impl Frame<'_> {
 
     fn draw(
         &self,
-        page: &Page<'_>,
-        draw_data: impl FnOnce(&mut Canvas<'_, '_>, &Page<'_>) -> Drawn,
-    ) -> Drawn {
-        page.fill(&WHITE)?;
-        page.draw_text(&shown(self.title, 80), &text_style(19), (LEFT, 14))?;
-        let top = self.draw_legend(page)?;
-        let mut canvas = ChartBuilder::on(page)
+        area: &Area<'_>,
+        draw_data: impl FnOnce(&mut Canvas<'_, '_>, &Area<'_>) -> DrawResult,
+    ) -> DrawResult {
+        area.fill(&WHITE)?;
+        area.draw_text(&label_text(self.title, 80), &text_style(19), (LEFT, 14))?;
+        let top = self.draw_legend(area)?;
+        let mut canvas = ChartBuilder::on(area)
             .margin_top(top)
             .margin_right(28)
             .margin_left(8)
@@ -79,19 +80,19 @@ impl Frame<'_> {
             .axis_style(INK)
             .label_style(text_style(15))
             .axis_desc_style(text_style(16))
-            .x_desc(shown(self.x.0, 90))
-            .y_desc(shown(self.y.0, 48))
+            .x_desc(label_text(self.x.0, 90))
+            .y_desc(label_text(self.y.0, 48))
             .draw()?;
-        draw_data(&mut canvas, page)?;
-        page.present()
+        draw_data(&mut canvas, area)?;
+        area.present()
     }
 
     /// Lists the series in rows under the title, and returns where the chart may begin.
-    fn draw_legend(&self, page: &Page<'_>) -> Drawn<i32> {
+    fn draw_legend(&self, area: &Area<'_>) -> DrawResult<i32> {
         let (mut left, mut rows) = (SIZE.0.cast_signed(), 0);
-        let indent = if self.has_pens { 48 } else { 16 };
+        let indent = if self.has_line_styles { 48 } else { 16 };
         for (series, name) in self.legend.iter().enumerate().filter(|(_, name)| !name.is_empty()) {
-            let name = shown(name, 44);
+            let name = label_text(name, 44);
             let width = name.chars().fold(indent + 16, |width, _| width + 7);
             if left + width > SIZE.0.cast_signed() {
                 if rows == LEGEND_ROWS {
@@ -100,14 +101,14 @@ impl Frame<'_> {
                 (left, rows) = (LEFT, rows + 1);
             }
             let top = LEGEND_TOP + (rows - 1) * LEGEND_ROW;
-            if self.has_pens {
-                Pen(series).line(page, vec![(left, top + 5), (left + 42, top + 5)])?;
-                Pen(series).marker(page, (left + 21, top + 5))?;
+            if self.has_line_styles {
+                LineStyle(series).line(area, vec![(left, top + 5), (left + 42, top + 5)])?;
+                LineStyle(series).marker(area, (left + 21, top + 5))?;
             } else {
                 let swatch = [(left, top), (left + 10, top + 10)];
-                page.draw(&Rectangle::new(swatch, colour(series).filled()))?;
+                area.draw(&Rectangle::new(swatch, colour(series).filled()))?;
             }
-            page.draw_text(&name, &text_style(15), (left + indent, top))?;
+            area.draw_text(&name, &text_style(15), (left + indent, top))?;
             left += width;
         }
         Ok(LEGEND_TOP + rows * LEGEND_ROW + 6)

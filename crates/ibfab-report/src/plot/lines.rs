@@ -3,11 +3,11 @@
 use plotters::prelude::{Circle, Color, PathElement};
 
 use super::Axis;
-use super::frame::{Frame, colour};
-use super::pens::Pen;
+use super::frame::{ChartFrame, colour};
+use super::line_style::LineStyle;
 
 /// Lines with more points than this have no markers.
-const MOST_MARKERS: usize = 24;
+const MAX_MARKERS: usize = 24;
 
 /// In print, such lines have this many.
 const SPARSE_MARKERS: usize = 6;
@@ -70,17 +70,17 @@ impl LineChart {
     pub fn to_svg(&self) -> String {
         let ends = || self.whiskers.iter().flat_map(|&(_, (x, low, high))| [(x, low), (x, high)]);
         let points = || self.lines.iter().flat_map(|(_, points)| points).copied().chain(ends());
-        let frame = Frame {
+        let frame = ChartFrame {
             title: &self.title,
             x: (&self.x.label, self.x.fit(points().map(|(x, _)| x))),
             y: (&self.y.label, self.y.fit(points().map(|(_, y)| y))),
             legend: self.lines.iter().map(|(name, _)| name.as_str()).collect(),
-            has_pens: self.is_for_print,
+            has_line_styles: self.is_for_print,
         };
-        frame.to_svg(|canvas, page| {
+        frame.to_svg(|canvas, area| {
             for &(line, (x, low, high)) in &self.whiskers {
                 let [low, high] = [low, high].map(|y| canvas.backend_coord(&(x, y)));
-                Pen(line).whisker(page, low, high.1)?;
+                LineStyle(line).whisker(area, low, high.1)?;
             }
             for (series, (_, points)) in self.lines.iter().enumerate() {
                 let colour = colour(series);
@@ -91,16 +91,16 @@ impl LineChart {
                     let path: Vec<_> =
                         path.iter().map(|point| canvas.backend_coord(point)).collect();
                     let step =
-                        if path.len() > MOST_MARKERS { path.len() / SPARSE_MARKERS } else { 1 };
+                        if path.len() > MAX_MARKERS { path.len() / SPARSE_MARKERS } else { 1 };
                     // Each line starts its markers elsewhere, so that they do not pile up.
                     let mut marked =
                         path.iter().skip(series * step.div_ceil(7) % step).step_by(step);
-                    marked.try_for_each(|&pixel| Pen(series).marker(page, pixel))?;
-                    Pen(series).line(page, path)?;
+                    marked.try_for_each(|&pixel| LineStyle(series).marker(area, pixel))?;
+                    LineStyle(series).line(area, path)?;
                     continue;
                 }
                 canvas.draw_series([PathElement::new(path, colour.stroke_width(2))])?;
-                if points.len() <= MOST_MARKERS {
+                if points.len() <= MAX_MARKERS {
                     let marker = |&point| Circle::new(point, 3, colour.filled());
                     canvas.draw_series(points.iter().map(marker))?;
                 }

@@ -16,8 +16,8 @@
 mod axis;
 mod bars;
 mod frame;
+mod line_style;
 mod lines;
-mod pens;
 
 pub use axis::Axis;
 pub use bars::{BarChart, Histogram};

@@ -13,7 +13,7 @@
 //! # Ok::<(), ibfab_topo::GenerateError>(())
 //! ```
 
-mod forms;
+mod formats;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -25,16 +25,17 @@ use ibfab_topo::{Cluster, Fabric, HostList, Node, Port, Server, natural_cmp};
 ///
 /// Switches with the same children are one line, since Slurm gains nothing from more. In a fabric
 /// that is no tree, all switches hang beneath one root.
+#[doc(alias("topology.conf", "slurmibtopology", "ib2slurm"))]
 #[derive(Clone, Debug)]
 pub struct TopologyConf<'a> {
     /// The leaves, and then each level above them.
-    levels: Vec<Vec<Line<'a>>>,
+    levels: Vec<Vec<SwitchLine<'a>>>,
     unnamed: Vec<Node<'a>>,
     absent: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-struct Line<'a> {
+struct SwitchLine<'a> {
     children: Vec<String>,
     switches: Vec<Node<'a>>,
 }
@@ -119,8 +120,10 @@ impl<'a> TopologyConf<'a> {
                 alike.entry(children).or_default().push(switch);
             }
         }
-        let mut lines: Vec<_> =
-            alike.into_iter().map(|(children, switches)| Line { children, switches }).collect();
+        let mut lines: Vec<_> = alike
+            .into_iter()
+            .map(|(children, switches)| SwitchLine { children, switches })
+            .collect();
         if !self.levels.is_empty() {
             lines = without_damaged_copies(lines);
         }
@@ -159,15 +162,16 @@ impl<'a> TopologyConf<'a> {
         lines.flat_map(|line| &line.children).for_each(|child| _ = leaves_of.remove(child));
         tops.retain(|name| leaves_of.contains_key(name));
         if !tops.is_empty() {
-            self.levels.push(vec![Line { children: tops, switches: Vec::new() }]);
+            self.levels.push(vec![SwitchLine { children: tops, switches: Vec::new() }]);
         }
     }
 }
 
 /// A switch that has most of another's children, and no others, has only lost a cable.
-fn without_damaged_copies(mut lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
+fn without_damaged_copies(mut lines: Vec<SwitchLine<'_>>) -> Vec<SwitchLine<'_>> {
     lines.sort_by_key(|line| (Reverse(line.children.len()), line.switches[0].id()));
-    let (mut kept, mut parents) = (Vec::<Line<'_>>::new(), HashMap::<String, Vec<usize>>::new());
+    let (mut kept, mut parents) =
+        (Vec::<SwitchLine<'_>>::new(), HashMap::<String, Vec<usize>>::new());
     for line in lines {
         let is_above = |child, index| parents.get(child).is_some_and(|it| it.contains(index));
         let whole = parents.get(&line.children[0]).into_iter().flatten().find(|&index| {

@@ -51,10 +51,10 @@ fn a_host_is_found_and_its_path_is_that_of_the_tables() {
         browser.click(".path-from");
         browser.type_into("#to", &format!("{}{ENTER}", to.guid()));
         browser.wait_for("#highlight .there");
-        let ways = [exits(&fabric, &routes, from, to), exits(&fabric, &routes, to, from)];
-        assert_eq!(browser.texts("#details td:first-child"), ways.concat());
-        let drawn = ["#highlight .there", "#highlight .back"].map(|way| browser.texts(way).len());
-        assert_eq!(drawn, ways.map(|way| way.len()));
+        let path_specs = [exits(&fabric, &routes, from, to), exits(&fabric, &routes, to, from)];
+        assert_eq!(browser.texts("#details td:first-child"), path_specs.concat());
+        let drawn = ["#highlight .there", "#highlight .back"].map(|spec| browser.texts(spec).len());
+        assert_eq!(drawn, path_specs.map(|spec| spec.len()));
         assert_eq!(browser.texts(".broken:not(:empty)"), [""; 0]);
         browser.assert_no_errors();
     }

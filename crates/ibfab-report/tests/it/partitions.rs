@@ -35,11 +35,11 @@ const TENANTS: &str = "Default=0x7fff: ALL=limited, ALL_SWITCHES=full, ALL_VCAS=
 fn trace(testbed: &Testbed, ends: [&str; 2], sl: Option<u8>, p_key: Option<u16>) -> Path {
     let mut surveyor = Surveyor::new(testbed.default_port());
     let mut survey = surveyor.discover(drop).unwrap();
-    let mut way = survey.ways(Some(ends[0]), ends[1]).unwrap()[0];
-    (way.sl, way.p_key) = (sl.and_then(Sl::new), p_key.map(PKey::new));
-    let way = surveyor.with_path_sl(&survey, way);
-    surveyor.read_way(&mut survey, way).unwrap();
-    survey.tracer().unwrap().follow(way)
+    let mut spec = survey.path_specs(Some(ends[0]), ends[1]).unwrap()[0];
+    (spec.sl, spec.p_key) = (sl.and_then(Sl::new), p_key.map(PKey::new));
+    let spec = surveyor.with_path_sl(&survey, spec);
+    surveyor.read_path(&mut survey, spec).unwrap();
+    survey.tracer().unwrap().follow(spec)
 }
 
 #[test]

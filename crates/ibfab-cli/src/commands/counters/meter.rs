@@ -5,18 +5,18 @@ use std::path::Path;
 use anyhow::anyhow;
 use ibfab::mad::{Instant, Transport};
 use ibfab::report::counters::{self, LocalMeter, MeterError, Table};
-use ibfab::topo::{NodeNames, topology_file};
+use ibfab::topo::NodeNames;
 use ibfab::umad::Sysfs;
 use ibfab::wire::perf::Counter;
 
 use super::Arguments;
-use crate::commands::ScanArguments;
 use crate::exit::Failure;
 use crate::port::Pace;
-use crate::progress::Progress;
+use crate::progress::Spinner;
+use crate::scan::ScanArguments;
 use crate::{input, output};
 
-pub(super) enum Meter {
+pub(super) enum CounterSource {
     Fabric(Box<FabricMeter>),
     Local(LocalMeter),
     Saved(Table),
@@ -24,12 +24,12 @@ pub(super) enum Meter {
 
 pub(super) struct FabricMeter {
     meter: counters::Meter<Box<dyn Transport>>,
-    /// Until its idle lines have been told.
+    /// The node name map, until its unused lines have been reported.
     names: Option<NodeNames>,
-    has_told_of_partition: bool,
+    has_warned_of_partition: bool,
 }
 
-impl Meter {
+impl CounterSource {
     pub(super) fn open(arguments: &Arguments) -> Result<Self, Failure> {
         let Arguments { names: ports, scan, .. } = arguments;
         if arguments.local {
@@ -44,7 +44,7 @@ impl Meter {
         }
         let saved = arguments.topology.as_deref().map(input::read_fabric).transpose()?;
         let pace = if arguments.repeats() { Pace::RealTime } else { Pace::Unbounded };
-        let transport = scan.port.open_managed(pace)?;
+        let transport = scan.port.open_configured(pace)?;
         let keyring = scan.keys(&transport)?.keyring();
         let meter = (counters::Meter::new(transport).with_limits(scan.limits()))
             .with_keyring(keyring)
@@ -54,13 +54,12 @@ impl Meter {
         Ok(Self::Fabric(Box::new(FabricMeter {
             meter,
             names: Some(names),
-            has_told_of_partition: false,
+            has_warned_of_partition: false,
         })))
     }
 
     fn saved(path: &Path, names: &NodeNames, ports: &[String]) -> Result<Self, Failure> {
-        let mut parsed = input::parse_fabric(path)?;
-        input::print_warnings(&topology_file(path), &parsed.warnings);
+        let mut parsed = input::read_fabric_and_facts(path)?;
         input::apply_names(names, &mut parsed.fabric);
         let table =
             Table::saved(&parsed.fabric, &parsed.facts, ports).map_err(Failure::bad_input)?;
@@ -77,21 +76,22 @@ impl Meter {
         self.clear(&[])
     }
 
-    /// The arguments allow no clearing of local ports. It warns of each new problem.
+    /// Clears `counters`, reads all counters, and warns of each new problem. The flags do not allow
+    /// local or saved counters to be cleared.
     pub(super) fn clear(&mut self, counters: &[Counter]) -> Result<Table, Failure> {
-        let FabricMeter { meter, names, has_told_of_partition } = match self {
+        let FabricMeter { meter, names, has_warned_of_partition } = match self {
             Self::Fabric(meter) => &mut **meter,
             Self::Saved(table) => return Ok(table.clone()),
             Self::Local(meter) => return Ok(meter.read()?),
         };
-        let (known, mut progress) = (meter.problems().to_vec(), Progress::new());
+        let (known, mut progress) = (meter.problems().to_vec(), Spinner::new());
         let table = meter.clear(counters, move |stage| progress.show(|| stage));
         meter.problems().iter().filter(|it| !known.contains(it)).for_each(output::warn);
         if let Some((fabric, names)) = meter.fabric().zip(names.take()) {
             input::print_unused_names(&names, &[fabric]);
         }
         let barred = table.as_ref().map_or(0, Table::barred);
-        if barred > 0 && !std::mem::replace(has_told_of_partition, true) {
+        if barred > 0 && !std::mem::replace(has_warned_of_partition, true) {
             let ports = if barred == 1 { "port" } else { "ports" };
             output::warn(format_args!(
                 "the counters of {barred} {ports} cannot be read from here, since the local port is no \

@@ -16,15 +16,16 @@ use ibfab::scan::counters::Unread;
 use ibfab::wire::EscapedJson;
 use ibfab::wire::perf::Counter;
 
-use self::meter::Meter;
+use self::meter::CounterSource;
 use self::sinks::Sinks;
-use super::discover::ScanArguments;
-use crate::destination::Destination;
 use crate::exit::{Failure, Outcome};
 use crate::output;
+use crate::output_path::OutputPath;
 use crate::repeat::{Repeat, seconds};
+use crate::scan::ScanArguments;
 
-/// Read every port's error and traffic counters. Clears none unless told to
+/// Read every port's error and traffic counters, like perfquery and ibqueryerrors. Clears none
+/// without --clear
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab counters                       the ports that have counted errors
@@ -41,7 +42,8 @@ Exits 1 if a port could not be read. The rest is printed even so.")]
 #[command(group = clap::ArgGroup::new("repeats").multiple(true))]
 #[command(group = clap::ArgGroup::new("has_rates").args(["watch", "listen", "replay"]).multiple(true))]
 pub(crate) struct Arguments {
-    /// Only these nodes, or NODE[N] ports: by LID, GUID, GID or name. With --local, DEVICE[:N]
+    /// Read only these nodes, or NODE[N] for one port. A node is a LID, GUID, GID or name. With
+    /// --local, give DEVICE or DEVICE:N
     #[arg(value_name = "PORT")]
     names: Vec<String>,
     /// Show every port, and not only those with errors or the worst
@@ -50,50 +52,54 @@ pub(crate) struct Arguments {
     /// Print JSON: with --watch, one object on each line
     #[arg(long)]
     json: bool,
-    /// Set these counters to zero after reading them, for every program that uses them
+    /// Reset these counters after reading them. Every other program that reads them sees the reset
+    /// too
     #[arg(long, value_name = "WHICH", conflicts_with_all = ["local", "has_rates", "topology"])]
-    clear: Option<Which>,
+    clear: Option<CountersToClear>,
     /// Read this machine's ports from sysfs, which needs no privileges
     #[arg(long, conflicts_with_all = ["sim", "topology", "port", "guid", "capture"])]
     local: bool,
-    /// With --local, read DIR/sys, such as the host's from inside a container
+    /// With --local, read DIR/sys instead of /sys, as when a container has the host's sysfs mounted
     #[arg(long, value_name = "DIR", requires = "local")]
     root: Option<PathBuf>,
-    /// Show the counters in this ibdiagnet folder or db_csv, and read no port
+    /// Show the counters that are saved in this ibdiagnet folder or db_csv file, instead of reading
+    /// the fabric
     #[arg(short, long, value_name = "PATH", conflicts_with_all = ["local", "sim", "topology", "has_rates", "clear", "csv"])]
     file: Option<PathBuf>,
-    /// Take the nodes from this dump and their LIDs from the master, and send no SMP while one answers
+    /// Take the nodes from this topology file and their LIDs from the SA. No SMP is then sent, as
+    /// long as the SA answers
     #[arg(long, value_name = "FILE")]
     topology: Option<PathBuf>,
-    /// Name nodes as this file says
+    /// Name nodes from this node name map, which has a GUID and a quoted name on each line
     #[arg(long, value_name = "FILE", conflicts_with = "local")]
     node_name_map: Option<PathBuf>,
 
-    /// Go on reading, and show rates and the worst ports
+    /// Read repeatedly, and show the rates of the worst ports
     #[arg(short, long, group = "repeats", help_heading = OVER_TIME)]
     watch: bool,
-    /// Go on reading, and serve metrics on this port of 127.0.0.1, or at ADDRESS:PORT
+    /// Read repeatedly, and serve Prometheus metrics on this TCP port of 127.0.0.1, or at
+    /// ADDRESS:PORT
     #[arg(long, value_name = "ADDRESS", group = "repeats", value_parser = sinks::address, help_heading = OVER_TIME)]
     listen: Option<SocketAddr>,
     /// Seconds from one reading to the next [default: 1 with --watch, else 15]
     #[arg(short, long, value_name = "SECONDS", requires = "repeats", value_parser = seconds, help_heading = OVER_TIME)]
     interval: Option<Duration>,
-    /// Stop after so many intervals [default: on Ctrl-C]
+    /// Stop after this many intervals [default: on Ctrl-C]
     #[arg(short, long, value_name = "N", requires = "repeats", value_parser = clap::value_parser!(u64).range(1..), help_heading = OVER_TIME)]
     count: Option<u64>,
     /// Show this many of the worst ports [default: 10, and 6 in a plot]
     #[arg(long, value_name = "N", requires = "has_rates", help_heading = OVER_TIME)]
     top: Option<usize>,
-    /// Add every reading to this file of CSV, or with - print it
-    #[arg(long, value_name = "FILE", value_parser = Destination::or_stdout(), help_heading = OVER_TIME)]
-    csv: Option<Destination>,
+    /// Append every reading to this CSV file, or to standard output with -
+    #[arg(long, value_name = "FILE", value_parser = OutputPath::or_stdout(), help_heading = OVER_TIME)]
+    csv: Option<OutputPath>,
     /// At the end, draw the highest rates in this SVG file
     #[arg(long, value_name = "FILE", requires = "has_rates", help_heading = OVER_TIME)]
-    plot: Option<Destination>,
+    plot: Option<OutputPath>,
     /// The counter to draw
     #[arg(long, value_name = "NAME", default_value_t = Counter::XmitData, requires = "plot", help_heading = OVER_TIME)]
     plot_counter: Counter,
-    /// Draw what --csv recorded in this file, and read no port
+    /// Plot the readings that --csv recorded in this file, instead of reading the fabric
     #[arg(long, value_name = "FILE", requires = "plot", conflicts_with_all = ["repeats", "names", "local", "csv", "json"], help_heading = OVER_TIME)]
     replay: Option<PathBuf>,
     #[command(flatten)]
@@ -103,10 +109,10 @@ pub(crate) struct Arguments {
 const OVER_TIME: &str = "Over time";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Which {
+enum CountersToClear {
     /// The error counters
     Errors,
-    /// Those of traffic too
+    /// The error counters and the traffic counters
     All,
 }
 
@@ -117,7 +123,7 @@ impl Arguments {
 
     /// CSV on standard output leaves no room for a table.
     fn prints_csv(&self) -> bool {
-        self.csv.as_ref().is_some_and(Destination::is_stdout)
+        self.csv.as_ref().is_some_and(OutputPath::is_stdout)
     }
 }
 
@@ -134,12 +140,12 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
 
 /// Returns whether every port was read.
 fn once(arguments: &Arguments, sinks: &mut Sinks<'_>) -> Result<bool, Failure> {
-    let mut meter = Meter::open(arguments)?;
+    let mut meter = CounterSource::open(arguments)?;
     let table = Arc::new(meter.read()?);
     sinks.add(&table, meter.now())?;
     // Printing comes last, since a pipe that closes ends the command.
     let cleared = arguments.clear.map(|which| {
-        let is_chosen = |counter: &Counter| which == Which::All || counter.is_error();
+        let is_chosen = |counter: &Counter| which == CountersToClear::All || counter.is_error();
         meter.clear(&Counter::ALL.iter().copied().filter(is_chosen).collect::<Vec<_>>())
     });
 
@@ -173,10 +179,10 @@ fn once(arguments: &Arguments, sinks: &mut Sinks<'_>) -> Result<bool, Failure> {
 fn follow(arguments: &Arguments, sinks: &mut Sinks<'_>) -> Result<bool, Failure> {
     let usual = Duration::from_secs(if arguments.watch { 1 } else { 15 });
     let readings = arguments.count.map(|intervals| intervals.saturating_add(1));
-    let mut meter = Meter::open(arguments)?;
+    let mut meter = CounterSource::open(arguments)?;
     let mut repeat = Repeat::new(arguments.interval.unwrap_or(usual), readings)?;
     let (start, mut last) = (Instant::now(), None::<Arc<Table>>);
-    while repeat.next_turn() {
+    while repeat.wait_for_next() {
         let (table, time) = (Arc::new(meter.read()?), start.elapsed());
         sinks.add(&table, meter.now())?;
         if let Some(earlier) = last.filter(|_| arguments.watch && !arguments.prints_csv()) {

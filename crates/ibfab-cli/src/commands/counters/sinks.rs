@@ -36,7 +36,7 @@ pub(super) fn address(text: &str) -> Result<SocketAddr, &'static str> {
 impl<'a> Sinks<'a> {
     /// Fails at the start, and not after an hour of watching, if something cannot be written.
     pub(super) fn open(arguments: &'a Arguments) -> anyhow::Result<Self> {
-        arguments.plot.as_deref().map_or(Ok(()), output::ensure_savable)?;
+        arguments.plot.as_deref().map_or(Ok(()), output::ensure_writable)?;
         let latest = Arc::<Mutex<Option<Arc<Table>>>>::default();
         let serve = |address| {
             let latest = latest.clone();
@@ -118,7 +118,7 @@ fn open_recording(path: &Path, recorder: &Recorder) -> anyhow::Result<File> {
     if file.metadata()?.is_file() {
         recorder.prepare(&file)?;
     } else {
-        // A pipe has no past to look at.
+        // A pipe has no earlier rows to check.
         file.write_all(recorder.titles().as_bytes())?;
     }
     Ok(file)

@@ -14,28 +14,29 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use self::options::{LinkOptions, UNUSED_FEC_DELAY};
-use self::sweep::Sweep;
-use crate::destination::Destination;
+use self::sweep::ParameterSweep;
 use crate::exit::{Failure, Outcome};
 use crate::output;
+use crate::output_path::OutputPath;
 
-/// Model one link: its throughput and latency, and the buffer or reach that keeps it full
+/// Model one link: its throughput, its latency, and the buffer size and cable length at which it
+/// still runs at line rate
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab link --speed NDR --length 150m
   ibfab link --ber 1e-8 --timeout 100us
   ibfab link --sweep credit-delay=100ns..8us --sweep speed=HDR,NDR --plot delay.svg")]
 pub(crate) struct Arguments {
-    /// Vary any option below: NAME=A,B,C or NAME=FROM..TO[:STEPS]. A second sweep gives a line for
-    /// each of its values
+    /// Vary one of the link options: NAME=A,B,C or NAME=FROM..TO[:STEPS]. With a second --sweep,
+    /// the plot has a line for each of its values
     #[arg(long, value_name = "NAME=VALUES")]
-    sweep: Vec<Sweep>,
+    sweep: Vec<ParameterSweep>,
     /// Draw the sweep in this SVG file
     #[arg(long, value_name = "FILE", requires = "sweep")]
-    plot: Option<Destination>,
+    plot: Option<OutputPath>,
     /// What the plot shows
     #[arg(long, value_name = "FIGURE", default_value = "throughput", requires = "plot")]
-    show: Figure,
+    show: PlottedValue,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -44,14 +45,14 @@ pub(crate) struct Arguments {
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Figure {
+enum PlottedValue {
     Throughput,
     Gbps,
     Stalled,
     Latency,
 }
 
-impl Figure {
+impl PlottedValue {
     fn label(self) -> &'static str {
         match self {
             Self::Throughput => "throughput (share of line rate)",
@@ -75,7 +76,7 @@ impl Figure {
 
 /// One run of a sweep.
 #[derive(Serialize)]
-struct Point<'a> {
+struct SweepPoint<'a> {
     swept: BTreeMap<String, &'a str>,
     #[serde(flatten)]
     report: LinkReport,
@@ -97,14 +98,17 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
 }
 
 /// Runs every combination of values. The first sweep's change fastest.
-fn simulate(options: LinkOptions, sweeps: &[Sweep]) -> anyhow::Result<Vec<Point<'_>>> {
+fn simulate(
+    options: LinkOptions,
+    sweeps: &[ParameterSweep],
+) -> anyhow::Result<Vec<SweepPoint<'_>>> {
     ensure!(sweeps.len() <= 2, "at most two parameters can be swept at once");
     ensure!(
         sweeps.windows(2).all(|pair| pair[0].parameter != pair[1].parameter),
         "one parameter is swept twice"
     );
     let mut runs = vec![(options, BTreeMap::new())];
-    for Sweep { parameter, values } in sweeps {
+    for ParameterSweep { parameter, values } in sweeps {
         let earlier = std::mem::take(&mut runs);
         for value in values {
             for (mut options, mut swept) in earlier.iter().cloned() {
@@ -121,18 +125,22 @@ fn simulate(options: LinkOptions, sweeps: &[Sweep]) -> anyhow::Result<Vec<Point<
     }
     let points = runs
         .into_par_iter()
-        .map(|(options, swept)| Ok(Point { swept, report: options.link().simulate()? }));
+        .map(|(options, swept)| Ok(SweepPoint { swept, report: options.link().simulate()? }));
     points.collect::<Vec<_>>().into_iter().collect()
 }
 
-fn write_table(out: &mut dyn Write, sweeps: &[Sweep], points: &[Point<'_>]) -> io::Result<()> {
+fn write_table(
+    out: &mut dyn Write,
+    sweeps: &[ParameterSweep],
+    points: &[SweepPoint<'_>],
+) -> io::Result<()> {
     let names: Vec<String> = sweeps.iter().rev().map(|sweep| sweep.parameter.name()).collect();
     names.iter().try_for_each(|name| write!(out, "{name:>12} "))?;
     writeln!(
         out,
         "throughput  payload Gb/s  stalled  idle latency  mean latency  buffer needed  reach (m)"
     )?;
-    for Point { swept, report } in points {
+    for SweepPoint { swept, report } in points {
         names.iter().try_for_each(|name| write!(out, "{:>12} ", swept[name]))?;
         let or_dash = |value: Option<String>| value.unwrap_or_else(|| "-".to_owned());
         writeln!(
@@ -150,9 +158,9 @@ fn write_table(out: &mut dyn Write, sweeps: &[Sweep], points: &[Point<'_>]) -> i
     Ok(())
 }
 
-/// Lines if the first sweep is of numbers, and bars if it is of kinds.
-fn plot(sweeps: &[Sweep], points: &[Point<'_>], figure: Figure) -> String {
-    let Sweep { parameter, values } = &sweeps[0];
+/// A line chart if the first swept parameter is numeric, and otherwise a bar chart.
+fn plot(sweeps: &[ParameterSweep], points: &[SweepPoint<'_>], figure: PlottedValue) -> String {
+    let ParameterSweep { parameter, values } = &sweeps[0];
     let (title, y) = (format!("One link, by {}", parameter.name()), Axis::new(figure.label()));
     let series = points.chunks(values.len()).enumerate().map(|(place, points)| {
         let name = sweeps

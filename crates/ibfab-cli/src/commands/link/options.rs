@@ -4,15 +4,17 @@ use ibfab::flow::{Encoding, Fec, Link, Size, Time};
 use ibfab::wire::{LinkRate, LinkSpeed, LinkWidth, Mtu};
 
 #[derive(Clone, Copy, Debug, clap::Args)]
-#[command(next_help_heading = "Link (every default is an assumption)")]
+#[command(next_help_heading = "Link (the defaults are assumptions, not measurements)")]
 pub(crate) struct LinkOptions {
-    /// Lanes: 1x, 2x, 4x, 8x or 12x. A fabric's cables keep the rates that its file gives [default: 4x]
+    /// The link width: 1x, 2x, 4x, 8x or 12x. Links whose rate is in the topology file keep that
+    /// rate [default: 4x]
     #[arg(long)]
     pub(super) width: Option<LinkWidth>,
     /// The speed of a lane, from SDR to XDR [default: HDR]
     #[arg(long)]
     pub(super) speed: Option<LinkSpeed>,
-    /// 8b/10b, 64b/66b or 256b/257b, at the same signalling rate [default: the speed's own]
+    /// The line encoding: 8b/10b, 64b/66b or 256b/257b. The signalling rate stays the same
+    /// [default: that of the speed]
     #[arg(long)]
     pub(super) encoding: Option<Encoding>,
     /// The length of a cable, such as 30m or 2km [default: 5m]
@@ -24,7 +26,8 @@ pub(crate) struct LinkOptions {
     /// The receive buffer of each VL [default: 64KiB]
     #[arg(long, value_name = "SIZE")]
     pub(super) buffer: Option<Size>,
-    /// How long freed room takes to become credit, apart from the cable [default: 100ns]
+    /// The time from freeing buffer space until the sender has the credit, not counting the cable's
+    /// delay [default: 100ns]
     #[arg(long, value_name = "TIME")]
     pub(super) credit_delay: Option<Time>,
     /// The bit error rate before FEC, such as 1e-9
@@ -33,10 +36,11 @@ pub(crate) struct LinkOptions {
     /// Forward error correction: off, rs272, rs528 or rs544
     #[arg(long, value_name = "CODE", default_value_t = Fec::Off)]
     pub(super) fec: Fec,
-    /// What FEC adds to each crossing [default: 50ns, 80ns or 100ns, by the code]
+    /// The latency that FEC adds to each link [default: 50ns, 80ns or 100ns, by the code]
     #[arg(long, value_name = "TIME")]
     pub(super) fec_delay: Option<Time>,
-    /// Have links resend damaged packets: a model of a vendor feature, not of the standard
+    /// Let each link retransmit damaged packets. This models a vendor feature, which the standard
+    /// does not have
     #[arg(long)]
     pub(super) link_retry: bool,
     /// How long the reliable transport waits before it resends [default: 1ms]

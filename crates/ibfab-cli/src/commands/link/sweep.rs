@@ -8,8 +8,8 @@ use ibfab::flow::{Size, Time};
 
 use super::options::{self, LinkOptions};
 
-const USUAL_STEPS: u16 = 12;
-const MOST_STEPS: u16 = 200;
+const DEFAULT_STEPS: u16 = 12;
+const MAX_STEPS: u16 = 200;
 
 /// Each is named as its option is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -96,9 +96,9 @@ impl Parameter {
         );
         let (to, steps) = to
             .split_once(':')
-            .map_or((to, Some(USUAL_STEPS)), |(to, steps)| (to, steps.parse().ok()));
-        let steps = steps.filter(|steps| (2..=MOST_STEPS).contains(steps));
-        let steps = steps.with_context(|| format!("a range has from 2 to {MOST_STEPS} steps"))?;
+            .map_or((to, Some(DEFAULT_STEPS)), |(to, steps)| (to, steps.parse().ok()));
+        let steps = steps.filter(|steps| (2..=MAX_STEPS).contains(steps));
+        let steps = steps.with_context(|| format!("a range has from 2 to {MAX_STEPS} steps"))?;
         let number = |text: &str| {
             self.number(text)
                 .with_context(|| format!("\"{text}\" is not a value of {}", self.name()))
@@ -116,12 +116,12 @@ impl Parameter {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Sweep {
+pub(super) struct ParameterSweep {
     pub(super) parameter: Parameter,
     pub(super) values: Vec<String>,
 }
 
-impl FromStr for Sweep {
+impl FromStr for ParameterSweep {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
@@ -136,7 +136,7 @@ impl FromStr for Sweep {
             Some((from, to)) => parameter.range(from, to)?,
             None => values.split(',').map(|value| value.trim().to_owned()).collect(),
         };
-        ensure!(values.len() <= MOST_STEPS.into(), "a sweep has at most {MOST_STEPS} values");
+        ensure!(values.len() <= MAX_STEPS.into(), "a sweep has at most {MAX_STEPS} values");
         Ok(Self { parameter, values })
     }
 }

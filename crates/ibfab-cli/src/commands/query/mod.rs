@@ -14,14 +14,14 @@ use ibfab::wire::mad::Class;
 use ibfab::wire::sa::PathRecord;
 use ibfab::wire::{self, PKey, Sl, SmKey};
 
-use self::show::{Item, Style};
-use super::discover::ScanArguments;
+use self::show::{OutputFormat, RawAttribute};
 use crate::exit::{Failure, Outcome};
 use crate::keys::secret;
 use crate::port::Pace;
+use crate::scan::ScanArguments;
 use crate::{output, target};
 
-/// Read any attribute of a node, or records of subnet administration. Changes nothing
+/// Read an attribute of a node or records of the SA, like smpquery and saquery. Changes nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab query --list
@@ -39,7 +39,7 @@ pub(crate) struct Arguments {
     #[arg(required_unless_present = "list")]
     attribute: Option<String>,
     #[arg(value_name = "PORT | FIELD=VALUE", help = format!(
-        "For an attribute: {} [default: the local port]\nFor records: what they must have",
+        "For an attribute: {} [default: the local port]\nFor SA records: the field values to match",
         target::HELP.replacen('A', "a", 1),
     ))]
     words: Vec<String>,
@@ -49,7 +49,7 @@ pub(crate) struct Arguments {
     /// The management class: Subn, SubnAdm, Perf, CC or a number [default: the attribute's, or Subn]
     #[arg(long, value_parser = class)]
     class: Option<Class>,
-    /// Send just this attribute modifier [default: all that the port and the table need]
+    /// Send only this AttributeModifier [default: every modifier that the port and the table need]
     #[arg(long, value_name = "N", value_parser = number::<u32>)]
     modifier: Option<u32>,
     /// Print the bytes in hex, keys included
@@ -58,10 +58,10 @@ pub(crate) struct Arguments {
     /// Print JSON: a list with an object for each block, port or record
     #[arg(long)]
     json: bool,
-    /// The key that makes subnet administration trust the request
+    /// The SA_Key, which makes the SA treat the request as trusted
     #[arg(long, value_name = "KEY", value_parser = secret::<SmKey>())]
     sa_key: Option<SmKey>,
-    /// The key of congestion control
+    /// The CC_Key, for congestion control attributes
     #[arg(long, value_name = "KEY", value_parser = secret::<CcKey>())]
     cc_key: Option<CcKey>,
     #[command(flatten)]
@@ -87,7 +87,7 @@ pub(crate) fn run(arguments: Arguments) -> Outcome {
         return Ok(ExitCode::SUCCESS);
     };
     let id = number::<u16>(name).ok();
-    let style = Style { is_raw: arguments.raw || id.is_some(), is_json: arguments.json };
+    let style = OutputFormat { is_raw: arguments.raw || id.is_some(), is_json: arguments.json };
     let class = arguments.class.unwrap_or(Class::SubnetLidRouted);
     let entry = match id {
         Some(id) if class != Class::SubnetAdministration => {
@@ -117,7 +117,7 @@ fn find_entry(name: &str, class: Option<Class>, has_port: bool) -> anyhow::Resul
     }
 }
 
-fn ask_node(arguments: &Arguments, query: Query, style: Style) -> Outcome {
+fn ask_node(arguments: &Arguments, query: Query, style: OutputFormat) -> Outcome {
     let Arguments { scan, words, .. } = arguments;
     if let [_, second, ..] = &words[..] {
         let error = anyhow!("{second:?} is one word too many; name a port as in 'leaf1[5]'");
@@ -125,7 +125,7 @@ fn ask_node(arguments: &Arguments, query: Query, style: Style) -> Outcome {
     }
     let query = arguments.modifier.map_or(query, |modifier| query.with_modifier(modifier));
 
-    let mut transport = scan.port.open_managed(Pace::Unbounded)?;
+    let mut transport = scan.port.open_configured(Pace::Unbounded)?;
     let keys = scan.keys(&transport)?;
     let query = query.with_keys(keys.m_key(), arguments.cc_key.unwrap_or(keys.cc_key()));
     let target = match words.first() {
@@ -142,7 +142,7 @@ fn ask_node(arguments: &Arguments, query: Query, style: Style) -> Outcome {
         );
     }
     let answers = answers?;
-    let items = answers.iter().map(|answer| Item {
+    let items = answers.iter().map(|answer| RawAttribute {
         label: answer.label(),
         fields: answer.fields(),
         bytes: answer.data(),
@@ -154,7 +154,8 @@ fn ask_node(arguments: &Arguments, query: Query, style: Style) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The SL that the master gives the path to a LID. It is only a help, so it gets one short try.
+/// The SL of the SA's PathRecord to a LID. The query can do without it, so the SA gets only one
+/// try.
 fn path_sl(transport: &mut impl Transport, target: Target) -> Option<Sl> {
     let Destination::Lid(lid) = target.node else { return None };
     transport.status()?;
@@ -174,7 +175,7 @@ fn find_target(
     subnet.find_target(name).map_err(|error| target::explain(&subnet, error))
 }
 
-fn ask_sa(arguments: &Arguments, entry: &'static Entry, style: Style) -> Outcome {
+fn ask_sa(arguments: &Arguments, entry: &'static Entry, style: OutputFormat) -> Outcome {
     let Arguments { scan, words, .. } = arguments;
     let add = |search: Search, word: &String| -> anyhow::Result<Search> {
         let (name, value) = word.split_once('=').with_context(|| {
@@ -184,10 +185,10 @@ fn ask_sa(arguments: &Arguments, entry: &'static Entry, style: Style) -> Outcome
     };
     let search = words.iter().try_fold(Search::new(entry), add).map_err(Failure::bad_input)?;
 
-    let client = scan.sa_client(scan.port.open_administered()?)?;
+    let client = scan.sa_client(scan.port.open_with_sa()?)?;
     let mut client = arguments.sa_key.into_iter().fold(client, sa::Client::with_key);
     let records = client.search(&search)?;
-    let items = records.iter().map(|record| Item {
+    let items = records.iter().map(|record| RawAttribute {
         label: "",
         fields: entry.decode(record).ok(),
         bytes: record.get(..entry.size()).unwrap_or(record),

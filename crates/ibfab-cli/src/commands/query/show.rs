@@ -9,22 +9,23 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use crate::output;
 
 /// One block, port or record.
-pub(super) struct Item<'a> {
+pub(super) struct RawAttribute<'a> {
     pub(super) label: &'a str,
     pub(super) fields: Option<Fields<'a>>,
     pub(super) bytes: &'a [u8],
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Style {
+pub(super) struct OutputFormat {
     pub(super) is_raw: bool,
     pub(super) is_json: bool,
 }
 
-impl Style {
-    pub(super) fn print(self, items: &[Item<'_>]) -> io::Result<()> {
-        let items =
-            items.iter().map(|item| Item { fields: item.fields.filter(|_| !self.is_raw), ..*item });
+impl OutputFormat {
+    pub(super) fn print(self, items: &[RawAttribute<'_>]) -> io::Result<()> {
+        let items = items
+            .iter()
+            .map(|item| RawAttribute { fields: item.fields.filter(|_| !self.is_raw), ..*item });
         if self.is_json {
             return output::print_json(&items.collect::<Vec<_>>());
         }
@@ -37,7 +38,7 @@ impl Style {
     }
 }
 
-impl Item<'_> {
+impl RawAttribute<'_> {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         if !self.label.is_empty() {
             writeln!(out, "# {}", self.label)?;
@@ -57,7 +58,7 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 /// A field that prints as a decimal number is a number, and any other is its text.
-impl Serialize for Item<'_> {
+impl Serialize for RawAttribute<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut object = serializer.serialize_map(None)?;
         if !self.label.is_empty() {

@@ -1,4 +1,4 @@
-//! `ibfab sm --check`: what becomes of each key.
+//! `ibfab sm --check`: lists how each key of the configuration is treated.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

@@ -10,12 +10,12 @@ use ibfab::sm::Drain;
 use ibfab::wire::{EscapedJson, Guid};
 use ibfab_daemon::control::{self, AskError, Request};
 
-use super::{CACHE_FOLDER, named_folder};
 use crate::exit::{Failure, Outcome};
+use crate::folders::CACHE_FOLDER;
 use crate::output;
 use crate::repeat::seconds;
 
-/// Talk to the subnet manager that runs on this machine
+/// Query or control the SM that runs on this machine
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab sm ctl health
@@ -23,10 +23,10 @@ use crate::repeat::seconds;
   ibfab sm ctl release leaf3 7
   ibfab sm ctl --guid 0x0002c90300001235 reload")]
 pub(super) struct Arguments {
-    /// The manager's socket [default: the only one in $OSM_CACHE_DIR or /var/cache/opensm]
+    /// The SM's control socket [default: the only one in $OSM_CACHE_DIR or /var/cache/opensm]
     #[arg(long, value_name = "PATH", global = true, alias = "control-socket")]
     socket: Option<PathBuf>,
-    /// Of several managers, the one on the port with this GUID
+    /// If several SMs run here, choose the one on the port with this GUID
     #[arg(short, long, global = true, conflicts_with = "socket")]
     guid: Option<Guid>,
     /// Print the answer as JSON
@@ -38,23 +38,26 @@ pub(super) struct Arguments {
 
 #[derive(Debug, clap::Subcommand)]
 enum Action {
-    /// Show its state, its last sweep and the other managers
+    /// Show the SM's state, its last sweep and the other SMs
     Status,
-    /// List the cables that are sick or suspect, worst first, with the evidence
+    /// List the cables that their error counters show to be sick or suspect, worst first, with the
+    /// evidence
     Health {
-        /// List the victims too, and every cable that cannot be judged
+        /// Also list the cables whose errors are caused by another cable, and every cable that
+        /// cannot be judged
         #[arg(short, long)]
         all: bool,
     },
-    /// List the cables that are damped, sick or drained
+    /// List the held cables: those that routes avoid because they flap (damped), have errors (sick)
+    /// or were drained
     Holds,
-    /// Take the routes off a switch or a cable, until it is released
+    /// Move all routes off a switch or a cable, and keep them off until it is released
     Drain {
         /// The switch, by its name or GUID
         node: String,
         /// Only the cable at this port
         port: Option<u8>,
-        /// Return when no route crosses it
+        /// Wait until no route crosses the switch or cable
         #[arg(long)]
         wait: bool,
         /// Give up waiting after this many seconds. The drain stays in force
@@ -62,31 +65,32 @@ enum Action {
         #[arg(requires = "wait")]
         timeout: Duration,
     },
-    /// Put held cables back to work. One that the drain file names is held again by the next reload
+    /// Let routes use held cables again. A cable that the drain file names is drained again by the
+    /// next reload
     Release {
-        /// Those of the switch with this name or GUID
+        /// Release the cables of the switch with this name or GUID
         #[arg(required_unless_present = "all")]
         node: Option<String>,
-        /// Only the one at this port
+        /// Release only the cable at this port
         port: Option<u8>,
-        /// Every held cable
+        /// Release every held cable
         #[arg(long, conflicts_with = "node")]
         all: bool,
     },
-    /// Read the whole subnet again, and put right what is wrong
+    /// Run a heavy sweep: read the whole subnet again, and correct what is wrong
     Sweep,
-    /// Route the subnet afresh, which moves routes that work
+    /// Compute all routes anew. Unlike a sweep, this also moves routes that work
     Reroute,
     /// Read the configuration again, and say whether it is in force
     Reload,
-    /// Reload, and give every setting that the files do not name its default. This may open the
-    /// partitions, unlock the ports and renumber them
+    /// Reload, and give every setting that the files do not name its default. This can remove
+    /// partitions, remove M_Key protection and change LIDs
     Reset,
-    /// Write the topology and the tables to the dump folder
+    /// Write the topology and the LFTs to the dump folder
     Dump,
-    /// Print its latest events, as a line of JSON each
+    /// Print the SM's latest events, as one line of JSON each
     Events {
-        /// Print those from now on instead, until the manager stops
+        /// Print new events as they happen instead, until the SM stops
         #[arg(short, long)]
         follow: bool,
     },
@@ -94,18 +98,18 @@ enum Action {
 
 pub(super) fn run(arguments: Arguments) -> Outcome {
     let socket = arguments.socket.map_or_else(|| find_socket(arguments.guid), Ok)?;
-    let mut patience = None;
+    let mut wait_timeout = None;
     let request = match arguments.action {
         Action::Status => Request::Status,
         Action::Holds => Request::Holds,
         Action::Health { all } => Request::health(all),
         Action::Drain { node, port, wait, timeout } => {
-            patience = wait.then_some(timeout);
-            Request::Drain(place(&node, port))
+            wait_timeout = wait.then_some(timeout);
+            Request::Drain(parse_drain(&node, port))
         }
         Action::Release { node: None, .. } => Request::release(None, None),
         Action::Release { node: Some(node), port, .. } => {
-            let Drain { node, port, .. } = place(&node, port);
+            let Drain { node, port, .. } = parse_drain(&node, port);
             Request::release(Some(node), port)
         }
         Action::Sweep => Request::Sweep,
@@ -115,9 +119,9 @@ pub(super) fn run(arguments: Arguments) -> Outcome {
         Action::Dump => Request::Dump,
         Action::Events { follow } => return print_events(&socket, follow),
     };
-    let answer = match (&request, patience) {
-        (Request::Drain(drain), Some(patience)) => {
-            control::drain_and_wait(&socket, drain, patience)
+    let answer = match (&request, wait_timeout) {
+        (Request::Drain(drain), Some(wait_timeout)) => {
+            control::drain_and_wait(&socket, drain, wait_timeout)
         }
         _ => control::ask(&socket, &request),
     };
@@ -144,7 +148,7 @@ fn print_events(socket: &Path, follow: bool) -> Outcome {
 }
 
 /// A cable may also be `NODE[PORT]`, as in the other commands.
-fn place(node: &str, port: Option<u8>) -> Drain {
+fn parse_drain(node: &str, port: Option<u8>) -> Drain {
     let split = node.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
     match (port, split.and_then(|(node, port)| Some((node, port.parse::<u8>().ok()?)))) {
         (Some(port), _) => Drain::cable(node, port.into()),
@@ -154,14 +158,16 @@ fn place(node: &str, port: Option<u8>) -> Drain {
 }
 
 fn find_socket(guid: Option<Guid>) -> Result<PathBuf, Failure> {
-    let folder = named_folder(CACHE_FOLDER.0).unwrap_or(CACHE_FOLDER.1.into());
+    let folder = CACHE_FOLDER.path();
     match (guid, &control::sockets_in(&folder)[..]) {
         (Some(guid), _) => Ok(control::socket_in(&folder, guid)),
         (None, [only]) => Ok(only.clone()),
-        (None, []) => {
-            Err(anyhow!("no subnet manager has a socket in {}; give --socket", folder.display())
-                .into())
-        }
+        (None, []) => Err(anyhow!(
+            "no subnet manager has a socket in {}: is ibfab sm running on this machine? If its \
+                 socket is elsewhere, give --socket",
+            folder.display()
+        )
+        .into()),
         (None, several) => {
             let paths: Vec<_> = several.iter().map(|path| path.display().to_string()).collect();
             let paths = paths.join(", ");

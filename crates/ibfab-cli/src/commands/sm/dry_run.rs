@@ -25,7 +25,7 @@ pub(super) fn run(setup: &Setup) -> Outcome {
         _ => {}
     })?;
     preview.managers = runner.manager().peers().map(ToString::to_string).collect();
-    preview.take_in(&report);
+    preview.add_report(&report);
     match setup.arguments.json {
         true => output::print_json(&preview)?,
         false => output::print(|out| preview.write(out, &report))?,
@@ -71,7 +71,7 @@ impl Preview {
         }
     }
 
-    fn take_in(&mut self, report: &SweepReport) {
+    fn add_report(&mut self, report: &SweepReport) {
         (self.switches, self.hosts, self.lids_assigned) =
             (report.switches, report.hosts, report.lids_assigned);
         self.routes_moved =

@@ -12,15 +12,15 @@ const GUID: &str = "guid";
 
 /// The flags that were given, in their order.
 #[derive(Debug, Default)]
-pub(super) struct KeyFlags(Vec<Given>);
+pub(super) struct KeyFlags(Vec<Setting>);
 
-enum Given {
+enum Setting {
     Flag(&'static Flag, String),
     Key(String, String),
 }
 
 /// Shows no value, since some are secret.
-impl std::fmt::Debug for Given {
+impl std::fmt::Debug for Setting {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Flag(flag, _) => flag.long(),
@@ -32,8 +32,8 @@ impl std::fmt::Debug for Given {
 impl KeyFlags {
     pub(super) fn applied_to(&self, options: Options) -> Options {
         self.0.iter().fold(options, |options, given| match given {
-            Given::Flag(flag, value) => options.with_flag(flag, value),
-            Given::Key(key, value) => options.with_key(key, value),
+            Setting::Flag(flag, value) => options.with_flag(flag, value),
+            Setting::Key(key, value) => options.with_key(key, value),
         })
     }
 }
@@ -42,7 +42,7 @@ impl clap::Args for KeyFlags {
     fn augment_args(command: Command) -> Command {
         let set = Arg::new(SET).long(SET).value_name("KEY=VALUE").action(ArgAction::Append);
         let set =
-            set.help("Give any key of the configuration file a value").help_heading("Settings");
+            set.help("Set any key of opensm.conf, overriding the file").help_heading("Settings");
         command.arg(set).args(Flag::all().iter().map(argument))
     }
 
@@ -63,7 +63,7 @@ fn argument(flag: &'static Flag) -> Arg {
         Some(key) => argument.help(format!("{meaning}: {}", key.note())).help_heading("Settings"),
         None => argument
             .help(key.map_or(meaning, |key| format!("{}: {}", key.treatment(), key.note())))
-            .help_heading("Accepted for OpenSM's sake")
+            .help_heading("OpenSM flags that ibfab does not apply")
             .hide_short_help(true),
     }
 }
@@ -77,17 +77,17 @@ impl clap::FromArgMatches for KeyFlags {
         let mut given = Vec::new();
         for flag in Flag::all() {
             given.extend(
-                uses(flag.long()).map(|(at, value)| (at, Given::Flag(flag, value.clone()))),
+                uses(flag.long()).map(|(at, value)| (at, Setting::Flag(flag, value.clone()))),
             );
         }
         for (at, assignment) in uses(SET) {
             let malformed = || clap::Error::raw(ErrorKind::InvalidValue, "--set takes KEY=VALUE");
             let (key, value) = assignment.split_once('=').ok_or_else(malformed)?;
-            given.push((at, Given::Key(key.trim().to_owned(), value.to_owned())));
+            given.push((at, Setting::Key(key.trim().to_owned(), value.to_owned())));
         }
-        // The port's flag is a key too, and takes its turn among the others.
+        // `--guid` sets a key too, so its position among the other flags matters.
         if let Some((at, guid)) = matches.index_of(GUID).zip(matches.get_one::<Guid>(GUID)) {
-            given.push((at, Given::Key(GUID.to_owned(), guid.to_string())));
+            given.push((at, Setting::Key(GUID.to_owned(), guid.to_string())));
         }
         given.sort_by_key(|&(at, _)| at);
         Ok(Self(given.into_iter().map(|(_, given)| given).collect()))
@@ -100,14 +100,14 @@ impl clap::FromArgMatches for KeyFlags {
 
 /// OpenSM takes long flags with one dash too, as in `-console off`, and its manual is loose about
 /// `-` and `_`. This gives those of `ibfab sm` the spelling that the parser knows.
-pub(crate) fn respell(mut words: Vec<OsString>) -> Vec<OsString> {
+pub(crate) fn normalise_sm_flags(mut words: Vec<OsString>) -> Vec<OsString> {
     if words.get(1).is_some_and(|command| command == "sm") {
         let command = <super::Arguments as clap::Args>::augment_args(Command::new("sm"));
         let longs: Vec<_> =
             command.get_arguments().filter_map(Arg::get_long).chain(["help"]).collect();
         for word in &mut words[2..] {
-            if let Some(respelled) = word.to_str().and_then(|word| long_form(word, &longs)) {
-                *word = respelled.into();
+            if let Some(normalised) = word.to_str().and_then(|word| long_form(word, &longs)) {
+                *word = normalised.into();
             }
         }
     }

@@ -7,7 +7,6 @@ mod flags;
 mod once;
 mod serve;
 
-use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -16,21 +15,19 @@ use ibfab::mad::Transport;
 use ibfab::sm::opensm::{Finding, Options, Settings};
 use ibfab::sm::{Mode, Runner, Store, SubnetManager};
 
-pub(crate) use self::flags::respell;
+pub(crate) use self::flags::normalise_sm_flags;
 use crate::exit::{Failure, Outcome};
+use crate::folders::{CACHE_FOLDER, DUMP_FOLDER, Folder};
 use crate::output;
 use crate::port::{Pace, PortArguments};
 
-const CACHE_FOLDER: (&str, &str) = ("OSM_CACHE_DIR", "/var/cache/opensm");
-const DUMP_FOLDER: (&str, &str) = ("OSM_TMP_DIR", "/var/log");
-
-/// Run the subnet manager
+/// Run the subnet manager (SM) and its SA, in place of opensm
 #[derive(Debug, clap::Args)]
 #[command(args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(group = clap::ArgGroup::new("task").args(["once", "check", "dry_run"]))]
 #[command(after_help = "Examples:
   ibfab sm --once --sim examples/fabrics/small-tree.topo
-  ibfab sm --check -F /etc/opensm/opensm.conf    what becomes of each key
+  ibfab sm --check -F /etc/opensm/opensm.conf    how ibfab treats each key
   ibfab sm --dry-run                             what a takeover would change
   ibfab sm --priority 8
   ibfab sm ctl holds
@@ -42,20 +39,21 @@ pub(crate) struct Arguments {
     /// Sweep once and exit: 0 if the subnet is up, 1 if not or if it has another master
     #[arg(short, long)]
     once: bool,
-    /// Say what becomes of each key of the configuration, and touch no fabric
+    /// Check the configuration, and list how ibfab treats each key. Sends nothing into the fabric
     #[arg(long)]
     check: bool,
-    /// Show what a takeover would change, and change nothing
+    /// Show what this SM would write if it became master, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// With --once or --dry-run: give every setting that the files do not name its default, and
-    /// keep nothing that is in force
+    /// With --once or --dry-run: give every setting that the files do not name its default, instead
+    /// of keeping the value that is in force on the subnet
     #[arg(long, requires = "task", conflicts_with = "check")]
     reset: bool,
     /// Print the result of --once, --check or --dry-run as JSON
     #[arg(long, requires = "task")]
     json: bool,
-    /// Read this file [default: opensm.conf in /etc/opensm or /etc/rdma, if it is there]
+    /// Read this configuration file [default: opensm.conf in /etc/opensm or /etc/rdma, if it
+    /// exists]
     #[arg(short = 'F', long, value_name = "FILE")]
     config: Vec<PathBuf>,
     /// Write the settings to a configuration file, and exit. An older one is kept as FILE.~1~
@@ -88,18 +86,9 @@ impl Arguments {
     }
 
     /// A simulation must not touch the files of a real subnet.
-    fn folder(&self, (variable, usual): (&str, &str)) -> Option<PathBuf> {
-        named_folder(variable).or((!self.port.is_simulated()).then(|| usual.into()))
+    fn folder(&self, folder: Folder) -> Option<PathBuf> {
+        if self.port.is_simulated() { folder.path_from_environment() } else { Some(folder.path()) }
     }
-}
-
-/// Where the manager of a real subnet keeps its LIDs and keys.
-pub(crate) fn cache_folder() -> PathBuf {
-    named_folder(CACHE_FOLDER.0).unwrap_or(CACHE_FOLDER.1.into())
-}
-
-fn named_folder(variable: &str) -> Option<PathBuf> {
-    env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from)
 }
 
 /// A configuration that has passed its review.

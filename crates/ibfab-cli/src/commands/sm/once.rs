@@ -1,6 +1,6 @@
 //! A single sweep, with progress and a summary.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -14,10 +14,10 @@ use serde::Serialize;
 use super::{Setup, serve};
 use crate::exit::Outcome;
 use crate::output;
-use crate::progress::{Progress, REFRESH};
+use crate::progress::{REDRAW_INTERVAL, Spinner};
 
 /// Ports and problems beyond these many are counted and not listed.
-const LISTED: usize = 10;
+const MAX_LISTED: usize = 10;
 
 pub(super) fn run(setup: &Setup) -> Outcome {
     let _pid_file = setup.arguments.pidfile.as_deref().map(PidFile::create).transpose()?;
@@ -35,16 +35,20 @@ pub(super) fn run(setup: &Setup) -> Outcome {
 }
 
 fn sweep(runner: &mut Runner<impl Transport>, mut warnings: Vec<String>, json: bool) -> Outcome {
-    let (mut progress, mut stopwatch) = (Progress::new(), Stopwatch::new());
+    let (mut progress, mut stopwatch) = (Spinner::new(), Stopwatch::new());
+    let mut peers_shown = BTreeSet::new();
     loop {
-        match runner.next_event(REFRESH)?.inspect(journal::record) {
+        match runner.next_event(REDRAW_INTERVAL)?.inspect(journal::record) {
             Some(Event::Stopped) => break,
             Some(Event::Phase(phase)) => stopwatch.enter(phase),
             Some(Event::Warning(warning)) => {
                 progress.suspend(|| output::warn(&warning));
                 warnings.push(warning.to_string());
             }
-            Some(Event::Peer(peer)) => progress.suspend(|| output::note(peer)),
+            // Several events about one peer can read the same, and one line is enough.
+            Some(Event::Peer(peer)) if peers_shown.insert(peer.to_string()) => {
+                progress.suspend(|| output::note(peer))
+            }
             _ => progress.show(|| {
                 let (nodes, smps) = (runner.manager().subnet().slots(), runner.manager().smps());
                 format!(
@@ -56,7 +60,7 @@ fn sweep(runner: &mut Runner<impl Transport>, mut warnings: Vec<String>, json: b
     }
     drop(progress);
     let report = runner.outcome()?;
-    let summary = Summary::new(&report, stopwatch.stop(), warnings);
+    let summary = OnceSummary::new(&report, stopwatch.stop(), warnings);
     match json {
         true => output::print_json(&summary)?,
         false => output::print(|out| summary.write(out))?,
@@ -90,7 +94,7 @@ impl Stopwatch {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct OnceSummary<'a> {
     up: bool,
     switches: usize,
     hosts: usize,
@@ -116,7 +120,7 @@ struct Summary<'a> {
     phases: BTreeMap<Phase, Duration>,
 }
 
-impl<'a> Summary<'a> {
+impl<'a> OnceSummary<'a> {
     fn new(
         report: &'a SweepReport,
         phases: BTreeMap<Phase, Duration>,
@@ -198,7 +202,7 @@ fn list(
     label: &str,
     items: impl ExactSizeIterator<Item = impl std::fmt::Display>,
 ) -> io::Result<()> {
-    let unlisted = items.len().saturating_sub(LISTED);
-    items.take(LISTED).try_for_each(|item| writeln!(out, "{label:8} {item}"))?;
+    let unlisted = items.len().saturating_sub(MAX_LISTED);
+    items.take(MAX_LISTED).try_for_each(|item| writeln!(out, "{label:8} {item}"))?;
     if unlisted > 0 { writeln!(out, "{label:8} and {unlisted} more") } else { Ok(()) }
 }

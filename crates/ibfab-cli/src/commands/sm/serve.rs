@@ -8,8 +8,9 @@ use anyhow::Context;
 use ibfab::sm::Mode;
 use ibfab_daemon::{Background, Daemon, Log, PidFile, Signals, Systemd, journal};
 
-use super::{CACHE_FOLDER, DUMP_FOLDER, Setup};
+use super::Setup;
 use crate::exit::{Failure, Outcome};
+use crate::folders::{CACHE_FOLDER, DUMP_FOLDER};
 
 /// The log of a daemon in the background, in the dump folder.
 const LOG_FILE: &str = "ibfab-sm.log";

@@ -13,7 +13,7 @@ use crate::exit::{Failure, Outcome};
 use crate::output;
 
 /// Hosts beyond these many are counted and not listed.
-const LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
 struct Direction<'a> {
     fabric: &'a Fabric,
@@ -39,7 +39,7 @@ pub(super) fn run(survey: &Survey, name: &str, lists_all: bool, json: bool) -> O
         let directions = Value::from_iter(directions.iter().map(Direction::to_json));
         output::print_json(&json!({ "directions": directions }))?;
     } else {
-        let limit = if lists_all { usize::MAX } else { LISTED };
+        let limit = if lists_all { usize::MAX } else { MAX_LISTED };
         output::print(|out| directions.iter().try_for_each(|it| it.write(out, limit)))?;
     }
     Ok(ExitCode::SUCCESS)

@@ -12,7 +12,8 @@ use ibfab::wire::{PKey, Sl};
 use crate::exit::{Failure, Outcome};
 use crate::source::SourceArguments;
 
-/// Follow the path between two ports both ways, or find who uses a cable. Changes nothing
+/// Trace the path between two ports in both directions, like ibtracert, or list the hosts that use
+/// a cable. Changes nothing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   ibfab trace node17                       from the local port
@@ -34,10 +35,10 @@ pub(crate) struct Arguments {
     /// With --cable, list every host, not only the first few
     #[arg(short, long, conflicts_with = "ends")]
     all: bool,
-    /// Follow this SL [default: the one that the master gives the path, or 0]
+    /// Trace a packet on this SL [default: the SL of the SA's PathRecord, or 0]
     #[arg(long, value_name = "N", conflicts_with = "cable")]
     sl: Option<Sl>,
-    /// Follow this partition [default: any that the two ports share]
+    /// Trace a packet with this P_Key [default: any partition that the two ports share]
     #[arg(long, value_name = "KEY", conflicts_with = "cable")]
     pkey: Option<PKey>,
     /// A saved fabric, a folder of dumps, or - for standard input [default: the live fabric]

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use ibfab::report::findings::{Location, Path, Way, WayError};
+use ibfab::report::findings::{Location, Path, PathSpec, PathSpecError};
 use ibfab::topo::{Fabric, Port};
 use ibfab::wire::{Escaped, Lid, PKey, Sl};
 use serde_json::{Value, json};
@@ -12,10 +12,10 @@ use serde_json::{Value, json};
 use crate::colour::{self, paint};
 use crate::exit::{Failure, Outcome};
 use crate::output;
-use crate::source::Source;
+use crate::source::LoadedFabric;
 
-/// One way.
-struct Leg<'a> {
+/// One direction of the path.
+struct TracedPath<'a> {
     from: Port<'a>,
     /// `None` if no port that can be seen has the LID.
     to: Option<Port<'a>>,
@@ -25,50 +25,51 @@ struct Leg<'a> {
 }
 
 pub(super) fn run(
-    source: Source,
+    source: LoadedFabric,
     names: &[String],
     choice: (Option<Sl>, Option<PKey>),
     json: bool,
 ) -> Outcome {
-    let Source { mut survey, mut surveyor } = source;
+    let LoadedFabric { mut survey, mut surveyor } = source;
     super::tracer_of(&survey)?;
-    let ways = match names {
-        [one, other] => survey.ways(Some(one), other),
-        [other] => survey.ways(None, other),
+    let path_specs = match names {
+        [one, other] => survey.path_specs(Some(one), other),
+        [other] => survey.path_specs(None, other),
         _ => return Err(Failure::bad_input(anyhow!("name one port or two"))),
     };
-    let mut ways = ways.map_err(|error| match error {
-        WayError::NoLid(_) => error.into(),
+    let mut path_specs = path_specs.map_err(|error| match error {
+        PathSpecError::NoLid(_) => error.into(),
         _ => Failure::bad_input(error),
     })?;
-    for way in &mut ways {
-        (way.sl, way.p_key) = choice;
+    for spec in &mut path_specs {
+        (spec.sl, spec.p_key) = choice;
         if let Some(surveyor) = &mut surveyor {
-            *way = surveyor.with_path_sl(&survey, *way);
-            surveyor.read_way(&mut survey, *way)?;
+            *spec = surveyor.with_path_sl(&survey, *spec);
+            surveyor.read_path(&mut survey, *spec)?;
         }
     }
 
     let (fabric, tracer) = (&survey.fabric, super::tracer_of(&survey)?);
-    let leg = |way @ Way { from, to, lid, sl, .. }| {
+    let traced = |spec @ PathSpec { from, to, lid, sl, .. }| {
         let (from, to) = (fabric.port(from), to.map(|to| fabric.port(to)));
-        Leg { from, to, lid, sl, path: tracer.follow(way) }
+        TracedPath { from, to, lid, sl, path: tracer.follow(spec) }
     };
-    let legs: Vec<_> = ways.into_iter().map(leg).collect();
+    let paths: Vec<_> = path_specs.into_iter().map(traced).collect();
     if json {
-        let [there, back] = [0, 1].map(|index| legs.get(index).map(|leg| leg.to_json(fabric)));
+        let [there, back] =
+            [0, 1].map(|index| paths.get(index).map(|traced| traced.to_json(fabric)));
         output::print_json(&json!({ "there": there, "back": back }))?;
     } else {
         output::print(|out| {
-            legs[0].write(out, fabric)?;
-            legs[1..].iter().try_for_each(|back| writeln!(out).and(back.write(out, fabric)))
+            paths[0].write(out, fabric)?;
+            paths[1..].iter().try_for_each(|back| writeln!(out).and(back.write(out, fabric)))
         })?;
     }
-    let arrives = legs.iter().all(|leg| leg.path.broken.is_none());
+    let arrives = paths.iter().all(|traced| traced.path.broken.is_none());
     Ok(if arrives { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-impl Leg<'_> {
+impl TracedPath<'_> {
     fn cables<'a>(&self, fabric: &'a Fabric) -> impl Iterator<Item = (Port<'a>, Port<'a>)> {
         let exits = self.path.cables.iter().map(|&exit| fabric.port(exit));
         exits.filter_map(|exit| Some((exit, exit.peer()?)))
@@ -116,7 +117,7 @@ impl Leg<'_> {
         self.write_limits(out, fabric)
     }
 
-    /// Says what would not arrive, unless the path is open to all as usual.
+    /// Prints the P_Keys that the path needs and the SLs that it drops, if there are such limits.
     fn write_limits(&self, out: &mut dyn Write, fabric: &Fabric) -> io::Result<()> {
         if let Some(keys) = self.path.p_keys.as_ref().filter(|keys| **keys != [PKey::DEFAULT]) {
             let keys: Vec<_> = keys.iter().map(ToString::to_string).collect();

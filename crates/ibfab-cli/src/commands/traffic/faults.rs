@@ -1,4 +1,4 @@
-//! The options that break things.
+//! The options that inject faults.
 
 use std::fmt::Display;
 
@@ -14,7 +14,7 @@ use crate::commands::link::options::metres;
     next_help_heading = "Faults (each can be repeated; a CABLE is a host, or NODE[PORT] of either end)"
 )]
 pub(super) struct FaultOptions {
-    /// A host that takes packets in at this share of its line rate
+    /// A host that accepts packets at only this share of its line rate
     #[arg(long, value_name = "HOST=SHARE")]
     slow: Vec<String>,
     /// A cable that runs at another rate, such as 1xHDR
@@ -29,7 +29,7 @@ pub(super) struct FaultOptions {
     /// A cable that is pulled, at the start unless a time is given
     #[arg(long, value_name = "CABLE[=TIME]")]
     pull: Vec<String>,
-    /// Repair the tables this long after the last pull [default: never]
+    /// Reroute this long after the last cable is pulled [default: never]
     #[arg(long, value_name = "TIME", requires = "pull")]
     pub(super) reroute_after: Option<Time>,
 }

@@ -14,12 +14,12 @@ use ibfab::topo::Fabric;
 use rayon::prelude::*;
 
 use self::faults::FaultOptions;
-use self::progress::Progress;
+use self::progress::SimulationProgress;
 use self::switches::SwitchOptions;
 use self::workload::WorkloadOptions;
 use super::link::options::{LinkOptions, UNUSED_FEC_DELAY};
-use crate::destination::Destination;
 use crate::exit::{Failure, Outcome};
+use crate::output_path::OutputPath;
 use crate::{input, output};
 
 /// Model traffic on a saved fabric: throughput, latency, congestion and deadlock
@@ -35,28 +35,30 @@ Exits 1 if the fabric deadlocks, or traffic that should end does not.")]
 pub(crate) struct Arguments {
     /// The fabric, as ibnetdiscover prints it, or - for standard input
     file: PathBuf,
-    /// Work out max-min fair rates in place of simulating packets. It takes seconds at any size
+    /// Compute max-min fair rates instead of simulating packets. This takes seconds at any size
     #[arg(long, alias = "flow", conflicts_with_all = ["fifo", "vlarb_high", "vlarb_low"])]
     flow_level: bool,
-    /// How long endless traffic runs before it is measured [default: 300 packets or more]
+    /// How long continuous traffic runs before the measurement starts [default: the time of 300
+    /// packets or more]
     #[arg(long, alias = "warmup", value_name = "TIME", conflicts_with = "flow_level")]
     warm_up: Option<Time>,
-    /// How long endless traffic is measured [default: 1000 packets or more]
+    /// How long continuous traffic is measured [default: the time of 1000 packets or more]
     #[arg(long, value_name = "TIME", conflicts_with = "flow_level")]
     duration: Option<Time>,
-    /// Repeat with this many seeds, on all cores, and give a 95% interval
+    /// Repeat with this many seeds, on all cores, and give a 95% confidence interval
     #[arg(long, value_name = "N", default_value_t = 1)]
     runs: u32,
     /// The first seed
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
-    /// Draw latency against load in this SVG file. One --load is then approached in ten steps
+    /// Plot latency against load in this SVG file. With a single --load, ten loads up to that one
+    /// are run
     #[arg(long, value_name = "FILE", conflicts_with = "flow_level")]
-    plot_latency: Option<Destination>,
+    plot_latency: Option<OutputPath>,
     /// Draw how busy the cables are, at the last load, in this SVG file
     #[arg(long, value_name = "FILE")]
-    plot_cables: Option<Destination>,
-    /// Name the nodes from this file of GUIDs and names
+    plot_cables: Option<OutputPath>,
+    /// Name nodes from this node name map, which has a GUID and a quoted name on each line
     #[arg(long, value_name = "FILE")]
     node_name_map: Option<PathBuf>,
     /// Print JSON
@@ -132,7 +134,7 @@ fn run_at_each_load(
     if let (&[load], Some(_)) = (&loads[..], &arguments.plot_latency) {
         loads.splice(..0, (1..10).map(|step| load * f64::from(step) / 10.0));
     }
-    let progress = Progress::new(loads.len());
+    let progress = SimulationProgress::new(loads.len());
     let reports = loads.par_iter().enumerate().map(|(job, &load)| {
         let progress = &progress;
         let traffic =
@@ -145,7 +147,7 @@ fn run_at_each_load(
 }
 
 fn print(reports: &[Report], fabric: &Fabric, arguments: &Arguments) -> std::io::Result<()> {
-    let json = |report| show::Json::new(report, fabric, arguments.all_cables);
+    let json = |report| show::TrafficJson::new(report, fabric, arguments.all_cables);
     match (reports, arguments.json) {
         ([report], true) => output::print_json(&json(report)),
         ([report], false) => output::print(|out| write!(out, "{report}")),

@@ -8,16 +8,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::output;
 
 const STEPS: u16 = 1000;
-const BEFORE_A_BAR: Duration = Duration::from_millis(500);
-const BETWEEN_LINES: Duration = Duration::from_secs(10);
+const BAR_DELAY: Duration = Duration::from_millis(500);
+const LINE_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(super) struct Progress {
+pub(super) struct SimulationProgress {
     bar: ProgressBar,
     /// How much of each job is done, and when a line was last printed.
     state: Mutex<(Vec<f64>, Instant)>,
 }
 
-impl Progress {
+impl SimulationProgress {
     pub(super) fn new(jobs: usize) -> Self {
         let bar = ProgressBar::new(STEPS.into());
         if let Ok(style) = ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} to go") {
@@ -32,10 +32,10 @@ impl Progress {
         let (jobs, last_line) = &mut *state;
         jobs[job] = done;
         let done = jobs.iter().sum::<f64>() / jobs.len() as f64;
-        if self.bar.is_hidden() && last_line.elapsed() >= BETWEEN_LINES {
+        if self.bar.is_hidden() && last_line.elapsed() >= LINE_INTERVAL {
             output::note(format_args!("{:.0}% simulated", 100.0 * done));
             *last_line = Instant::now();
-        } else if self.bar.elapsed() >= BEFORE_A_BAR {
+        } else if self.bar.elapsed() >= BAR_DELAY {
             self.bar.set_position((done * f64::from(STEPS)) as u64);
         }
     }

@@ -9,14 +9,14 @@ use serde::Serialize;
 
 /// A report, and with `--all-cables` every direction of every cable.
 #[derive(Serialize)]
-pub(super) struct Json<'a> {
+pub(super) struct TrafficJson<'a> {
     #[serde(flatten)]
     report: &'a Report,
     #[serde(skip_serializing_if = "Option::is_none")]
     cables: Option<Vec<CableUse>>,
 }
 
-impl<'a> Json<'a> {
+impl<'a> TrafficJson<'a> {
     pub(super) fn new(report: &'a Report, fabric: &Fabric, all_cables: bool) -> Self {
         let cables =
             || report.ports.iter().filter_map(|port| CableUse::new(fabric, port)).collect();

@@ -14,7 +14,9 @@ use crate::exit::Failure;
 use crate::output;
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Routes and switches (every default delay is an assumption)")]
+#[command(
+    next_help_heading = "Routes and switches (the default delays are assumptions, not measurements)"
+)]
 pub(super) struct SwitchOptions {
     /// The routing engines to try in turn, as for ibfab route
     #[arg(
@@ -28,48 +30,50 @@ pub(super) struct SwitchOptions {
     /// Use these tables: a folder from ibfab route, an opensm-lfts.dump or the output of dump_fts
     #[arg(long, value_name = "PATH", conflicts_with_all = ["engine", "vls", "lmc"])]
     tables: Option<PathBuf>,
-    /// Let the routes use up to this many virtual lanes [default: as for ibfab route]
+    /// Let the routes use up to this many VLs [default: as for ibfab route]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=15))]
     vls: Option<u8>,
     /// Give each host 2^LMC LIDs [default: as in FILE, or 2 for --paths lmc]
     #[arg(short, long)]
     lmc: Option<Lmc>,
-    /// static; lmc, which spreads packets over a host's LIDs; or adaptive, which is only modelled
+    /// How packets choose a path: static follows the LFTs, lmc spreads packets over a host's LIDs,
+    /// and adaptive models adaptive routing, which ibfab sm does not configure
     #[arg(long, value_name = "CHOICE", default_value_t = Paths::Static)]
     paths: Paths,
-    /// Give each input one queue for each VL, in place of one for each output
+    /// Give each input port one FIFO queue for each VL, instead of virtual output queues
     #[arg(long)]
     fifo: bool,
-    /// The time through an idle switch [default: 130ns]
+    /// The latency of an idle switch [default: 130ns]
     #[arg(long, value_name = "TIME")]
     switch_delay: Option<Time>,
     /// The time that a host takes to pass on a message of an AllReduce [default: 600ns]
     #[arg(long, value_name = "TIME")]
     host_delay: Option<Time>,
-    /// The tick of PortXmitWait [default: 4ns]
+    /// The length of one tick of the PortXmitWait counter [default: 4ns]
     #[arg(long, value_name = "TIME")]
     tick: Option<Time>,
-    /// The VL of each SL, as OpenSM's qos_sl2vl. SLs left out get VL 0 [default: VL = SL]
+    /// The SL2VL table, as in OpenSM's qos_sl2vl. SLs that are left out get VL 0 [default: VL = SL]
     #[arg(long, value_name = "VL,...", value_parser = sl_to_vl)]
     sl2vl: Option<[Vl; 16]>,
-    /// The high-priority turns, as OpenSM's qos_vlarb_high [default: none]
+    /// The high-priority VLArb table, as in OpenSM's qos_vlarb_high [default: empty]
     #[arg(long, value_name = "VL:WEIGHT,...")]
     vlarb_high: Option<Box<str>>,
-    /// The low-priority turns [default: 64 for every VL]
+    /// The low-priority VLArb table, as in OpenSM's qos_vlarb_low [default: weight 64 for every VL]
     #[arg(long, value_name = "VL:WEIGHT,...")]
     vlarb_low: Option<Box<str>>,
-    /// The 4 KiB units that high priority may send before low has a turn; 255 is no limit
+    /// VLHighLimit: how many units of 4 KiB the high-priority table may send before the
+    /// low-priority one gets a turn. 255 means no limit
     #[arg(long, value_name = "N", default_value_t = 0)]
     high_limit: u8,
 }
 
 fn sl_to_vl(text: &str) -> Result<[Vl; 16], String> {
-    let mut lanes = [Vl::ZERO; 16];
+    let mut vls = [Vl::ZERO; 16];
     for (sl, vl) in text.split_terminator(',').enumerate() {
-        *lanes.get_mut(sl).ok_or("there are only 16 SLs")? =
+        *vls.get_mut(sl).ok_or("there are only 16 SLs")? =
             vl.trim().parse().map_err(|error| format!("{error}"))?;
     }
-    Ok(lanes)
+    Ok(vls)
 }
 
 impl SwitchOptions {

@@ -17,11 +17,12 @@ use crate::input;
 pub(super) struct WorkloadOptions {
     /// Who sends to whom [default: uniform, or matrix with --matrix]
     #[arg(long, value_name = "NAME", ignore_case = true)]
-    pattern: Option<Name>,
-    /// The share of line rate that senders offer. Several, parted by commas, give a table
+    pattern: Option<PatternName>,
+    /// The share of line rate that senders offer. Several values, separated by commas, give a table
     #[arg(long, value_name = "SHARE", default_value = "1", value_delimiter = ',', value_parser = share)]
     pub(super) load: Vec<f64>,
-    /// Stop after this much from each sender, and report the time [collectives: 4MiB]
+    /// Stop after each sender has sent this much, and report the time taken [default: no limit;
+    /// 4MiB for collectives]
     #[arg(long, value_name = "SIZE")]
     bytes: Option<Size>,
     /// The payload of a message [default: one full packet]
@@ -30,29 +31,32 @@ pub(super) struct WorkloadOptions {
     /// Run the pattern once on each rail, all at once [default pattern: ring-allreduce]
     #[arg(long, conflicts_with_all = ["job", "target", "matrix"])]
     by_rail: bool,
-    /// The hosts that take part, in order: one on each line, or as Slurm lists them [default: all, by name]
+    /// A file with the hosts that take part, in order: one on each line, or a Slurm hostlist
+    /// [default: all hosts, by name]
     #[arg(long, value_name = "FILE")]
     host_file: Option<PathBuf>,
-    /// shift: the distance [default: one whole leaf]
+    /// For shift: how many hosts further on each host sends [default: the hosts of one leaf]
     #[arg(long, value_name = "HOSTS")]
     shift: Option<usize>,
-    /// leaf-local, pod-local: the share of messages that stay local [default: 1]
+    /// For leaf-local and pod-local: the share of messages that stay local [default: 1]
     #[arg(long, value_name = "SHARE", value_parser = share)]
     local_share: Option<f64>,
-    /// hot-spot, incast: the host that is sent to; broadcast: the sender [default: the first]
+    /// For hot-spot and incast: the host that is sent to. For broadcast: the sender [default: the
+    /// first host]
     #[arg(long, value_name = "HOST")]
     target: Option<String>,
-    /// hot-spot, incast: how many hosts send to the target [default: an eighth; all]
+    /// For hot-spot and incast: how many hosts send to the target [default: an eighth for hot-spot,
+    /// all for incast]
     #[arg(long, value_name = "N")]
     senders: Option<usize>,
-    /// hot-spot, incast: the SL of those senders. Other traffic has SL 0
+    /// For hot-spot and incast: the SL of those senders. Other traffic has SL 0
     #[arg(long, value_name = "SL")]
     hot_sl: Option<Sl>,
-    /// matrix: a CSV file of source,destination,share lines
+    /// For matrix: a CSV file of source,destination,share lines
     #[arg(long, value_name = "FILE")]
     matrix: Option<PathBuf>,
-    /// Run this job beside others, such as uniform=1-64 or shift@50%=hosts.txt. Its hosts are places
-    /// in the order of names, from 1, or a file
+    /// Add a job, such as uniform=1-64 or shift@50%=hosts.txt; may be repeated. HOSTS is a file, or
+    /// a range of positions in the hosts sorted by name, counting from 1
     #[arg(long, value_name = "PATTERN[@LOAD]=HOSTS", value_parser = job)]
     #[arg(conflicts_with_all = ["pattern", "host_file", "shift", "local_share", "target", "senders", "hot_sl", "matrix"])]
     job: Vec<JobOption>,
@@ -61,7 +65,7 @@ pub(super) struct WorkloadOptions {
 #[derive(Clone, Debug)]
 struct JobOption {
     text: String,
-    pattern: Name,
+    pattern: PatternName,
     load: f64,
     hosts: String,
 }
@@ -69,7 +73,9 @@ struct JobOption {
 fn job(text: &str) -> Result<JobOption, &'static str> {
     let (traffic, hosts) = text.split_once('=').ok_or("expected a job such as uniform=1-64")?;
     let (pattern, load) = traffic.split_once('@').unwrap_or((traffic, "1"));
-    let pattern = Name::from_str(pattern.trim(), true).ok().filter(|&name| name != Name::Matrix);
+    let pattern = PatternName::from_str(pattern.trim(), true)
+        .ok()
+        .filter(|&name| name != PatternName::Matrix);
     let pattern = pattern.ok_or("expected a name that --pattern takes, other than matrix")?;
     Ok(JobOption { text: text.to_owned(), pattern, load: share(load)?, hosts: hosts.to_owned() })
 }
@@ -89,7 +95,7 @@ impl JobOption {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Name {
+enum PatternName {
     Uniform,
     #[value(aliases = ["local", "leaf"])]
     LeafLocal,
@@ -124,8 +130,8 @@ impl WorkloadOptions {
         traffic: Traffic<'a>,
         fabric: &Fabric,
     ) -> Result<Traffic<'a>, Failure> {
-        let usual = if self.matrix.is_some() { Name::Matrix } else { Name::Uniform };
-        let usual = if self.by_rail { Name::RingAllreduce } else { usual };
+        let usual = if self.matrix.is_some() { PatternName::Matrix } else { PatternName::Uniform };
+        let usual = if self.by_rail { PatternName::RingAllreduce } else { usual };
         let pattern = self.pattern(self.pattern.unwrap_or(usual), fabric)?;
         let mut traffic = traffic.with_pattern(pattern.clone());
         for job in &self.job {
@@ -146,7 +152,7 @@ impl WorkloadOptions {
         Ok(hosts.into_iter().fold(traffic, Traffic::with_hosts))
     }
 
-    fn pattern(&self, name: Name, fabric: &Fabric) -> Result<Pattern, Failure> {
+    fn pattern(&self, name: PatternName, fabric: &Fabric) -> Result<Pattern, Failure> {
         self.check_that_options_fit(name).map_err(Failure::bad_input)?;
         let target =
             self.target.as_deref().map(|name| fabric.find_host_port(name).context("--target"));
@@ -159,18 +165,18 @@ impl WorkloadOptions {
             .with_sl(self.hot_sl.unwrap_or_default());
         let share = self.local_share.unwrap_or(1.0);
         Ok(match name {
-            Name::Uniform => Pattern::Uniform,
-            Name::LeafLocal => Pattern::LocalToLeaf { share },
-            Name::PodLocal => Pattern::LocalToPod { share },
-            Name::HotSpot => Pattern::HotSpot(crowd),
-            Name::Incast => Pattern::Incast(crowd),
-            Name::Permutation => Pattern::Permutation,
-            Name::Shift => Pattern::Shift { by: self.shift },
-            Name::AllToAll => Pattern::AllToAll,
-            Name::Broadcast => Pattern::Broadcast { root: target },
-            Name::RingAllreduce => Pattern::RingAllReduce,
-            Name::TreeAllreduce => Pattern::TreeAllReduce,
-            Name::Matrix => {
+            PatternName::Uniform => Pattern::Uniform,
+            PatternName::LeafLocal => Pattern::LocalToLeaf { share },
+            PatternName::PodLocal => Pattern::LocalToPod { share },
+            PatternName::HotSpot => Pattern::HotSpot(crowd),
+            PatternName::Incast => Pattern::Incast(crowd),
+            PatternName::Permutation => Pattern::Permutation,
+            PatternName::Shift => Pattern::Shift { by: self.shift },
+            PatternName::AllToAll => Pattern::AllToAll,
+            PatternName::Broadcast => Pattern::Broadcast { root: target },
+            PatternName::RingAllreduce => Pattern::RingAllReduce,
+            PatternName::TreeAllreduce => Pattern::TreeAllReduce,
+            PatternName::Matrix => {
                 let path = self
                     .matrix
                     .as_deref()
@@ -186,24 +192,24 @@ impl WorkloadOptions {
         })
     }
 
-    /// An option that the pattern would ignore is more likely a slip than a wish.
-    fn check_that_options_fit(&self, name: Name) -> anyhow::Result<()> {
-        let has_crowd = matches!(name, Name::HotSpot | Name::Incast);
+    /// Refuses an option that the pattern would ignore, since it is probably a mistake.
+    fn check_that_options_fit(&self, name: PatternName) -> anyhow::Result<()> {
+        let has_crowd = matches!(name, PatternName::HotSpot | PatternName::Incast);
         let options = [
-            ("--shift", self.shift.is_some(), name == Name::Shift),
+            ("--shift", self.shift.is_some(), name == PatternName::Shift),
             (
                 "--local-share",
                 self.local_share.is_some(),
-                matches!(name, Name::LeafLocal | Name::PodLocal),
+                matches!(name, PatternName::LeafLocal | PatternName::PodLocal),
             ),
-            ("--target", self.target.is_some(), has_crowd || name == Name::Broadcast),
+            ("--target", self.target.is_some(), has_crowd || name == PatternName::Broadcast),
             ("--senders", self.senders.is_some(), has_crowd),
             ("--hot-sl", self.hot_sl.is_some(), has_crowd),
-            ("--matrix", self.matrix.is_some(), name == Name::Matrix),
+            ("--matrix", self.matrix.is_some(), name == PatternName::Matrix),
             (
                 "--message",
                 self.message.is_some(),
-                !matches!(name, Name::AllToAll | Name::RingAllreduce),
+                !matches!(name, PatternName::AllToAll | PatternName::RingAllreduce),
             ),
         ];
         match options.into_iter().find(|&(_, is_given, fits)| is_given && !fits) {

@@ -4,17 +4,20 @@
 use ibfab_topo::{Fabric, Node};
 
 use super::labels::Labeller;
-use super::tile::{Form, most_hosts};
-use super::{Bundle, CHARACTER, Course, Layout, Point, Tile, Via, boxes_by_name, gather, groups};
+use super::tile::{TileSize, most_hosts};
+use super::{
+    Bundle, CHAR_WIDTH, Layout, LinePath, LineShape, Point, Tile, boxes_by_name, bundle_cables,
+    groups,
+};
 use crate::findings::torus::Torus;
 
-const LONGEST_LABEL: usize = 14;
+const MAX_LABEL_CHARS: usize = 14;
 const MARGIN: f32 = 44.0;
 /// How far a cable that wraps round is drawn past each edge.
 const STUB: f32 = 30.0;
 
 /// A switch's column, its row, and its place on the cell's diagonal.
-type Seat = [usize; 3];
+type GridPosition = [usize; 3];
 
 /// Whether every box has a place in the torus.
 pub(super) fn fits(fabric: &Fabric, torus: &Torus) -> bool {
@@ -30,59 +33,73 @@ pub(super) fn arrange<'a>(fabric: &'a Fabric, torus: &Torus, layout: &mut Layout
     let depth: usize = others.iter().map(|&axis| sizes[axis]).product();
     let (nodes, labeller) = (boxes_by_name(fabric), Labeller::new(fabric));
     let coordinates = in_order_of_names(torus, &nodes);
-    let seat = |node: Node<'_>| -> Seat {
+    let position = |node: Node<'_>| -> GridPosition {
         let at = coordinates(node);
         [at[across], at[down], others.iter().fold(0, |sum, &axis| sum * sizes[axis] + at[axis])]
     };
 
     layout.add_groups(&labeller, &groups::in_parts(&nodes));
-    let labels = labeller.labels(&nodes, LONGEST_LABEL);
+    let labels = labeller.labels(&nodes, MAX_LABEL_CHARS);
     let longest = labels.iter().map(|label| label.chars().count()).max().unwrap_or(0);
-    let size = Point { x: (longest as f32 * CHARACTER + 6.0).max(48.0), y: 18.0 };
-    let form = Form { size, pitch: 6.0, columns: 8 };
-    let height = size.y + form.depth(most_hosts(&nodes));
+    let size = Point { x: (longest as f32 * CHAR_WIDTH + 6.0).max(48.0), y: 18.0 };
+    let tile_size = TileSize { size, pitch: 6.0, columns: 8 };
+    let height = size.y + tile_size.depth(most_hosts(&nodes));
     let step = Point { x: 0.62 * size.x, y: height + 16.0 };
     let cell = Point {
         x: (depth - 1) as f32 * step.x + size.x + if depth > 1 { 8.0 } else { 50.0 },
         y: depth as f32 * step.y + if depth > 1 { 10.0 } else { 34.0 },
     };
-    let centre = |[column, row, layer]: Seat| Point {
+    let centre = |[column, row, layer]: GridPosition| Point {
         x: MARGIN + size.x / 2.0 + column as f32 * cell.x + layer as f32 * step.x,
         y: MARGIN + size.y / 2.0 + row as f32 * cell.y + layer as f32 * step.y,
     };
     let last = centre([sizes[across] - 1, sizes[down] - 1, depth - 1]);
     layout.size = Point { x: last.x + size.x / 2.0 + MARGIN, y: last.y + height + MARGIN };
     for (&node, label) in nodes.iter().zip(labels) {
-        layout.tiles.push(Tile { node, centre: centre(seat(node)), form, angle: 0.0, label });
+        layout.tiles.push(Tile {
+            node,
+            centre: centre(position(node)),
+            tile_size,
+            angle: 0.0,
+            label,
+        });
     }
 
-    let course = |[one, other]: [Seat; 2]| {
+    let line_path = |[one, other]: [GridPosition; 2]| {
         let (low, high) = (one.min(other), one.max(other));
-        let by = |seat, x: f32, y: f32| Point { x: centre(seat).x + x, y: centre(seat).y + y };
+        let by = |position, x: f32, y: f32| Point {
+            x: centre(position).x + x,
+            y: centre(position).y + y,
+        };
         let (right, below) = (size.x / 2.0, size.y / 2.0);
         let (ends, via) = match [0, 1, 2].map(|axis| low[axis].abs_diff(high[axis])) {
-            [1, 0, 0] => ([by(low, right, 0.0), by(high, -right, 0.0)], Via::Line),
-            [0, 1, 0] => ([by(low, 0.0, below), by(high, 0.0, -below)], Via::Line),
-            [0, 0, 1] => ([by(low, 0.6 * right, below), by(high, -0.4 * right, -below)], Via::Line),
+            [1, 0, 0] => ([by(low, right, 0.0), by(high, -right, 0.0)], LineShape::Line),
+            [0, 1, 0] => ([by(low, 0.0, below), by(high, 0.0, -below)], LineShape::Line),
+            [0, 0, 1] => {
+                ([by(low, 0.6 * right, below), by(high, -0.4 * right, -below)], LineShape::Line)
+            }
             [steps, 0, 0] if steps + 1 == sizes[across] => (
                 [by(low, -right, 0.0), by(high, right, 0.0)],
-                Via::Stubs([by(low, -right - STUB, 0.0), by(high, right + STUB, 0.0)]),
+                LineShape::Stubs([by(low, -right - STUB, 0.0), by(high, right + STUB, 0.0)]),
             ),
             [0, steps, 0] if steps + 1 == sizes[down] => (
                 [by(low, 0.0, -below), by(high, 0.0, below)],
-                Via::Stubs([by(low, 0.0, -below - STUB), by(high, 0.0, height + STUB - below)]),
+                LineShape::Stubs([
+                    by(low, 0.0, -below - STUB),
+                    by(high, 0.0, height + STUB - below),
+                ]),
             ),
             _ => {
                 let ends = [by(low, right, 0.6 * below), by(high, 0.7 * right, -below)];
-                (ends, Via::Bend(Point { x: ends[1].x, y: ends[0].y }))
+                (ends, LineShape::Bend(Point { x: ends[1].x, y: ends[0].y }))
             }
         };
-        Course { ends, via }
+        LinePath { ends, via }
     };
-    for (seats, cables) in gather(fabric, |pair| pair.map(seat)) {
-        layout.bundles.push(Bundle { course: course(seats), cables });
+    for (positions, cables) in bundle_cables(fabric, |pair| pair.map(position)) {
+        layout.bundles.push(Bundle { line_path: line_path(positions), cables });
     }
-    layout.gaps = layout.missing.iter().map(|pair| course(pair.map(seat))).collect();
+    layout.gaps = layout.missing.iter().map(|pair| line_path(pair.map(position))).collect();
 }
 
 /// Coordinates that begin at the first of `nodes`, and rise towards its earlier neighbours.

@@ -8,7 +8,7 @@ use ibfab_topo::{Fabric, Node};
 use super::tile::host_ports;
 
 /// A larger group is split, so that its line to another says something.
-const LARGEST_GROUP: usize = 40;
+const MAX_GROUP_SWITCHES: usize = 40;
 
 /// The switches of each tier from the lowest, in groups, in the order in which they are drawn.
 /// `switches` has them all, in the order of their names.
@@ -77,6 +77,6 @@ fn split<'a>(row: &[Node<'a>], family: &[Option<usize>]) -> Vec<Vec<Node<'a>>> {
 /// Splits a group that is too large into parts of about half the limit.
 pub(super) fn in_parts<'a>(group: &[Node<'a>]) -> Vec<Vec<Node<'a>>> {
     let size = group.len();
-    let parts = if size > LARGEST_GROUP { size.div_ceil(LARGEST_GROUP / 2) } else { 1 };
+    let parts = if size > MAX_GROUP_SWITCHES { size.div_ceil(MAX_GROUP_SWITCHES / 2) } else { 1 };
     group.chunks(size.div_ceil(parts).max(1)).map(<[_]>::to_vec).collect()
 }

@@ -21,9 +21,9 @@ pub(super) use tile::Tile;
 use crate::findings::torus::Torus;
 
 /// The width of a character of a label, which is set in a font of fixed width.
-const CHARACTER: f32 = 6.1;
+const CHAR_WIDTH: f32 = 6.1;
 /// Above this, the hosts of a switch are one block, since browsers slow down with more dots.
-const MOST_DOTS: usize = 12_000;
+const MAX_DOTS: usize = 12_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Point {
@@ -33,7 +33,7 @@ pub(super) struct Point {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Figure {
+pub(super) enum LayoutKind {
     Tiers,
     Grid,
     Ring,
@@ -41,7 +41,7 @@ pub(super) enum Figure {
 
 #[derive(Debug)]
 pub(super) struct Layout<'a> {
-    pub(super) figure: Figure,
+    pub(super) figure: LayoutKind,
     pub(super) size: Point,
     pub(super) tiles: Vec<Tile<'a>>,
     pub(super) frames: Vec<Frame>,
@@ -51,7 +51,7 @@ pub(super) struct Layout<'a> {
     /// The pairs of switches that lack a cable.
     pub(super) missing: Vec<[Node<'a>; 2]>,
     /// Where each of those cables would run.
-    pub(super) gaps: Vec<Course>,
+    pub(super) gaps: Vec<LinePath>,
     /// Text at the left of each tier.
     pub(super) captions: Vec<(Point, [String; 2])>,
     pub(super) has_dots: bool,
@@ -75,13 +75,13 @@ pub(super) struct Frame {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Course {
+pub(super) struct LinePath {
     pub(super) ends: [Point; 2],
-    pub(super) via: Via,
+    pub(super) via: LineShape,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Via {
+pub(super) enum LineShape {
     Line,
     /// A curve with this control point.
     Bend(Point),
@@ -92,7 +92,7 @@ pub(super) enum Via {
 /// One line, for all the cables between two switches or two groups.
 #[derive(Debug)]
 pub(super) struct Bundle<'a> {
-    pub(super) course: Course,
+    pub(super) line_path: LinePath,
     pub(super) cables: Vec<Cable<'a>>,
 }
 
@@ -111,7 +111,7 @@ impl<'a> Layout<'a> {
         missing: Vec<[Node<'a>; 2]>,
     ) -> Self {
         let mut layout = Self {
-            figure: if tiers.is_some() { Figure::Tiers } else { Figure::Ring },
+            figure: if tiers.is_some() { LayoutKind::Tiers } else { LayoutKind::Ring },
             groups: Vec::new(),
             missing,
             gaps: Vec::new(),
@@ -120,12 +120,12 @@ impl<'a> Layout<'a> {
             frames: Vec::new(),
             bundles: Vec::new(),
             captions: Vec::new(),
-            has_dots: fabric.host_ports().count() <= MOST_DOTS,
+            has_dots: fabric.host_ports().count() <= MAX_DOTS,
         };
         if let Some(tiers) = tiers {
             tiers::arrange(fabric, tiers, &mut layout);
         } else if let Some(torus) = Torus::find(fabric).filter(|it| grid::fits(fabric, it)) {
-            layout.figure = Figure::Grid;
+            layout.figure = LayoutKind::Grid;
             grid::arrange(fabric, &torus, &mut layout);
         } else {
             ring::arrange(fabric, &mut layout);
@@ -160,18 +160,19 @@ fn boxes_by_name(fabric: &Fabric) -> Vec<Node<'_>> {
     nodes.into_iter().map(|(node, _)| node).collect()
 }
 
-/// The cables between boxes, gathered by the places that `places` gives for their two nodes.
-fn gather<'a, Place: Ord>(
+/// The cables between boxes, grouped by the pair of values that `anchors` gives for their two
+/// nodes.
+fn bundle_cables<'a, Anchor: Ord>(
     fabric: &'a Fabric,
-    places: impl Fn([Node<'a>; 2]) -> [Place; 2],
-) -> BTreeMap<[Place; 2], Vec<Cable<'a>>> {
+    anchors: impl Fn([Node<'a>; 2]) -> [Anchor; 2],
+) -> BTreeMap<[Anchor; 2], Vec<Cable<'a>>> {
     let mut bundles = BTreeMap::<_, Vec<_>>::new();
     for cable in fabric.cables() {
         let nodes = cable.ends().map(|end| end.node());
         if nodes[0].is_switch() == nodes[1].is_switch() {
-            let mut places = places(nodes);
-            places.sort();
-            bundles.entry(places).or_default().push(cable);
+            let mut anchors = anchors(nodes);
+            anchors.sort();
+            bundles.entry(anchors).or_default().push(cable);
         }
     }
     bundles
@@ -180,5 +181,5 @@ fn gather<'a, Place: Ord>(
 /// How many characters of a label fit into a length.
 #[expect(clippy::cast_possible_truncation, reason = "lengths are small")]
 fn characters_in(length: f32) -> usize {
-    (length / CHARACTER) as usize
+    (length / CHAR_WIDTH) as usize
 }

@@ -4,16 +4,16 @@ use ibfab_topo::{Node, Port};
 
 use super::Point;
 
-/// The size of the tiles of one row.
+/// The dimensions that the tiles of one row share.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::page) struct Form {
+pub(in crate::page) struct TileSize {
     pub(in crate::page) size: Point,
     /// The distance from one dot to the next.
     pub(in crate::page) pitch: f32,
     pub(super) columns: usize,
 }
 
-impl Form {
+impl TileSize {
     /// How far the dots of `hosts` hosts reach beneath the box.
     pub(in crate::page) fn depth(self, hosts: usize) -> f32 {
         if hosts == 0 { 0.0 } else { hosts.div_ceil(self.columns) as f32 * self.pitch + 1.0 }
@@ -24,7 +24,7 @@ impl Form {
 pub(in crate::page) struct Tile<'a> {
     pub(in crate::page) node: Node<'a>,
     pub(in crate::page) centre: Point,
-    pub(in crate::page) form: Form,
+    pub(in crate::page) tile_size: TileSize,
     /// Clockwise, in degrees. At 0, the hosts are beneath the box.
     pub(in crate::page) angle: f32,
     pub(in crate::page) label: String,
@@ -33,12 +33,12 @@ pub(in crate::page) struct Tile<'a> {
 impl<'a> Tile<'a> {
     /// The middle of the box's top and of its bottom, where cables meet it.
     pub(in crate::page) fn anchors(&self) -> [Point; 2] {
-        [-0.5, 0.5].map(|side| self.at(0.0, side * self.form.size.y))
+        [-0.5, 0.5].map(|side| self.at(0.0, side * self.tile_size.size.y))
     }
 
     /// Each port of the switch that leads to a host, with the place of its dot.
     pub(in crate::page) fn dots(&self) -> impl Iterator<Item = (Port<'a>, Point)> {
-        let Form { size, pitch, columns } = self.form;
+        let TileSize { size, pitch, columns } = self.tile_size;
         let in_use = columns.min(host_ports(self.node).count()) as f32;
         host_ports(self.node).enumerate().map(move |(index, port)| {
             let (row, column) = ((index / columns) as f32, (index % columns) as f32);

@@ -61,7 +61,8 @@ fn a_saved_run_names_its_managers_faults_and_stops_a_trace_between_tenants() {
     assert_eq!(outsider.places(Kind::PartitionMismatch), ["node1 mlx5_0 port 1"]);
 
     let survey = Survey::open(RUN).unwrap();
-    let trace = |to| survey.tracer().unwrap().follow(survey.ways(Some("node1"), to).unwrap()[0]);
+    let trace =
+        |to| survey.tracer().unwrap().follow(survey.path_specs(Some("node1"), to).unwrap()[0]);
     assert_eq!(trace("node2").broken, None);
     assert!(shorten(trace("node3").broken.unwrap()).contains("as limited members"));
 }
