@@ -16,9 +16,9 @@ use ibfab_scan::counters::Sample;
 use ibfab_sim::Simulator;
 use ibfab_sm::Store;
 use ibfab_sm::opensm::{Key, Options};
+use ibfab_text::decode;
 use ibfab_topo::{
     Baseline, Cluster, Comparison, HostList, LidCache, LidPolicy, NodeNames, PlanReader,
-    decode_text,
 };
 use tempfile::TempDir;
 
@@ -29,7 +29,7 @@ use crate::{address, assert_is_one_line};
 pub fn run(input: &[u8]) {
     let Some((kind, file)) = input.split_first() else { return };
     match kind {
-        b'a' => address::check(&decode_text(file)),
+        b'a' => address::check(&decode(file)),
         b'c' => _ = accepted(Matrix::parse(file, &FABRIC)),
         b'd' => {
             review(&Options::new().with_key("drain_file", save("drains", file).to_str().unwrap()))
@@ -51,7 +51,7 @@ pub fn run(input: &[u8]) {
         b't' => topology(file),
         b'v' => sl_to_vl_tables(file),
         b'w' => plan(file),
-        b'x' => _ = Simulator::new(&FABRIC, Default::default()).control(&decode_text(file)),
+        b'x' => _ = Simulator::new(&FABRIC, Default::default()).control(&decode(file)),
         _ => {}
     }
 }
@@ -160,7 +160,7 @@ fn node_list(file: &[u8]) {
 
 /// Every file that the configuration names is replaced by itself, so that no other is opened.
 fn configuration(file: &[u8]) {
-    let (path, text) = (save("opensm.conf", file), decode_text(file).to_ascii_lowercase());
+    let (path, text) = (save("opensm.conf", file), decode(file).to_ascii_lowercase());
     let mut options = Options::new();
     for key in Key::all().map(Key::name).filter(|it| it.contains("_file") && text.contains(it)) {
         options = options.with_key(key, path.to_str().unwrap());

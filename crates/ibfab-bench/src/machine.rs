@@ -43,7 +43,6 @@ impl fmt::Display for Machine {
         let Self { processor, system, threads, ibfab, .. } = self;
         write!(f, "ibfab {ibfab}{}", if self.debug_build { " (debug build)" } else { "" })?;
         self.opensm.iter().try_for_each(|opensm| write!(f, " and {opensm}"))?;
-        let plural = if *threads == 1 { "" } else { "s" };
-        write!(f, " on {processor}, {system}, {threads} thread{plural}")
+        write!(f, " on {processor}, {system}, {}", ibfab_text::counted(*threads, "thread"))
     }
 }

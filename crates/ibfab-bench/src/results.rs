@@ -5,8 +5,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
-use ibfab_topo::csv_cell;
 use serde::Serialize;
+
+use ibfab_text::csv_cell;
 
 use crate::{Machine, Row};
 

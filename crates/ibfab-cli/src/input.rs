@@ -4,7 +4,8 @@ use std::io;
 use std::path::Path;
 
 use anyhow::Context;
-use ibfab::topo::{self, Fabric, NodeNames, Parsed, Warning, limits};
+use ibfab::text;
+use ibfab::topo::{self, Fabric, NodeNames, Parsed, Warning};
 
 use crate::exit::Failure;
 use crate::output;
@@ -55,10 +56,9 @@ pub(crate) fn print_unused_names(names: &NodeNames, fabrics: &[&Fabric]) {
     print_warnings(Path::new("the node name map"), &unused.unwrap_or_default());
 }
 
-/// Reads a whole file. `ibfab::topo::decode_text` makes text of it.
+/// Reads a whole file. `ibfab::text::decode` makes text of it.
 pub(crate) fn read_bytes(path: &Path) -> Result<Vec<u8>, Failure> {
-    let bytes =
-        if path == "-" { limits::read_stream(io::stdin()) } else { limits::read_file(path) };
+    let bytes = if path == "-" { text::read_stream(io::stdin()) } else { text::read_file(path) };
     bytes.with_context(|| format!("cannot read {}", name(path))).map_err(Failure::bad_input)
 }
 

@@ -3,28 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use ibfab_text::keywords;
 use ibfab_topo::{Port, PortLabel};
 use ibfab_wire::perf::Counter;
 
-/// An enum of plain words, each with the name that scripts see.
-macro_rules! words {
-    ($(#[$meta:meta])* pub enum $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal,)+ }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-        #[non_exhaustive]
-        pub enum $name { $($(#[$doc])* #[cfg_attr(feature = "serde", serde(rename = $word))] $variant,)+ }
-
-        impl $name {
-            /// Its name in JSON.
-            pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $word,)+ }
-            }
-        }
-    };
-}
-
-words! {
+keywords! {
     /// How a cable is, if it is not simply healthy. The worst is the greatest.
     pub enum Condition {
         /// Its counters rise because of trouble elsewhere.
@@ -40,7 +23,7 @@ words! {
     }
 }
 
-words! {
+keywords! {
     /// Why a cable has its [`Condition`].
     pub enum Cause {
         /// The port does not answer, or refuses.
@@ -70,9 +53,9 @@ words! {
     }
 }
 
-words! {
+keywords! {
     /// Why a subnet manager leaves a sick cable in the routes.
-    pub enum Obstacle {
+    pub enum Obstacle: !Display {
         /// It has been told only to report.
         ReportOnly = "report_only",
         /// It is a host's cable.
@@ -89,12 +72,6 @@ words! {
         ChangesEngine = "changes_engine",
         /// Routes without it would give a path another SL.
         ChangesSls = "changes_sls",
-    }
-}
-
-impl fmt::Display for Condition {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 

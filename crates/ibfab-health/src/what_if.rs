@@ -141,7 +141,7 @@ pub fn what_if(
         if is_gone {
             left.remove_node(cut.node(node.id()).key());
         }
-        match is_real_host(node) && !losses.contains(&Loss::Node(node.id())) {
+        match node.is_real_host() && !losses.contains(&Loss::Node(node.id())) {
             true if is_gone => stranded_hosts.extend(cut_off.first().map(|_| node.label())),
             true => stranded_ports.extend(cut_off.into_iter().map(Port::label)),
             false => {}
@@ -212,17 +212,12 @@ fn changes_sls(fabric: &Fabric, before: &Routes, after: &Routes) -> bool {
     before.sls().or(after.sls()).is_some() && fabric.switches().filter(has_hosts).any(differs_from)
 }
 
-/// A switch's own aggregation node shows as an adapter, but goes wherever its switch goes.
-fn is_real_host(node: Node<'_>) -> bool {
-    !node.is_switch() && !node.is_built_in()
-}
-
 /// Of each island of the `whole` fabric, the piece with the most hosts survives the `cut`.
 fn surviving_switches(whole: &Fabric, cut: &Fabric) -> Vec<bool> {
     let (before, after) = (islands(whole), islands(cut));
     let mut hosts = BTreeMap::<usize, usize>::new();
     for switch in cut.switches() {
-        let count = switch.links().filter(|(_, far)| is_real_host(far.node())).count();
+        let count = switch.links().filter(|(_, far)| far.node().is_real_host()).count();
         *hosts.entry(after[switch.id().index()]).or_default() += count;
     }
     let mut pieces: Vec<_> = hosts.into_iter().filter(|&(_, hosts)| hosts > 0).collect();

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use ibfab_topo::{NodeLabel, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::NodeLabel;
 use ibfab_wire::{Guid, Lid, PortNum};
 use serde::Serialize;
 

@@ -1,11 +1,14 @@
 //! What the readers of policy files have in common.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{error, fmt};
 
-use ibfab_topo::limits;
+use ibfab_text::{
+    ensure_distinct_names, numbered_lines, parse_c_number, read_file_within, reject_unmarked_utf16,
+};
 use ibfab_wire::sa::Rate;
 use ibfab_wire::{Escaped, Mtu, Sl};
 
@@ -60,18 +63,26 @@ pub(crate) fn load<T>(
     parse: fn(&[u8]) -> Result<T, FileError>,
 ) -> Result<T, FileError> {
     let whole = |problem| FileError { path: Some(path.into()), line: None, problem };
-    let bytes = match limits::read_file_within(path, MAX_BYTES) {
+    let bytes = match read_file_within(path, MAX_BYTES) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Vec::new(),
         bytes => bytes.map_err(|error| whole(format!("cannot be read: {error}")))?,
     };
     parse(&bytes).map_err(|error| FileError { path: Some(path.into()), ..error })
 }
 
-/// The numbered lines that say something, without comments and the space around them.
+/// Decodes a file, unless that would merge the names of two partitions, groups or levels.
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, FileError> {
+    reject_unmarked_utf16(bytes).map_err(|error| FileError::at(1, error.to_string()))?;
+    let text = ibfab_text::decode(bytes);
+    ensure_distinct_names(bytes, lines(&text).map(|(_, line)| line))
+        .map_err(|error| FileError::at(error.line, error.to_string()))?;
+    Ok(text)
+}
+
+/// The numbered lines that are not blank, without comments and the space around them.
 pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let is_padding = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}');
-    let content = move |line| before_comment(line).trim_matches(is_padding);
-    (1..).zip(text.lines().map(content)).filter(|(_, line)| !line.is_empty())
+    let contents = numbered_lines(text).map(|(number, line)| (number, before_comment(line)));
+    contents.filter(|(_, line)| !line.is_empty())
 }
 
 fn before_comment(line: &str) -> &str {
@@ -80,7 +91,7 @@ fn before_comment(line: &str) -> &str {
         is_quoted ^= c == '"';
         c == '#' && !is_quoted
     };
-    line.split(starts_comment).next().unwrap_or_default()
+    line.split(starts_comment).next().unwrap_or_default().trim_end()
 }
 
 /// Says that `found` is not `what` belongs there.
@@ -92,24 +103,13 @@ pub(crate) fn expected(what: &str, found: &str) -> String {
     }
 }
 
-/// A number as C reads it: in hex after `0x`, in octal after `0`, and else in decimal.
-pub(crate) fn number<T: TryFrom<u64>>(text: &str) -> Option<T> {
-    let (digits, radix) = match text.trim().as_bytes() {
-        [b'0', b'x' | b'X', digits @ ..] => (digits, 16),
-        [b'0', digits @ ..] if !digits.is_empty() => (digits, 8),
-        digits => (digits, 10),
-    };
-    let digits = str::from_utf8(digits).ok().filter(|digits| !digits.starts_with('+'))?;
-    u64::from_str_radix(digits, radix).ok()?.try_into().ok()
-}
-
 /// A number that `convert` accepts.
 pub(crate) fn value<N: TryFrom<u64>, T>(
     text: &str,
     what: &str,
     convert: impl FnOnce(N) -> Option<T>,
 ) -> Parsed<T> {
-    number(text).and_then(convert).ok_or_else(|| expected(what, text))
+    parse_c_number(text).and_then(convert).ok_or_else(|| expected(what, text))
 }
 
 pub(crate) fn sl(text: &str) -> Parsed<Sl> {

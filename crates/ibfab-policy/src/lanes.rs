@@ -1,5 +1,6 @@
 //! Which lane each SL takes, and how the lanes share a link.
 
+use ibfab_text::parse_c_number;
 use ibfab_wire::smp::{DataVls, PortInfo, SlToVlTable};
 use ibfab_wire::smp::{VlArbitrationBlock, VlArbitrationEntry, VlArbitrationTable};
 use ibfab_wire::{NodeType, PortNum, Sl, Vl};
@@ -257,7 +258,7 @@ fn turns(list: &str) -> Parsed<Vec<VlArbitrationEntry>> {
 /// A number, or one of the letters by which tools print the VLs from 10 up.
 fn vl_up_to(text: &str, most: Vl) -> Parsed<Vl> {
     let letter = u8::from_str_radix(text.trim(), 16).ok().filter(|_| text.trim().len() == 1);
-    let vl = letter.or_else(|| file::number(text)).and_then(Vl::new).filter(|&vl| vl <= most);
+    let vl = letter.or_else(|| parse_c_number(text)).and_then(Vl::new).filter(|&vl| vl <= most);
     vl.ok_or_else(|| expected(&format!("a VL from 0 to {}", most.get()), text))
 }
 

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use ibfab_topo::decode_text;
 use ibfab_wire::{GidPrefix, Guid};
 
 use crate::file::{self, FileError, Parsed, expected};
@@ -27,7 +26,7 @@ impl PrefixRoutes {
     /// # Errors
     /// If a line is not a prefix and a GUID.
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
-        let text = decode_text(bytes);
+        let text = file::decode(bytes)?;
         let routes = file::lines(&text)
             .map(|(number, line)| route(line).map_err(|problem| FileError::at(number, problem)));
         routes.collect::<Result<_, _>>().map(Self)

@@ -20,8 +20,6 @@ mod access;
 pub mod counters;
 #[cfg(feature = "findings")]
 pub mod findings;
-#[cfg(feature = "findings")]
-mod keyword;
 #[cfg(feature = "metrics")]
 pub mod metrics;
 #[cfg(feature = "page")]
@@ -32,4 +30,4 @@ pub mod plot;
 pub mod slurm;
 
 #[cfg(feature = "findings")]
-pub use self::keyword::UnknownKeyword;
+pub use ibfab_text::UnknownKeyword;

@@ -4,7 +4,8 @@
 use std::cmp::Ordering;
 use std::collections::HashMap;
 
-use ibfab_topo::{Fabric, Node, Port, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Fabric, Node, Port};
 
 use crate::NodeList;
 

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ibfab_topo::{Fabric, Node, Port, decode_text};
+use ibfab_text::{decode, numbered_lines};
+use ibfab_topo::{Fabric, Node, Port};
 use ibfab_wire::{Escaped, Guid};
 
 /// Nodes or ports that a user listed, one on each line, in order.
@@ -32,9 +33,8 @@ struct Entry {
 impl NodeList {
     /// Reads a list. Lines that name nothing in the fabric become warnings when it is routed.
     pub fn parse(bytes: &[u8]) -> Self {
-        let text = decode_text(bytes);
-        let lines = (1..).zip(text.lines().map(str::trim));
-        let entries = lines.filter(|(_, text)| !text.is_empty() && !text.starts_with('#'));
+        let text = decode(bytes);
+        let entries = numbered_lines(&text).filter(|(_, text)| !text.starts_with('#'));
         let entry = |(line, text): (usize, &str)| Entry {
             line,
             text: text.trim_matches('"').to_owned(),

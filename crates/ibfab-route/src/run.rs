@@ -192,8 +192,7 @@ impl RoutingReport {
         let (all_loops, vls) = (self.figures.safety.credit_loops(), self.routes.vls());
         let first_loop = all_loops.iter().find(|found| !found.spares_hosts());
         let loops = if first_loop.is_none() { "no credit loop" } else { "a CREDIT LOOP" };
-        let plural = if vls == 1 { "" } else { "s" };
-        writeln!(f, "Safety      {lost}; {loops} on {vls} VL{plural}")?;
+        writeln!(f, "Safety      {lost}; {loops} on {}", ibfab_text::counted(vls.into(), "VL"))?;
         let details = match first_loop {
             Some(found) => found.display(&self.fabric).to_string(),
             None if all_loops.is_empty() => String::new(),

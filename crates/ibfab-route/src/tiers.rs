@@ -64,10 +64,7 @@ impl Tiers {
 fn is_too_wide(fabric: &Fabric) -> bool {
     const MOST_HOPS: u32 = 32;
     const MOST_LEAVES: usize = 2048;
-    let has_hosts = |switch: Node<'_>| {
-        switch.links().any(|(_, far)| !far.node().is_switch() && !far.node().is_built_in())
-    };
-    if fabric.switch_count() > MOST_LEAVES && fabric.switches().all(has_hosts) {
+    if fabric.switch_count() > MOST_LEAVES && fabric.switches().all(Node::has_hosts) {
         return true;
     }
     let count = fabric.switch_count();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ibfab_scan::{DevicePort, Keyring, Subnet};
-use ibfab_topo::decode_text;
+use ibfab_text::{decode, lines, numbered_lines};
 use ibfab_wire::{Guid, MKey};
 
 use crate::{Policy, Setting};
@@ -119,7 +119,7 @@ pub(crate) fn m_key_for(port: &DevicePort, policy: &Policy) -> MKey {
 
 /// The version in the first line of a file of earlier keys.
 pub(crate) fn stated_version(bytes: &[u8]) -> Option<u32> {
-    decode_text(bytes).lines().next()?.strip_prefix(EARLIER_HEADER)?.trim().parse().ok()
+    lines(&decode(bytes)).next()?.strip_prefix(EARLIER_HEADER)?.trim().parse().ok()
 }
 
 /// Also returns the numbers of the damaged lines.
@@ -128,11 +128,11 @@ fn parse_file(bytes: &[u8]) -> (KeysByPort, Vec<usize>) {
         let (guid, key) = line.split_once(char::is_whitespace)?;
         guid.parse().ok().zip(key.trim().parse().ok())
     };
-    let (text, mut keys, mut damaged) = (decode_text(bytes), KeysByPort::new(), Vec::new());
-    for (line, number) in text.lines().map(str::trim).zip(1..) {
+    let (text, mut keys, mut damaged) = (decode(bytes), KeysByPort::new(), Vec::new());
+    for (number, line) in numbered_lines(&text) {
         match parse_line(line) {
             Some((guid, key)) => _ = keys.insert(guid, key),
-            None if line.is_empty() || line.starts_with('#') => {}
+            None if line.starts_with('#') => {}
             None => damaged.push(number),
         }
     }

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use ibfab_scan::{Obstacle, Place, Subnet};
-use ibfab_topo::{Fabric, Node, Port, PortLabel};
+use ibfab_topo::{Fabric, Port, PortLabel};
 use ibfab_wire::{Guid, NodeType, PortNum};
 
 use crate::cached::is_past_init;
@@ -129,8 +129,4 @@ impl SilentNodes {
         });
         by_guid.into_values().chain(unknown).collect()
     }
-}
-
-pub(crate) fn has_hosts(switch: Node<'_>) -> bool {
-    switch.links().any(|(_, far)| !far.node().is_switch() && !far.node().is_built_in())
 }

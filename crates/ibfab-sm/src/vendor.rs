@@ -3,7 +3,7 @@
 use std::fmt;
 
 use ibfab_scan::{Item, Place, Register, Subnet};
-use ibfab_topo::PortLabel;
+use ibfab_topo::{PortLabel, describes_aggregation_node};
 use ibfab_wire::PortNum;
 use ibfab_wire::smp::{AdaptiveRoutingInfo, CapabilityMask2, ExtendedPortInfo, VirtualizationInfo};
 
@@ -63,7 +63,7 @@ impl VendorFeature {
                 .collect(),
             // Which port of the switch has the bit is not public, so both that may are asked.
             Self::Sharp => live
-                .filter(|&place| subnet[place.device].description().contains("Aggregation Node"))
+                .filter(|&place| describes_aggregation_node(subnet[place.device].description()))
                 .filter_map(|place| subnet[place].peer())
                 .flat_map(|switch_port| [switch_port, switch_port.device.port(PortNum::MANAGEMENT)])
                 .map(|place| place.item(Register::VendorPortInfo))

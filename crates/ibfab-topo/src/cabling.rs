@@ -2,9 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use ibfab_wire::Escaped;
+use ibfab_text::{csv_cell, natural_cmp};
 
-use crate::{Fabric, Port, natural_cmp};
+use crate::{Fabric, Port};
 
 impl Fabric {
     /// Every cable as a row of CSV, under the titles `from,from_port,to,to_port,rate`.
@@ -30,15 +30,6 @@ impl Fabric {
             })
         })
     }
-}
-
-/// A node's description as a cell that no spreadsheet takes for a formula or for two cells.
-pub fn csv_cell(description: &str) -> String {
-    let mut text = Escaped(description).to_string();
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        text.insert(0, '\'');
-    }
-    if text.contains([',', ';', '"']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use fastrand::Rng;
 use ibfab_wire::{LinkRate, LinkWidth, ParseError};
 
-use crate::generate::{Islands, require, shuffle};
-use crate::{Cable, Fabric, GenerateError, Node, Port};
+use crate::generate::{require, shuffle};
+use crate::{Cable, Fabric, GenerateError, Islands, Node};
 
 /// A kind of damage, with the share from 0 to 1 of the parts that it strikes.
 ///
@@ -63,7 +63,7 @@ impl Damage {
         match self {
             Self::Cables(_) => {
                 let mut islands = Islands::new(fabric.switch_count());
-                cables.retain(|&cable| !join(&mut islands, cable));
+                cables.retain(|&cable| !islands.join(cable));
                 if cables.len() < wanted {
                     return Err(GenerateError::TooManyCuts { wanted, possible: cables.len() });
                 }
@@ -97,9 +97,8 @@ impl Damage {
         cables: &[Cable<'_>],
         rng: &mut Rng,
     ) -> Result<Vec<Node<'a>>, GenerateError> {
-        let is_inner = |port: Port<'_>| port.node().is_switch() || port.node().is_built_in();
         let mut candidates: Vec<_> = fabric.switches().collect();
-        candidates.retain(|switch| switch.links().all(|(_, peer)| is_inner(peer)));
+        candidates.retain(|switch| !switch.has_hosts());
         let rule = "every switch has hosts, so none can go: damage cables instead";
         require(self.share() == 0.0 || !candidates.is_empty(), rule)?;
         shuffle(&mut candidates, rng);
@@ -107,7 +106,7 @@ impl Damage {
         let pieces = |is_gone: &[bool]| {
             let mut islands = Islands::new(is_gone.len());
             let left = cables.iter().filter(|it| ends(**it).iter().all(|&end| !is_gone[end]));
-            let joins = left.filter(|&&cable| join(&mut islands, cable)).count();
+            let joins = left.filter(|&&cable| islands.join(cable)).count();
             is_gone.iter().filter(|&&is_gone| !is_gone).count() - joins
         };
         let mut is_gone = vec![false; fabric.switch_count()];
@@ -126,11 +125,6 @@ impl Damage {
 
 fn ends(cable: Cable<'_>) -> [usize; 2] {
     cable.ends().map(|end| end.node().id().index())
-}
-
-fn join(islands: &mut Islands, cable: Cable<'_>) -> bool {
-    let [one, other] = ends(cable);
-    islands.join(one, other)
 }
 
 impl fmt::Display for Damage {

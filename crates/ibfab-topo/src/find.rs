@@ -1,8 +1,9 @@
 //! Nodes and ports by the names that people use.
 
+use ibfab_text::{decode, numbered_lines};
 use ibfab_wire::{Escaped, Gid, Guid, Lid, PortNum};
 
-use crate::{Fabric, Node, NodeLabel, Port, decode_text};
+use crate::{Fabric, Node, NodeLabel, Port};
 
 /// Why a name does not lead to one node, port or cable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -182,9 +183,8 @@ impl Fabric {
     /// # Errors
     /// At the first name that is not a host's.
     pub fn find_host_ports(&self, list: &[u8]) -> Result<Vec<Port<'_>>, HostListError> {
-        let text = decode_text(list);
-        let lines = (1..).zip(text.lines().map(str::trim));
-        let names = lines.filter(|(_, name)| !name.is_empty() && !name.starts_with('#'));
+        let text = decode(list);
+        let names = numbered_lines(&text).filter(|(_, name)| !name.starts_with('#'));
         let find =
             |(line, name)| self.find_host_port(name).map_err(|cause| HostListError { line, cause });
         names.map(find).collect()

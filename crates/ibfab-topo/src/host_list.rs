@@ -4,9 +4,13 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
+use ibfab_text::{
+    decode, ensure_distinct_names, natural_cmp, numbered_lines, reject_unmarked_utf16,
+};
+
 use crate::limits::{MAX_HOST_LIST_BYTES, MAX_NODES};
 use crate::read::excerpt;
-use crate::{Cluster, Port, decode_text, natural_cmp};
+use crate::{Cluster, Port};
 
 /// No name in the DNS is longer.
 const LONGEST_NAME: usize = 253;
@@ -62,11 +66,15 @@ impl HostList {
             let reason = format!("a host list has at most {} MiB", MAX_HOST_LIST_BYTES >> 20);
             return Err(HostListSyntaxError { line: 1, reason });
         }
+        reject_unmarked_utf16(bytes)
+            .map_err(|error| HostListSyntaxError { line: 1, reason: error.to_string() })?;
         let mut names = Vec::new();
-        for (line, text) in (1..).zip(decode_text(bytes).lines()) {
+        for (line, text) in numbered_lines(&decode(bytes)) {
             let text = text.split('#').next().unwrap_or_default();
             read_line(text, &mut names).map_err(|reason| HostListSyntaxError { line, reason })?;
         }
+        ensure_distinct_names(bytes, names.iter().map(String::as_str))
+            .map_err(|error| HostListSyntaxError { line: error.line, reason: error.to_string() })?;
         Ok(names.into_iter().collect())
     }
 

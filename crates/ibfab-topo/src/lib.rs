@@ -35,10 +35,10 @@ mod find;
 mod generate;
 mod graph;
 mod host_list;
+mod islands;
 mod lids;
 pub mod limits;
 mod names;
-mod natural;
 mod open;
 mod read;
 #[cfg(feature = "serde")]
@@ -46,8 +46,6 @@ mod stored;
 mod text;
 mod write;
 
-#[doc(hidden)]
-pub use cabling::csv_cell;
 pub use cluster::{Cluster, Group, Server, Slot};
 pub use damage::Damage;
 pub use design::{Caveat, Design, DesignError, Loss, Plan};
@@ -57,14 +55,11 @@ pub use find::{FindError, HostListError};
 pub use generate::{Director, GenerateError, Generator, Pod, Shape, Tier};
 pub use graph::{
     BuildError, Cable, Fabric, FabricBuilder, Gap, GapCause, IdMap, Node, NodeId, NodeKey,
-    NodeLabel, NodeSpec, Port, PortId, PortLabel,
+    NodeLabel, NodeSpec, Port, PortId, PortLabel, describes_aggregation_node,
 };
 pub use host_list::{FoundHosts, HostList, HostListSyntaxError};
+pub use islands::Islands;
 pub use lids::{LidCache, LidConflict, LidPolicy, LidReport, OutOfLids};
 pub use names::NodeNames;
-#[doc(hidden)]
-pub use natural::natural_cmp;
 pub use open::{OpenError, open, topology_file};
 pub use read::{Format, Parsed, PlanReader, ReadError, Warning, WarningKind, read};
-#[doc(hidden)]
-pub use text::decode_text;

@@ -4,11 +4,12 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use ibfab_text::{decode, ensure_distinct_names, numbered_lines};
 use ibfab_wire::Guid;
 
-use crate::read::cursor::{Cursor, numbered_lines};
+use crate::read::cursor::Cursor;
 use crate::text::straighten_quotes;
-use crate::{Fabric, Node, NodeLabel, PortLabel, Warning, WarningKind, decode_text};
+use crate::{Fabric, Node, NodeLabel, PortLabel, Warning, WarningKind};
 
 /// Names by node GUID, from the file that OpenSM and infiniband-diags take as `--node-name-map`.
 ///
@@ -40,7 +41,7 @@ impl NodeNames {
     /// Reads lines of a GUID and a name. A line that is damaged, or names a GUID anew, is left
     /// out with a warning.
     pub fn parse(bytes: &[u8]) -> (Self, Vec<Warning>) {
-        let text = straighten_quotes(decode_text(bytes));
+        let text = straighten_quotes(decode(bytes));
         let (mut names, mut warnings) = (HashMap::<_, Arc<str>>::new(), Vec::new());
         let mut lines = Vec::new();
         for (number, line) in numbered_lines(&text).filter(|(_, line)| !line.starts_with('#')) {
@@ -57,6 +58,12 @@ impl NodeNames {
                     warnings.push(Warning::new(number, WarningKind::Contradiction, message));
                 }
             }
+        }
+        if let Err(error) = ensure_distinct_names(bytes, names.values().map(|name| &**name)) {
+            names.retain(|_, name| !name.contains(char::REPLACEMENT_CHARACTER));
+            lines.retain(|(_, guid)| names.contains_key(guid));
+            let message = format!("{error}. Every name with such a letter was left out");
+            warnings.push(Warning::new(error.line, WarningKind::Contradiction, message));
         }
         (Self { names, lines }, warnings)
     }

@@ -6,7 +6,7 @@ use std::{fs, io};
 use ibfab_wire::Escaped;
 
 use crate::read::add_companions;
-use crate::{Parsed, ReadError, limits, read};
+use crate::{Parsed, ReadError, read};
 
 /// What `ibfab route --out` and the subnet managers call the topology in a folder of dumps.
 const NAMES_IN_A_FOLDER: [&str; 2] = ["topology.txt", "opensm-subnet.lst"];
@@ -92,7 +92,7 @@ pub fn topology_file(path: &Path) -> PathBuf {
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>, OpenError> {
-    limits::read_file(path).map_err(|cause| OpenError::Io { path: path.into(), cause })
+    ibfab_text::read_file(path).map_err(|cause| OpenError::Io { path: path.into(), cause })
 }
 
 fn search(folder: &Path, depth: usize) -> Result<PathBuf, OpenError> {

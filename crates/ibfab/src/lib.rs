@@ -48,6 +48,8 @@ pub use ibfab_sim as sim;
 pub use ibfab_sm as sm;
 #[cfg(feature = "testbed")]
 pub use ibfab_testbed as testbed;
+#[cfg(feature = "text")]
+pub use ibfab_text as text;
 #[cfg(feature = "topo")]
 pub use ibfab_topo as topo;
 #[cfg(feature = "umad")]

@@ -177,11 +177,8 @@ impl CheckResult<'_> {
         }
         self.skipped.iter().try_for_each(|what| writeln!(out, "Not checked: {what}."))?;
 
-        let [errors, warnings, notes] =
-            [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-                let count = self.count(severity);
-                format!("{count} {severity}{}", if count == 1 { "" } else { "s" })
-            });
+        let [errors, warnings, notes] = [Severity::Error, Severity::Warning, Severity::Note]
+            .map(|severity| ibfab::text::counted(self.count(severity), severity.name()));
         let style = if self.is_healthy() { colour::GOOD } else { colour::BAD };
         let (servers, adapters) = (self.cluster.servers(), self.hosts());
         let hosts =

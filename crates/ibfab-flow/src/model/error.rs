@@ -1,9 +1,9 @@
 //! The errors of the models, and the checks that raise them for settings which are out of range.
 
-use std::fmt::{Display};
+use std::fmt::Display;
 
-use ibfab_route::{RouteError};
-use ibfab_topo::{PortLabel};
+use ibfab_route::RouteError;
+use ibfab_topo::PortLabel;
 use ibfab_wire::{Sl, Vl};
 
 use crate::{Size, Time};

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::network::{Network};
-use super::report::{Outcome};
-use super::units::{whole};
-use super::workload::{Workload};
+use super::network::Network;
+use super::report::Outcome;
+use super::units::whole;
+use super::workload::Workload;
 use super::{flow_level, packet_level};
 use crate::{ModelError, Report, Traffic};
 

@@ -1,11 +1,11 @@
 //! Times and sizes, as people write them.
 
-use std::{fmt};
+use std::fmt;
 use std::ops::{Add, AddAssign, Mul, Sub};
-use std::str::{FromStr};
-use std::time::{Duration};
+use std::str::FromStr;
+use std::time::Duration;
 
-use ibfab_wire::{ParseError};
+use ibfab_wire::ParseError;
 
 /// A span of simulated time, or a moment counted from the start of a run.
 ///

@@ -3,13 +3,13 @@
 //! A port has a high-priority and a low-priority table, and serves each by weighted round robin.
 //! The high table goes first, until it has sent as many bytes as the high limit allows.
 
-use core::{fmt};
-use core::str::{FromStr};
+use core::fmt;
+use core::str::FromStr;
 
-use ibfab_wire::{Vl};
-use ibfab_wire::smp::{VlArbitrationEntry};
+use ibfab_wire::Vl;
+use ibfab_wire::smp::VlArbitrationEntry;
 
-use super::{blocks_for};
+use super::blocks_for;
 
 const MAX_ENTRIES: usize = 64;
 const HIGH_LIMIT_UNIT: u32 = 4096;

@@ -1,8 +1,8 @@
 //! The flow control of one port: the credit counters of every VL in both directions, and the timer
 //! for flow-control packets.
 
-use ibfab_wire::{Vl};
-use ibfab_wire::packet::{FlowControlPacket};
+use ibfab_wire::Vl;
+use ibfab_wire::packet::FlowControlPacket;
 
 use super::{BlockCount, CreditReceiver, CreditSender, NoCredit, Overrun, blocks_for};
 

@@ -10,7 +10,6 @@ use std::fmt;
 use std::path::Path;
 
 use ibfab_scan::{Place, Subnet};
-use ibfab_topo::decode_text;
 use ibfab_wire::sa::McMemberRecord;
 use ibfab_wire::{Guid, NodeType, PKey, Sl};
 
@@ -116,7 +115,7 @@ impl Partitions {
     /// # Errors
     /// If they have any mistake, or end inside a definition.
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
-        let text = decode_text(bytes);
+        let text = file::decode(bytes)?;
         if file::lines(&text).next().is_none() {
             return Ok(Self::default());
         }

@@ -17,6 +17,20 @@ fn arranged<const N: usize>(file: &str, before: [u16; N]) -> ([u16; N], usize) {
 }
 
 #[test]
+fn a_file_means_the_same_however_it_was_saved_or_is_refused() {
+    let file = "# tenants\nblue=+0x10 :\n  +1=full;\n";
+    assert!(keys(&parse(file), 1).contains(&0x8010));
+    for end in ["\r\n", "\r\r\n", "\r"] {
+        assert_eq!(parse(&file.replace('\n', end)), parse(file), "{end:?}");
+    }
+    assert!(Partitions::parse(b"# \xe0 \xe9\ncaf\xe9=0x10 : 1;").is_ok());
+    let unmarked: Vec<u8> = file.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [b"caf\xe9=0x10 : 1;\ncaf\xe8 : 2;", &unmarked[..]] {
+        assert!(Partitions::parse(bytes).unwrap_err().to_string().ends_with("save it as UTF-8"));
+    }
+}
+
+#[test]
 fn a_file_that_says_nothing_is_no_instruction() {
     let missing = Partitions::load("/no/such/partitions.conf").unwrap();
     for partitions in [missing, parse(""), parse("\u{feff}# later\r\n\r\n  # ALL=limited;")] {

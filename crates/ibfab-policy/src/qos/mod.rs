@@ -7,7 +7,6 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use ibfab_topo::decode_text;
 use ibfab_wire::sa::Rate;
 use ibfab_wire::{Escaped, Guid, Mtu, NodeType, PKey, PortNum, Sl};
 
@@ -163,7 +162,7 @@ impl QosPolicy {
     /// # Errors
     /// If they have any mistake.
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
-        let text = decode_text(bytes);
+        let text = file::decode(bytes)?;
         Ok(Self { text: Text::of(&text), ..read::read(&text)? })
     }
 

@@ -37,7 +37,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use ibfab_scan::counters::{Reading, Sample, Unread};
-use ibfab_topo::{Fabric, Node, Port, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Fabric, Node, Port};
 use ibfab_wire::{Escaped, Guid, LinkRate, PortNum};
 
 pub use self::change::{Change, Interval};

@@ -6,11 +6,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::time::Duration;
 
-use csv::{ByteRecord, ReaderBuilder, Trim};
+use csv::{ByteRecord, ReaderBuilder, Terminator, Trim};
 use ibfab_mad::Instant;
 use ibfab_scan::counters::Reading;
-use ibfab_topo::csv_cell;
-use ibfab_topo::limits::{self, Bounded, MAX_LINE_BYTES};
+use ibfab_text::{Bounded, MAX_LINE_BYTES, csv_cell, decode_stream};
 use ibfab_wire::Escaped;
 use ibfab_wire::perf::Counter;
 
@@ -177,48 +176,31 @@ pub fn replay(
     input: impl BufRead,
     mut each: impl FnMut(&End, &Reading),
 ) -> Result<(), RecordingError> {
-    let mut input = BufReader::with_capacity(
-        1 << 16,
-        Bounded::new(input, MAX_RECORDING_BYTES).with_short_lines(),
-    );
-    // Only a file that another program saved is in UTF-16, or ends its lines with a lone CR.
+    let input = decode_stream(Bounded::new(input, MAX_RECORDING_BYTES).with_short_lines());
+    let mut input = BufReader::with_capacity(1 << 16, input);
+    // A spreadsheet may end its lines with CR alone. A CR before an LF is trimmed from the last cell.
     let start = input.fill_buf()?;
-    if start.contains(&0) || !start.contains(&b'\n') {
-        // Such a file is read whole, so first make sure that it is not just some binary.
-        let head = ibfab_topo::decode_text(start);
-        let has_titles =
-            head.lines().take(MOST_TITLE_ROWS).any(|it| Columns::find(it.as_bytes()).is_some());
-        if start.len() >= 4096 && !has_titles {
-            return Err(RecordingError::NoTitles);
-        }
-        let bytes = limits::read_stream(input)?;
-        return replay_lines(ibfab_topo::decode_text(&bytes).as_bytes(), &mut each);
-    }
-    replay_lines(input, &mut each)
-}
-
-fn replay_lines(
-    mut input: impl BufRead,
-    each: &mut dyn FnMut(&End, &Reading),
-) -> Result<(), RecordingError> {
-    let mut heading = (1..=MOST_TITLE_ROWS).zip(input.by_ref().split(b'\n'));
+    let line_end = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
+    let mut heading = (1..=MOST_TITLE_ROWS).zip(input.by_ref().split(line_end));
     let found = heading
         .find_map(|(line, bytes)| bytes.map(|it| Some((line, Columns::find(&it)?))).transpose());
     let (title_line, columns) = found.ok_or(RecordingError::NoTitles)??;
 
     let (mut short_row, mut ports, hasher) = (None, HashSet::new(), RandomState::new());
     let (mut rows, mut cells) =
-        (rows(input.take(MAX_LINE_BYTES), columns.separator), ByteRecord::new());
+        (rows(input.take(MAX_LINE_BYTES), columns.separator, line_end), ByteRecord::new());
     while rows.read_byte_record(&mut cells).map_err(io::Error::from)? {
-        short_row.take().map_or(Ok(()), Err)?;
-        let line = cells.position().map_or(0, |it| it.line()) + title_line as u64;
+        let is_blank = cells.iter().all(<[u8]>::is_empty);
+        short_row.take_if(|_| !is_blank).map_or(Ok(()), Err)?;
+        let line =
+            cells.position().map_or(0, |it| it.line().max(it.record() + 1)) + title_line as u64;
         if rows.get_ref().limit() == 0 {
             return Err(RecordingError::EndlessRow(line));
         }
         rows.get_mut().set_limit(MAX_LINE_BYTES);
         let (found, expected) = (cells.len(), columns.count);
         match found.cmp(&expected) {
-            _ if cells.iter().all(<[u8]>::is_empty) => {}
+            _ if is_blank => {}
             Ordering::Less => short_row = Some(RecordingError::RowLength { line, found, expected }),
             Ordering::Greater => return Err(RecordingError::RowLength { line, found, expected }),
             // Recordings that were joined have their titles again.
@@ -240,16 +222,16 @@ fn replay_lines(
     }
 }
 
-fn rows<R: Read>(input: R, separator: u8) -> csv::Reader<R> {
+fn rows<R: Read>(input: R, separator: u8, line_end: u8) -> csv::Reader<R> {
     let mut format = ReaderBuilder::new();
     format.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
-    format.from_reader(input)
+    format.terminator(Terminator::Any(line_end)).from_reader(input)
 }
 
 impl Columns {
     fn find(line: &[u8]) -> Option<Self> {
         [b',', b';', b'\t'].into_iter().find_map(|separator| {
-            let titles = rows(line, separator).into_byte_records().next()?.ok()?;
+            let titles = rows(line, separator, b'\n').into_byte_records().next()?.ok()?;
             let find =
                 |name: &str| titles.iter().position(|it| it.eq_ignore_ascii_case(name.as_bytes()));
             let counters = Counter::ALL.iter().filter_map(|&it| Some((it, find(it.name())?)));
@@ -277,9 +259,7 @@ impl Columns {
         }
         let end = End::new(
             guid.parse().map_err(|_| bad("node_guid", &guid))?,
-            self.description
-                .map(|column| ibfab_topo::decode_text(&cells[column]))
-                .unwrap_or_default(),
+            self.description.map(|column| ibfab_text::decode(&cells[column])).unwrap_or_default(),
             port.parse().map_err(|_| bad("port", &port))?,
         );
         Ok((end, reading))

@@ -1,8 +1,9 @@
 //! One thing that is wrong with a fabric, or worth knowing about it.
 
+use ibfab_text::{counted, keywords};
+
 use super::kind::Kind;
 use super::place::Place;
-use crate::keyword::keywords;
 
 keywords! {
     /// How much a [`Finding`] matters. The worst is the greatest.
@@ -75,14 +76,4 @@ impl Kind {
     pub(super) const fn note(self, next_step: &'static str) -> FindingTemplate {
         FindingTemplate { severity: Severity::Note, kind: self, next_step }
     }
-}
-
-/// `1 switch` or `2 switches`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{count} {noun}{ending}")
 }

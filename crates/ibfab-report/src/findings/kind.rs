@@ -1,6 +1,6 @@
 //! The kinds of finding. Scripts rely on their words, so a released word never changes.
 
-use crate::keyword::keywords;
+use ibfab_text::keywords;
 
 keywords! {
     /// What a [`Finding`](super::Finding) is about. Findings of one severity are listed in this

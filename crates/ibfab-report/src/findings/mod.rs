@@ -67,7 +67,6 @@ mod trace;
 pub(crate) use self::evidence::port_by_label;
 pub use self::evidence::{OwnPort, live_routes};
 #[cfg(feature = "page")]
-pub(crate) use self::finding::counted;
 pub use self::finding::{Finding, Severity};
 pub use self::inspection::Inspection;
 pub use self::kind::Kind;

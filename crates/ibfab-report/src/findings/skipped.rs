@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::finding::counted;
+use ibfab_text::counted;
 
 /// Checks that were not run. It displays as their subject, with the reason in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use ibfab_health::Condition;
+use ibfab_text::keywords;
 use ibfab_topo::{Cable, Port};
 use ibfab_wire::LinkRate;
 use serde::Serialize;
@@ -10,7 +11,6 @@ use serde::Serialize;
 use super::Report;
 use super::bands::{Bands, Spacing};
 use super::health::end_in;
-use crate::keyword::keywords;
 
 keywords! {
     /// What the colour of a cable means. A line for several cables has the colour of the worst.

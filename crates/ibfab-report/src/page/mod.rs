@@ -30,6 +30,7 @@ mod svg;
 use ibfab_health::Verdict;
 use ibfab_route::{Routes, Tiers};
 use ibfab_scan::counters::{Growth, Sample};
+use ibfab_text::counted;
 use ibfab_topo::{Fabric, Node, Port};
 use ibfab_wire::perf::Counter;
 
@@ -37,7 +38,7 @@ pub use self::colours::Colouring;
 pub use self::health::HeldCable;
 pub use self::routing::PlanError;
 use self::routing::Routing;
-use crate::findings::{Finding, Kind, Skipped, counted};
+use crate::findings::{Finding, Kind, Skipped};
 
 /// A fabric and what is known of it, ready to be written in any format.
 #[doc(alias("HTML", "Graphviz"))]

@@ -19,7 +19,8 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use ibfab_route::Tiers;
-use ibfab_topo::{Cluster, Fabric, HostList, Node, Port, Server, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Cluster, Fabric, HostList, Node, Port, Server};
 
 /// The file for Slurm's `topology/tree` plugin. It displays as the file's text.
 ///

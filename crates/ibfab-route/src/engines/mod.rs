@@ -99,12 +99,7 @@ fn nearest(name: &str) -> &'static str {
     match name.trim_start_matches("ar_") {
         "pqft" => "ftree",
         "torus-2qos" => "dateline",
-        name => {
-            let known = NAMES.into_iter();
-            let slips = known.map(|known| (strsim::damerau_levenshtein(name, known), known));
-            let alike = slips.filter(|&(slips, _)| 3 * slips <= name.len());
-            alike.min().map_or("auto", |(_, known)| known)
-        }
+        name => ibfab_text::closest_name(name, NAMES).unwrap_or("auto"),
     }
 }
 

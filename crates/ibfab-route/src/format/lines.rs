@@ -4,8 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use ibfab_topo::decode_text;
-use ibfab_topo::limits::{self, Bounded};
+use ibfab_text::{Bounded, decode, decode_stream, strip_terminal_codes};
 
 use super::{FileError, MAX_FILE_BYTES};
 
@@ -32,30 +31,17 @@ pub(super) fn until_done(
     path: &Path,
     mut each: impl FnMut(&[u8]) -> Result<ControlFlow<()>, String>,
 ) -> Result<(), FileError> {
-    let mut input =
-        BufReader::with_capacity(1 << 16, Bounded::new(input, MAX_FILE_BYTES).with_short_lines());
-    let start = input.fill_buf().map_err(FileError::io(path))?;
-    if start.iter().take(2).any(|byte| matches!(byte, 0 | 0xfe | 0xff)) {
-        let bytes = limits::read_stream(input).map_err(FileError::io(path))?;
-        return split(&mut decode_text(&bytes).as_bytes(), path, &mut each);
-    }
-    split(&mut input, path, &mut each)
-}
-
-fn split(
-    input: &mut dyn BufRead,
-    path: &Path,
-    each: &mut impl FnMut(&[u8]) -> Result<ControlFlow<()>, String>,
-) -> Result<(), FileError> {
+    let input = decode_stream(Bounded::new(input, MAX_FILE_BYTES).with_short_lines());
+    let mut input = BufReader::with_capacity(1 << 16, input);
     let (mut buffer, mut line) = (Vec::new(), 0);
     loop {
         buffer.clear();
-        let read = input.take(LONGEST_PIECE).read_until(b'\n', &mut buffer);
+        let read = input.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut buffer);
         if read.map_err(FileError::io(path))? == 0 {
             return Ok(());
         }
         if buffer.contains(&ESCAPE) {
-            remove_colours(&mut buffer);
+            buffer = strip_terminal_codes(decode(&buffer)).into_owned().into_bytes();
         }
         let unmarked = buffer.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&buffer);
         for text in unmarked.trim_ascii_end().split(|&byte| byte == b'\r') {
@@ -66,14 +52,4 @@ fn split(
             }
         }
     }
-}
-
-/// Each code runs from an escape to the next letter.
-fn remove_colours(line: &mut Vec<u8>) {
-    let mut in_code = false;
-    line.retain(|&byte| {
-        let is_text = !in_code && byte != ESCAPE;
-        in_code = !is_text && !byte.is_ascii_alphabetic();
-        is_text
-    });
 }

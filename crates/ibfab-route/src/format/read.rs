@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use ibfab_topo::limits::Bounded;
+use ibfab_text::Bounded;
 use ibfab_topo::{Fabric, Node, NodeId, Port};
 use ibfab_wire::{Guid, Lid, Lmc};
 

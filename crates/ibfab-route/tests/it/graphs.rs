@@ -1,9 +1,8 @@
 //! Fabrics for the tests of engines that must cope with any graph.
 
 use fastrand::Rng;
-use ibfab_topo::{
-    Fabric, FabricBuilder, Generator, LidCache, LidPolicy, NodeSpec, PortId, Shape, natural_cmp,
-};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Fabric, FabricBuilder, Generator, LidCache, LidPolicy, NodeSpec, PortId, Shape};
 use ibfab_wire::{Guid, LinkRate, LinkSpeed, LinkWidth, Lmc, PortNum};
 
 pub(crate) fn with_lids(mut fabric: Fabric, lmc: u8) -> Fabric {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ibfab_health::Obstacle;
 use ibfab_mad::Instant;
 use ibfab_route::{LiveRouter, RepairOutcome, Router, Routes};
-use ibfab_topo::{Cable, Fabric, PortLabel};
+use ibfab_topo::{Cable, Fabric, Islands, PortLabel};
 
 use super::quota::beyond_quota;
-use super::{CableKey, Holds, Islands, cable_at, first_port, key_of, labels_of};
+use super::{CableKey, Holds, cable_at, first_port, key_of, labels_of};
 use crate::Event;
 use crate::event::Events;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ibfab_topo::{Cable, Fabric, Node, NodeNames, Port, PortLabel};
 
-use super::islands::{is_real_host, stranded_host};
+use super::islands::stranded_host;
 use super::{Holds, key_of, labels_of};
 use crate::event::Events;
 use crate::{Drain, Event, Hold, HoldReason, Warning};
@@ -56,7 +56,7 @@ pub(crate) fn cables_of<'a>(
         }
         None => node.ports().filter_map(Port::cable).collect(),
     };
-    match cables.iter().flat_map(|cable| cable.ends()).find(|&end| is_real_host(end)) {
+    match cables.iter().flat_map(|cable| cable.ends()).find(|end| end.node().is_real_host()) {
         Some(host) => Err(format!("it would strand {host}")),
         None => Ok(cables.into_iter().filter(|cable| cable.joins_switches()).collect()),
     }

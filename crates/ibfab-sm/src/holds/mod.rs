@@ -14,13 +14,12 @@ use std::time::Duration;
 
 use ibfab_health::{Handling, Obstacle};
 use ibfab_mad::Instant;
-use ibfab_topo::{Cable, Fabric, NodeNames, Port, PortId, PortLabel};
+use ibfab_topo::{Cable, Fabric, Islands, NodeNames, Port, PortId, PortLabel};
 use ibfab_wire::{Guid, PortNum};
 use serde::{Deserialize, Serialize};
 
 use self::damping::Flaps;
 pub(crate) use self::drains::{cables_of, is_idle, node_named};
-pub(crate) use self::islands::Islands;
 use self::quota::beyond_quota;
 use self::sick::{SickCableRecord, SickCables};
 use crate::event::Events;

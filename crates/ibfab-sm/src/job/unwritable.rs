@@ -7,13 +7,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ibfab_route::{RouteError, Routes, Tables, write_stages};
-use ibfab_topo::{Cable, Fabric, Node, Port};
+use ibfab_topo::{Cable, Fabric, Islands, Node, Port};
 use ibfab_wire::{Guid, Lid};
 
 use super::{UnicastJob, UnicastResult};
 use crate::cached::tables_in_use;
-use crate::holds::Islands;
-use crate::silent_nodes::has_hosts;
 
 #[derive(Debug, Default)]
 pub(crate) struct UnwritableSwitches {
@@ -48,7 +46,7 @@ impl UnwritableSwitches {
             let is_relied_on = |&switch: &Node<'_>| {
                 let (was, will_be) = (old.row(switch.id().index()), new.row(switch.id().index()));
                 // Its own hosts' packets may make any turn after it, so it must be on no other's way.
-                let is_unpredictable = is_absent(switch) || (has_hosts(switch) && was != will_be);
+                let is_unpredictable = is_absent(switch) || (switch.has_hosts() && was != will_be);
                 let is_stale =
                     |lid: &Lid| is_unpredictable || was[lid.index()] != will_be[lid.index()];
                 remote_lids(&fabric, switch)
@@ -86,7 +84,7 @@ fn is_crossed(tables: &Tables, switch: Node<'_>, lid: Lid) -> bool {
     let exit = |at: Node<'_>| tables.port(at.id().index(), lid);
     let mut pending = vec![switch];
     while let Some(at) = pending.pop() {
-        if at != switch && has_hosts(at) {
+        if at != switch && at.has_hosts() {
             return true;
         }
         // A switch has one exit for a LID, so only a loop through `switch` could lead back.

@@ -142,7 +142,7 @@ impl AccessKeys {
 
 /// The word that a text consists of, apart from comments and blank space.
 fn only_word(text: &str) -> Option<&str> {
-    let lines = text::lines(text).filter_map(|(_, line)| line.split('#').next());
+    let lines = ibfab_text::numbered_lines(text).filter_map(|(_, line)| line.split('#').next());
     let mut words = lines.flat_map(str::split_whitespace);
     words.next().filter(|word| !word.contains('=') && words.next().is_none()).map(text::unquote)
 }

@@ -6,16 +6,17 @@
 //! cable "leaf 1" 7
 //! ```
 
+use ibfab_text::numbered_lines;
 use ibfab_wire::{Escaped, Guid};
 
-use super::text::{lines, unquote};
+use super::text::unquote;
 use super::value::Parsed;
 use crate::Drain;
 
 /// Reads a whole file. The error begins with the number of the line at fault.
 pub(super) fn parse(text: &str) -> Parsed<Vec<Drain>> {
     let mut drains = Vec::new();
-    for (number, line) in lines(text) {
+    for (number, line) in numbered_lines(text) {
         drains.extend(parse_line(line).map_err(|problem| format!("{number}: {problem}"))?);
     }
     drains.sort();
@@ -25,6 +26,9 @@ pub(super) fn parse(text: &str) -> Parsed<Vec<Drain>> {
 
 fn parse_line(line: &str) -> Parsed<Option<Drain>> {
     let line = without_comment(line).trim_end();
+    if line.contains(char::REPLACEMENT_CHARACTER) {
+        return Err("a letter is not UTF-8: save the file as UTF-8, or give the GUID".into());
+    }
     let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     match (word.to_lowercase().trim_end_matches(':'), rest.trim_start()) {
         ("", "") | ("version", "1") => Ok(None),

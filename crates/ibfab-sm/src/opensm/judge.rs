@@ -6,9 +6,6 @@ use super::keys::{Key, Rule, Source};
 use super::value::{NULL, Value};
 use super::{Finding, Flag, Origin, Verdict};
 
-/// How alike two names must be for one to pass as a slip of the other.
-const LIKENESS: f64 = 0.7;
-
 pub(super) fn judge(name: &str, entry: &GivenValue, draft: &mut Draft) -> Finding {
     let finding = |verdict, note: &str| Finding::new(name, entry.origin.clone(), verdict, note);
     let value = Value(&entry.value);
@@ -50,10 +47,8 @@ fn difference_from_opensm(key: &Key, entry: &GivenValue) -> Option<&'static str>
 }
 
 fn suggestion(name: &str) -> String {
-    let likeness = |key: &Key| strsim::normalized_damerau_levenshtein(name, key.name());
-    let nearest = Key::all().map(|key| (likeness(key), key)).max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest.filter(|(likeness, _)| *likeness >= LIKENESS) {
-        Some((_, key)) => format!("it has no effect; did you mean {}?", key.name()),
+    match ibfab_text::closest_name(name, Key::all().map(|key| key.name())) {
+        Some(key) => format!("it has no effect; did you mean {key}?"),
         None => "it has no effect".to_owned(),
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use ibfab_topo::decode_text;
+use ibfab_text::decode;
 
 use super::given::GivenValues;
 use super::keys::{Key, Rule, Source};
@@ -43,7 +43,7 @@ impl Review {
         if path.is_file() {
             let old = text::read_bytes(&path)?;
             if !old.is_empty() && old != text.as_bytes() {
-                self.ensure_nothing_is_lost(&path, &decode_text(&old))?;
+                self.ensure_nothing_is_lost(&path, &decode(&old))?;
                 keep_copy(&path, &old)?;
             }
         } else if path.exists() {

@@ -3,23 +3,15 @@
 use std::io;
 use std::path::Path;
 
-use ibfab_topo::decode_text;
-
 /// Enough for a list of every port of the largest subnet, each with a long comment.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub(super) fn read(path: &Path) -> io::Result<String> {
-    Ok(decode_text(&read_bytes(path)?).into_owned())
+    Ok(ibfab_text::decode(&read_bytes(path)?).into_owned())
 }
 
 pub(super) fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
-    ibfab_topo::limits::read_file_within(path, MAX_FILE_BYTES)
-}
-
-/// The lines with their numbers, and without the blank space and invisible marks around them.
-pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{1a}');
-    (1..).zip(text.lines().map(move |line| line.trim_matches(is_blank)))
+    ibfab_text::read_file_within(path, MAX_FILE_BYTES)
 }
 
 /// Takes off one pair of quotes, straight or as a word processor bends them.

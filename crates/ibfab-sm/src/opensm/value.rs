@@ -39,20 +39,15 @@ impl<'a> Value<'a> {
             .is_some_and(|path| !Path::new(path).metadata().is_err_and(|e| is_missing(e.kind())))
     }
 
-    /// The text of the file that it names.
-    pub(super) fn file_text(self) -> Parsed<String> {
-        text::read(Path::new(self.0))
+    /// The contents of the file that it names.
+    pub(super) fn file_bytes(self) -> Parsed<Vec<u8>> {
+        text::read_bytes(Path::new(self.0))
             .map_err(|error| format!("cannot read {}: {error}", Escaped(self.0)))
     }
 
     /// A number as C reads it: `0x` begins a hexadecimal one, and `0` an octal one.
     pub(super) fn integer(self) -> Option<u64> {
-        let (digits, radix) = match self.0.as_bytes() {
-            [b'0', b'x' | b'X', ..] => (&self.0[2..], 16),
-            [b'0', _, ..] => (&self.0[1..], 8),
-            _ => (self.0, 10),
-        };
-        u64::from_str_radix(digits, radix).ok()
+        ibfab_text::parse_c_number(self.0)
     }
 
     pub(super) fn number<T>(self, range: RangeInclusive<T>) -> Parsed<T>

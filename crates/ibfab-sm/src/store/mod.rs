@@ -230,7 +230,7 @@ fn load(path: &Path, warnings: &mut Vec<Warning>) -> Option<Vec<u8>> {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, StoreError> {
-    let bytes = match ibfab_topo::limits::read_file(path) {
+    let bytes = match ibfab_text::read_file(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         bytes => bytes.map_err(|cause| StoreError::Unreadable { path: path.into(), cause })?,
     };

@@ -8,8 +8,6 @@ use ibfab_scan::{Obstacle, Subnet};
 use ibfab_topo::{Fabric, FabricBuilder, Node, NodeId, NodeKey, Port};
 use ibfab_wire::smp::PortState;
 
-use crate::silent_nodes::has_hosts;
-
 /// Whether this port of an earlier graph is still Active, and leads to a switch that is silent.
 pub(super) fn leads_to_silent_switch(subnet: &Subnet, port: Port<'_>) -> bool {
     let is_absent = |far: Node<'_>| far.is_switch() && subnet.device_by_guid(far.guid()).is_none();
@@ -43,8 +41,9 @@ pub(super) fn silent_switches<'a>(
         }
         reached
     };
-    let (all, with_hosts) = (reached_through(&|_| true), reached_through(&has_hosts));
-    match all.values().filter(|&&switch| has_hosts(switch)).count() == with_hosts.len() {
+    let (all, with_hosts) =
+        (reached_through(&|_| true), reached_through(&|switch| switch.has_hosts()));
+    match all.values().filter(|switch| switch.has_hosts()).count() == with_hosts.len() {
         true => with_hosts,
         false => all,
     }

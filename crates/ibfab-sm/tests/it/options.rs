@@ -157,6 +157,17 @@ fn a_command_that_wrote_a_file_can_run_again_with_other_values() {
 }
 
 #[test]
+fn latin1_may_stand_in_a_comment_but_not_in_a_value() {
+    let folder = Folder::new();
+    let options = |file: &[u8]| Options::new().with_file(folder.write("conf", file));
+    assert!(options(b"# r\xe9seau\rsm_priority 9 # caf\xe9\r").review().is_ok());
+    let error = options(b"\npartition_config_file /etc/r\xe9seau\n").review().unwrap_err();
+    assert!(
+        matches!(error, Error::Unreadable { cause, .. } if cause.to_string().starts_with("line 2"))
+    );
+}
+
+#[test]
 fn a_key_file_is_read_however_it_was_saved() {
     let folder = Folder::new();
     let utf_16: Vec<_> = "\u{feff}0xAB\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::names::stem;
 use super::tally::{commonest, majority, tally};
 use super::{Group, Server, leaf_of};
-use crate::generate::Islands;
+use crate::Islands;
 use crate::{Fabric, Node, NodeId};
 
 /// A name on more cables than this is not one machine.
@@ -93,7 +93,7 @@ fn leaf_sets<'a>(fabric: &'a Fabric, servers: &[Server<'a>]) -> Vec<Vec<Node<'a>
     let mut is_joined = vec![false; fabric.switch_count()];
     for (&(one, other), &(both, _)) in &shared {
         if 2 * both > crowd[one].max(crowd[other]) {
-            sets.join(one, other);
+            sets.join_switches(one, other);
             (is_joined[one], is_joined[other]) = (true, true);
         }
     }
@@ -101,7 +101,7 @@ fn leaf_sets<'a>(fabric: &'a Fabric, servers: &[Server<'a>]) -> Vec<Vec<Node<'a>
     for (&(one, other), &(_, aligned)) in &shared {
         let (thin, full) = if is_joined[one] { (other, one) } else { (one, other) };
         if is_joined[full] && !is_joined[thin] && aligned >= 2 && 2 * aligned > crowd[thin] {
-            sets.join(thin, full);
+            sets.join_switches(thin, full);
             is_joined[thin] = true;
         }
     }

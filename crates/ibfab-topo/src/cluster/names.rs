@@ -78,7 +78,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn host_and_device(self) -> Option<(&'a str, &'a str)> {
-        let is_adapter = !self.is_switch() && !self.is_built_in() && !self.is_gateway();
+        let is_adapter = self.is_real_host() && !self.is_gateway();
         host_and_device(self.description()).filter(|_| is_adapter)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use ibfab_text::natural_cmp;
 use ibfab_wire::PortNum;
 
 use super::tally::tally;
-use crate::{Port, natural_cmp};
+use crate::Port;
 
 /// No site has more models in one place, and looking through more would take quadratic time.
 const MOST_NAMINGS: usize = 16;

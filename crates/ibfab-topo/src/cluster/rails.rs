@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ibfab_text::natural_cmp;
+
 use super::names::stem;
 use super::naming::{Label, Namings, is_subsequence};
 use super::tally::{commonest, majority, tally};
 use super::{Group, Server, Slot, leaf_of};
-use crate::{Fabric, Node, NodeId, Port, natural_cmp};
+use crate::{Fabric, Node, NodeId, Port};
 
 /// Puts each group's leaves in the order of their rails, and fills in its servers' slots.
 pub(super) fn place<'a>(

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ibfab_text::natural_cmp;
 use ibfab_wire::Guid;
 
 use super::names::without_domain;
 use super::naming::Label;
 use super::tally::tally;
 use super::{Server, Slot};
-use crate::{Fabric, Node, natural_cmp};
+use crate::{Fabric, Node};
 
 /// The servers by name, with a slot for each cable, and the adapters that are in none.
 pub(super) fn gather(fabric: &Fabric) -> (Vec<Server<'_>>, Vec<Node<'_>>) {

@@ -6,12 +6,13 @@ mod servers;
 mod switches;
 mod work_order;
 
+use ibfab_text::natural_cmp;
 use ibfab_wire::LinkRate;
 
 pub use self::change::Change;
 use self::pairing::{Pairing, first_word, same_hardware};
 pub use self::work_order::{Socket, Step};
-use crate::{Cable, Fabric, Node, Port, natural_cmp};
+use crate::{Cable, Fabric, Node, Port};
 
 /// What the old side of a [`diff()`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use ibfab_wire::{Guid, LinkRate, PortNum};
 
 use super::{GenerateError, require};
+use crate::Islands;
 use crate::limits::{MAX_NODES, MAX_PORTS};
 use crate::{BuildError, Fabric, FabricBuilder, NodeSpec};
 
@@ -152,7 +153,7 @@ impl Blueprint {
         shuffle(&mut self.cables, rng);
         let mut islands = Islands::new(self.names.len());
         let (mut kept, mut spare): (Vec<_>, Vec<_>) =
-            self.cables.iter().partition(|[from, to]| islands.join(from.0, to.0));
+            self.cables.iter().partition(|[from, to]| islands.join_switches(from.0, to.0));
         let Some(staying) = spare.len().checked_sub(wanted) else {
             return Err(GenerateError::TooManyCuts { wanted, possible: spare.len() });
         };
@@ -251,29 +252,5 @@ pub(crate) fn numbered(role: &str, index: usize, count: usize) -> String {
 pub(crate) fn shuffle<T>(items: &mut [T], rng: &mut Rng) {
     for (index, bound) in (0..items.len()).zip(0u32..) {
         items.swap(index, rng.u32(..=bound) as usize);
-    }
-}
-
-/// Which switches are connected so far, as a union-find forest.
-pub(crate) struct Islands(Vec<Switch>);
-
-impl Islands {
-    pub(crate) fn new(switches: usize) -> Self {
-        Self((0..switches).collect())
-    }
-
-    /// Joins the islands of two switches, and says whether they were apart.
-    pub(crate) fn join(&mut self, one: Switch, other: Switch) -> bool {
-        let (one, other) = (self.root(one), self.root(other));
-        self.0[one] = other;
-        one != other
-    }
-
-    pub(crate) fn root(&mut self, mut switch: Switch) -> Switch {
-        while self.0[switch] != switch {
-            self.0[switch] = self.0[self.0[switch]];
-            switch = self.0[switch];
-        }
-        switch
     }
 }

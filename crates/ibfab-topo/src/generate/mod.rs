@@ -10,7 +10,7 @@ mod trees;
 use fastrand::Rng;
 use ibfab_wire::{LinkRate, LinkSpeed, LinkWidth};
 
-pub(crate) use self::blueprint::{Blueprint, Islands, numbered, shuffle};
+pub(crate) use self::blueprint::{Blueprint, numbered, shuffle};
 pub use self::shape::{Shape, Tier};
 pub use self::sites::{Director, Pod};
 pub(crate) use self::trees::add_tiers;

@@ -19,7 +19,7 @@ pub use fabric::Fabric;
 pub use gap::{Gap, GapCause};
 pub use id::{NodeId, PortId};
 pub use label::{NodeLabel, PortLabel};
-pub use node::Node;
+pub use node::{Node, describes_aggregation_node};
 pub use port::{Cable, Port};
 pub use spec::NodeSpec;
 pub(crate) use spec::{parse_usual_id, usual_id};

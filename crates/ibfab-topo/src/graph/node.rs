@@ -53,9 +53,22 @@ impl<'a> Node<'a> {
         self.id.index() < self.fabric.switch_count
     }
 
-    /// Whether this is the adapter inside a switch that reduces in the network. It runs no programs.
+    /// Whether this is a SHARP aggregation node: the adapter inside a switch that does reductions
+    /// in the network. It runs no programs, and fails or moves with its switch.
+    #[doc(alias("SHARP", "aggregation node"))]
     pub fn is_built_in(self) -> bool {
-        !self.is_switch() && self.description().contains("Aggregation Node")
+        !self.is_switch() && describes_aggregation_node(self.description())
+    }
+
+    /// Whether this is neither a switch nor [built into one](Self::is_built_in).
+    #[doc(alias("HCA", "CA"))]
+    pub fn is_real_host(self) -> bool {
+        !self.is_switch() && !self.is_built_in()
+    }
+
+    /// Whether a [real host](Self::is_real_host) is cabled to this node, as to a leaf switch.
+    pub fn has_hosts(self) -> bool {
+        self.links().any(|(_, far)| far.node().is_real_host())
     }
 
     /// The node GUID.
@@ -166,4 +179,9 @@ impl fmt::Debug for Node<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Node({self})")
     }
+}
+
+/// Whether an adapter with this NodeDescription is [built into a switch](Node::is_built_in).
+pub fn describes_aggregation_node(description: &str) -> bool {
+    description.contains("Aggregation Node")
 }

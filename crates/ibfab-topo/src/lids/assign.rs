@@ -3,12 +3,13 @@
 use std::cmp::{Ordering, Reverse};
 use std::ops::Range;
 
+use ibfab_text::natural_cmp;
 use ibfab_wire::{Guid, Lid, Lmc};
 
 use super::cache::Entry;
 use super::space::{LidSpace, Reserved};
 use super::{LidCache, LidConflict, LidPolicy, LidReport, OutOfLids};
-use crate::{Fabric, Port, PortId, natural_cmp};
+use crate::{Fabric, Port, PortId};
 
 /// An end port in want of LIDs.
 struct Claim {

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
+use ibfab_text::{decode, numbered_lines};
 use ibfab_wire::{Guid, Lid};
 
-use crate::read::cursor::{Cursor, numbered_lines};
-use crate::{Warning, WarningKind, decode_text};
+use crate::read::cursor::Cursor;
+use crate::{Warning, WarningKind};
 
 /// The LIDs that each port GUID was last given. It displays as a `guid2lid` file.
 ///
@@ -41,7 +42,7 @@ impl LidCache {
     /// Reads a `guid2lid` file. Each line that is damaged or repeats a GUID is left out, with a
     /// warning.
     pub fn parse(bytes: &[u8]) -> (Self, Vec<Warning>) {
-        let text = decode_text(bytes);
+        let text = decode(bytes);
         let (mut entries, mut warnings) = (Vec::new(), Vec::new());
         for (number, line) in numbered_lines(&text).filter(|(_, line)| !line.starts_with('#')) {
             match Entry::parse(line) {

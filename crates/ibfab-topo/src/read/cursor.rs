@@ -102,8 +102,3 @@ pub(crate) fn split_at_first(text: &str, mark: char) -> Option<(&str, &str)> {
     let at = text.bytes().position(|byte| char::from(byte) == mark)?;
     Some((&text[..at], &text[at + 1..]))
 }
-
-/// The lines that hold anything, trimmed, each with its number.
-pub(crate) fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
-}

@@ -16,12 +16,16 @@ pub use plans::PlanReader;
 pub(crate) use problem::excerpt;
 pub use problem::{ReadError, Warning, WarningKind};
 
+use ibfab_text::{
+    decode, ensure_distinct_names, numbered_lines, reject_unmarked_utf16, strip_terminal_codes,
+};
+
 use self::graphs::{dot, edge_list};
 use self::ibdiagnet::database;
 use self::rows::{link_info, net_dump, port_list, subnet_list};
 use crate::limits::MAX_FILE_BYTES;
-use crate::text::{straighten_quotes, strip_terminal_codes};
-use crate::{Fabric, Facts, decode_text};
+use crate::text::{straighten_quotes, with_lf};
+use crate::{Fabric, Facts, Node};
 
 /// A fabric that was read from a file, and what was wrong with the file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,7 +76,7 @@ pub enum Format {
 }
 
 /// Reads a fabric from the bytes of a file, in any [`Format`] and any encoding that
-/// [`decode_text`] knows.
+/// [`ibfab_text::decode`] reads.
 ///
 /// ```
 /// let file = r#"
@@ -99,10 +103,41 @@ pub fn read(bytes: &[u8]) -> Result<Parsed, ReadError> {
     if let Some(format) = compression(bytes) {
         return Err(ReadError::Compressed { format });
     }
-    let text = straighten_quotes(strip_terminal_codes(decode_text(bytes)));
-    let format = recognise(&text);
+    with_text(bytes, |text| read_text(&straighten_quotes(text.into())))
+}
+
+/// Decodes a file for `parse`, and makes sure that decoding has not merged two nodes' names.
+fn with_text(
+    bytes: &[u8],
+    parse: impl FnOnce(&str) -> Result<Parsed, ReadError>,
+) -> Result<Parsed, ReadError> {
+    reject_unmarked_utf16(bytes).map_err(ReadError::Encoding)?;
+    let text = strip_terminal_codes(decode(bytes));
+    // Merged names cause other errors, such as a port with two cables, which would mislead.
+    let mut parsed = parse(&text).map_err(|error| match error {
+        ReadError::BadPlan { .. } | ReadError::Impossible { .. } => {
+            ensure_distinct_names(bytes, [&*text]).err().map_or(error, ReadError::AmbiguousNames)
+        }
+        _ => error,
+    })?;
+    if let Err(error) = ensure_distinct_names(bytes, parsed.fabric.nodes().map(Node::description)) {
+        let has_only_names = matches!(
+            parsed.format,
+            Format::EdgeList | Format::Dot | Format::CablingList | Format::Ibdm
+        );
+        if has_only_names {
+            return Err(ReadError::AmbiguousNames(error));
+        }
+        parsed.warnings.push(Warning::new(error.line, WarningKind::LostDetail, error.to_string()));
+        parsed.warnings.sort_by_key(Warning::line);
+    }
+    Ok(parsed)
+}
+
+fn read_text(text: &str) -> Result<Parsed, ReadError> {
+    let format = recognise(text);
     if matches!(format, Ok(Format::EdgeList) | Err(_))
-        && let Some(plan) = PlanReader::new().read_known(&text)
+        && let Some(plan) = PlanReader::new().read_known(&with_lf(text))
     {
         return plan;
     }
@@ -113,14 +148,14 @@ pub fn read(bytes: &[u8]) -> Result<Parsed, ReadError> {
         settle::settle(draft)
     };
     let (mut fabric, warnings) = match format {
-        Format::Ibnetdiscover => settle(records::read(&text)?)?,
-        Format::PortList => settle(port_list::read(&text)?)?,
-        Format::Iblinkinfo => settle(link_info::read(&text)?)?,
-        Format::SubnetList => settle(subnet_list::read(&text)?)?,
-        Format::IbdiagnetDatabase => settle(database::read(&text)?)?,
-        Format::IbdiagnetNetDump => settle(net_dump::read(&text)?)?,
-        Format::EdgeList => edge_list::read(&text)?.into_fabric()?,
-        Format::Dot => dot::read(&text)?.into_fabric()?,
+        Format::Ibnetdiscover => settle(records::read(text)?)?,
+        Format::PortList => settle(port_list::read(text)?)?,
+        Format::Iblinkinfo => settle(link_info::read(text)?)?,
+        Format::SubnetList => settle(subnet_list::read(text)?)?,
+        Format::IbdiagnetDatabase => settle(database::read(text)?)?,
+        Format::IbdiagnetNetDump => settle(net_dump::read(text)?)?,
+        Format::EdgeList => edge_list::read(text)?.into_fabric()?,
+        Format::Dot => dot::read(&with_lf(text))?.into_fabric()?,
         Format::CablingList | Format::Ibdm => unreachable!("plans were read above"),
     };
     if fabric.nodes().next().is_none() {
@@ -148,7 +183,7 @@ fn recognise(text: &str) -> Result<Format, ReadError> {
         (Format::IbdiagnetDatabase, database::recognises),
         (Format::IbdiagnetNetDump, net_dump::recognises),
     ];
-    let mut lines = cursor::numbered_lines(text).map(|(_, line)| line).peekable();
+    let mut lines = numbered_lines(text).map(|(_, line)| line).peekable();
     let start = problem::excerpt(lines.peek().ok_or(ReadError::Empty)?);
     let found = lines
         .filter(|line| !line.starts_with('#'))

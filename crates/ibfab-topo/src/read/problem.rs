@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ibfab_text::{AmbiguousNames, UnmarkedUtf16};
 use ibfab_wire::Escaped;
 
 use crate::BuildError;
@@ -78,6 +79,12 @@ pub enum ReadError {
         /// The kind of compression, such as `gzip`.
         format: &'static str,
     },
+    /// The file is in an encoding that is not read.
+    #[error(transparent)]
+    Encoding(UnmarkedUtf16),
+    /// A plan or a graph, which knows its nodes by name alone, has two names that decode as one.
+    #[error("line {}: {}", .0.line, .0)]
+    AmbiguousNames(AmbiguousNames),
     /// No line belongs to a format that is known.
     #[error(
         "no node was found: expected the output of ibnetdiscover, ibnetdiscover -p or iblinkinfo, \

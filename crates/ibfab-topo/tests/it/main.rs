@@ -4,6 +4,7 @@ mod cluster;
 mod design;
 mod diff;
 mod edit;
+mod encodings;
 mod find;
 mod generate;
 mod graph;

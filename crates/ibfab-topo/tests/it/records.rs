@@ -84,7 +84,8 @@ fn the_way_that_a_file_was_saved_makes_no_difference() {
     }
     let log =
         format!("Last login: today\n\x1b[32m[root@head ~]#\x1b[0m ibnetdiscover\n{text}$ exit");
-    let utf16: Vec<u8> = log.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{log}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let parsed = read(&utf16).unwrap();
     assert!(parsed.is_whole() && parsed.fabric == tree);
     assert_eq!(

@@ -11,7 +11,7 @@ use anyhow::{Context, anyhow};
 use ibfab::mad::Instant;
 use ibfab::report::counters::{History, MAX_RECORDING_BYTES, Recorder, Table, replay};
 use ibfab::report::metrics::Exporter;
-use ibfab::topo::limits::Bounded;
+use ibfab::text::Bounded;
 
 use super::Arguments;
 use crate::exit::Failure;

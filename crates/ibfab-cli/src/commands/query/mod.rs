@@ -108,11 +108,8 @@ fn find_entry(name: &str, class: Option<Class>, has_port: bool) -> anyhow::Resul
     }
     let candidates: Vec<_> =
         class.map_or_else(|| catalog::all().collect(), |it| catalog::of_class(it).iter().collect());
-    let distance =
-        |entry: &Entry| strsim::levenshtein(&entry.name().to_lowercase(), &name.to_lowercase());
-    match candidates.into_iter().min_by_key(|entry| distance(entry)).filter(|it| distance(it) <= 3)
-    {
-        Some(near) => bail!("there is no attribute {name:?}; did you mean {}?", near.name()),
+    match ibfab::text::closest_name(name, candidates.iter().map(|entry| entry.name())) {
+        Some(near) => bail!("there is no attribute {name:?}; did you mean {near}?"),
         None => bail!("there is no attribute {name:?}; `ibfab query --list` names them all"),
     }
 }

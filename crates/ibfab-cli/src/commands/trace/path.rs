@@ -108,8 +108,8 @@ impl TracedPath<'_> {
             return writeln!(out, "{} at {place}", paint(colour::BAD, "Breaks"));
         }
         let cables = self.path.cables.len();
-        let plural = if cables == 1 { "" } else { "s" };
-        write!(out, "{} over {cables} cable{plural}", paint(colour::GOOD, "Arrives"))?;
+        let cables = ibfab::text::counted(cables, "cable");
+        write!(out, "{} over {cables}", paint(colour::GOOD, "Arrives"))?;
         if let Some(rate) = self.path.rate.filter(|_| fabric.has_stated_rates()) {
             write!(out, "; the slowest is {rate}, {} Gb/s", f64::from(rate.nominal_mbps()) / 1e3)?;
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, anyhow};
 use clap::ValueEnum;
 use ibfab::flow::{Crowd, Matrix, Pattern, Size, Traffic, TrafficJob};
 use ibfab::route::host_order;
-use ibfab::topo::{self, Cluster, Fabric, HostList, Port, PortId};
+use ibfab::topo::{Cluster, Fabric, HostList, Port, PortId};
 use ibfab::wire::Sl;
 
 use crate::exit::Failure;
@@ -229,7 +229,9 @@ fn read_hosts(path: &Path, fabric: &Fabric) -> Result<Vec<PortId>, Failure> {
         let found = Cluster::new(fabric).find_hosts(&list);
         match found.absent.first() {
             None => Ok(found.ports),
-            Some(name) if !found.ports.is_empty() && !topo::decode_text(&bytes).contains(name) => {
+            Some(name)
+                if !found.ports.is_empty() && !ibfab::text::decode(&bytes).contains(name) =>
+            {
                 Err(anyhow!("no host is named {name}"))
             }
             Some(_) => Err(error.into()),

@@ -80,7 +80,7 @@ fn a_recording_gives_one_plot_however_it_was_saved() {
         format!("Tuesday's run\n\n{}", RECORDING.trim_end()),
         format!("{RECORDING}1700000003.5,nœud 1,0x10,1,9"),
     ];
-    let utf16 = RECORDING.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = format!("\u{feff}{RECORDING}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         assert!(replay(&bytes).1.as_ref() == Some(&plot), "{}", String::from_utf8_lossy(&bytes));
     }
@@ -94,8 +94,10 @@ fn a_damaged_recording_is_refused_at_its_line() {
         (RECORDING.replace("guid", "id"), "no row of titles"),
     ];
     for (text, message) in cases {
-        let (finished, plot) = replay(text.as_bytes());
-        assert_fails(&finished, 2, message);
-        assert_eq!(plot, None);
+        for end in ["\n", "\r\n", "\r\r\n", "\r"] {
+            let (finished, plot) = replay(text.replace('\n', end).as_bytes());
+            assert_fails(&finished, 2, message);
+            assert_eq!(plot, None);
+        }
     }
 }

@@ -5,16 +5,16 @@
 //! the packet level. Such a stream touches most of the fabric. To save memory, equal streams of
 //! neighbouring hosts are therefore bundled into one flow, and get the same rate.
 
-use std::{mem};
+use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use fixedbitset::{FixedBitSet};
-use ibfab_wire::{Lid};
+use fixedbitset::FixedBitSet;
+use ibfab_wire::Lid;
 use rayon::prelude::*;
 
-use crate::{ModelError};
+use crate::ModelError;
 use crate::model::network::{Attached, Forwarding, Network};
-use crate::model::units::{index32};
+use crate::model::units::index32;
 use crate::model::workload::{Stream, Targets, Workload};
 
 /// Bundles span several leaves where one for each leaf would take more entries than this.

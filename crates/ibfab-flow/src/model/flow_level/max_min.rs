@@ -4,11 +4,11 @@
 //! times as fast. When a port is saturated, the flows that use it stop rising. A flow also stops
 //! when it reaches its demand. A heap holds the rate at which each of these limits is reached.
 
-use std::cmp::{Reverse};
-use std::collections::{BinaryHeap};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use super::flows::{Flow};
-use crate::model::units::{index32};
+use super::flows::Flow;
+use crate::model::units::index32;
 
 /// What stops flows from rising.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

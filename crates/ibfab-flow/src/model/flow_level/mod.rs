@@ -10,10 +10,10 @@ mod flows;
 mod max_min;
 
 use self::flows::{Flow, Flows};
-use super::error::{require};
+use super::error::require;
 use super::network::{Attached, Network};
-use super::report::{Outcome};
-use super::units::{index32};
+use super::report::Outcome;
+use super::units::index32;
 use super::workload::{Stream, Workload};
 use crate::{ModelError, PortName, PortUse, Time, Victim};
 

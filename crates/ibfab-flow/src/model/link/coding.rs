@@ -1,12 +1,12 @@
 //! Line coding and forward error correction (FEC): what they cost, and how many packets bit errors
 //! still damage.
 
-use std::{fmt};
-use std::str::{FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use ibfab_wire::{LinkSpeed, ParseError};
 
-use crate::{Time};
+use crate::Time;
 
 /// How data is coded on a lane, which decides how much of the signalling rate carries data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,7 +2,7 @@
 
 use super::{Encoding, Fec, Link};
 use crate::model::error::{require, require_time};
-use crate::model::units::{whole};
+use crate::model::units::whole;
 use crate::protocol::{BLOCK_BYTES, MAX_CREDIT, UPDATE_PERIOD, blocks_for};
 use crate::{ModelError, Size, Time};
 

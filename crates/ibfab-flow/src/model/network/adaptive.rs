@@ -7,16 +7,16 @@
 //! leaves a choice, channels that go up come before those that go down, so on a tree every shortest
 //! path is allowed.
 
-use std::cmp::{Reverse};
-use std::collections::{BinaryHeap};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-use fixedbitset::{FixedBitSet};
-use ibfab_route::{Routes};
+use fixedbitset::FixedBitSet;
+use ibfab_route::Routes;
 use rayon::prelude::*;
 
 use super::{Attached, Network};
-use crate::{ModelError};
-use crate::model::units::{index32};
+use crate::ModelError;
+use crate::model::units::index32;
 
 /// The choices in each of the routes' layers.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 
 mod adaptive;
 
-use std::ops::{Range};
+use std::ops::Range;
 
 use ibfab_route::{Routes, Tiers};
 use ibfab_topo::{Fabric, Port, PortId};
@@ -12,8 +12,8 @@ use ibfab_wire::{Lid, Sl, Vl};
 pub(crate) use self::adaptive::AdaptiveRouting;
 use super::traffic::{Fault, Paths, Traffic, default_hosts};
 use crate::model::error::{require, require_share, require_time};
-use crate::model::link::{Wire};
-use crate::model::units::{index32};
+use crate::model::link::Wire;
+use crate::model::units::index32;
 use crate::{Link, ModelError, Time};
 
 /// What a port belongs to.

@@ -4,10 +4,10 @@
 //! time, and only the current bucket is ever sorted. Events that are due at the same moment come
 //! out in the order in which they went in.
 
-use std::collections::{BTreeMap};
-use std::{mem};
+use std::collections::BTreeMap;
+use std::mem;
 
-use crate::{Time};
+use crate::Time;
 
 /// A bucket spans about 4 ns, and the ring about 4 µs.
 const BUCKET_BITS: u32 = 2 * DIGIT_BITS;

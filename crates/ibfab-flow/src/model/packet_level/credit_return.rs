@@ -4,10 +4,10 @@
 //! the sender's VL, which reads them when it next wants to send. A packet costs an event only if
 //! the sender is waiting for it.
 
-use std::hint::{select_unpredictable};
-use std::{mem};
+use std::hint::select_unpredictable;
+use std::mem;
 
-use crate::{Time};
+use crate::Time;
 use crate::protocol::{BlockCount, CreditSender};
 
 /// Enough for a short link and full packets. Any more on the way become events.

@@ -8,12 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::{iter, mem};
 
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
-use super::{Simulation};
-use super::packet::{NONE};
+use super::Simulation;
+use super::packet::NONE;
 use crate::model::network::{Attached, Network};
-use crate::model::units::{index32};
+use crate::model::units::index32;
 use crate::{Deadlock, PortName, Time};
 
 /// A port that sends, by its number in the network, and its VL.

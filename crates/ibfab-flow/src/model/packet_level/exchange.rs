@@ -1,11 +1,11 @@
 //! Passes packets and credits from one shard to another at the end of each lookahead period.
 
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
-use super::packet::{Packet};
+use super::packet::Packet;
 use super::{Event, Simulation};
-use crate::{Time};
-use crate::protocol::{BlockCount};
+use crate::Time;
+use crate::protocol::BlockCount;
 
 /// What one shard has sent to another since they last exchanged. A packet's `tail_at` is when its
 /// head is through the next switch.

@@ -4,9 +4,9 @@
 //! Events that are all due one fixed delay after they were scheduled are already in order, so they
 //! bypass the calendar queue and its sorting.
 
-use std::collections::{VecDeque};
+use std::collections::VecDeque;
 
-use crate::{Time};
+use crate::Time;
 
 /// Events of one kind, each of which is a port or a packet, that have the same delay.
 #[derive(Debug)]

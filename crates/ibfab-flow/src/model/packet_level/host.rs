@@ -3,16 +3,16 @@
 //! A stream posts its next message only when the previous one has left, so that a backlog costs no
 //! memory. The latency of a message still counts from the time at which it was due.
 
-use std::collections::{VecDeque};
-use std::hint::{black_box};
+use std::collections::VecDeque;
+use std::hint::black_box;
 
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
-use super::packet::{NONE};
-use super::sharding::{Shard};
+use super::packet::NONE;
+use super::sharding::Shard;
 use super::{Event, Simulation};
-use crate::{Time};
-use crate::model::network::{Attached};
+use crate::Time;
+use crate::model::network::Attached;
 use crate::model::workload::{Stream, Targets, Workload};
 
 #[derive(Debug)]

@@ -1,14 +1,14 @@
 //! The counters of a run, and the lengths of its warm-up and of its measured period.
 
-use std::{mem};
+use std::mem;
 
-use super::{Simulation};
-use super::packet::{Packet};
-use crate::model::network::{Network};
+use super::Simulation;
+use super::packet::Packet;
+use crate::model::network::Network;
 use crate::model::report::{Deliveries, Latencies, Outcome, Packets};
-use crate::model::units::{whole};
+use crate::model::units::whole;
 use crate::model::workload::{Stream, Targets, Workload};
-use crate::protocol::{blocks_for};
+use crate::protocol::blocks_for;
 use crate::{Losses, PortUse, Time};
 
 /// How long endless traffic warms up, and how long it is then measured.

@@ -26,26 +26,26 @@ mod sharding;
 mod switch;
 mod transport;
 
-use fastrand::{Rng};
+use fastrand::Rng;
 use ibfab_wire::{PortNum, Vl};
 
-use self::calendar::{CalendarQueue};
+use self::calendar::CalendarQueue;
 use self::exchange::{Outbox, Transfer};
-use self::fixed_delay::{FixedDelayQueue};
-use self::host::{Hosts};
+use self::fixed_delay::FixedDelayQueue;
+use self::host::Hosts;
 use self::measure::{Counters, Stalls};
 use self::packet::{Packet, Queue};
-use self::pool::{Pool};
+use self::pool::Pool;
 use self::port::{Port, PortVl};
-use self::prefetch::{PREFETCH_THRESHOLD};
+use self::prefetch::PREFETCH_THRESHOLD;
 pub(crate) use self::run::run;
 use self::sharding::{Shard, Sharding};
-use self::switch::{VirtualOutputQueues};
-use self::transport::{Connections};
-use super::link::{Wire};
+use self::switch::VirtualOutputQueues;
+use self::transport::Connections;
+use super::link::Wire;
 use super::network::{Forwarding, Network};
-use super::workload::{Workload};
-use crate::{Time};
+use super::workload::Workload;
+use crate::Time;
 use crate::protocol::{Arbiter, BlockCount};
 
 /// An event fits one register.

@@ -2,9 +2,9 @@
 
 use ibfab_wire::{Lid, Sl, Vl};
 
-use super::pool::{Pool};
-use crate::{Time};
-use crate::protocol::{blocks_for};
+use super::pool::Pool;
+use crate::Time;
+use crate::protocol::blocks_for;
 
 /// In place of a number: no packet, port or count.
 pub(super) const NONE: u32 = u32::MAX;

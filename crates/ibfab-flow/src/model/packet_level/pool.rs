@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use crate::model::units::{index32};
+use crate::model::units::index32;
 
 /// Items by number. The number freed last is used first, while its memory is still in the cache.
 #[derive(Debug)]

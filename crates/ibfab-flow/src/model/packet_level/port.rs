@@ -1,17 +1,17 @@
 //! The sending side of a port: VL arbitration, and the check of credit before each packet.
 
-use std::{mem};
+use std::mem;
 
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
-use super::credit_return::{CreditReturn};
+use super::credit_return::CreditReturn;
 use super::packet::{BufferSpace, NONE, Queue};
-use super::sharding::{Sharding};
+use super::sharding::Sharding;
 use super::{Event, Simulation};
-use crate::{Time};
-use crate::model::link::{Wire};
+use crate::Time;
+use crate::model::link::Wire;
 use crate::model::network::{Attached, Network};
-use crate::model::units::{whole};
+use crate::model::units::whole;
 use crate::protocol::{CreditReceiver, CreditSender};
 
 /// What every packet needs of a port, in one cache line.

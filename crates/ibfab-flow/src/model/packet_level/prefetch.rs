@@ -5,15 +5,15 @@
 //! chains of different events are independent. Walking many of them one step at a time, in loops
 //! without branches, lets their cache misses overlap.
 
-use std::hint::{black_box};
+use std::hint::black_box;
 
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
-use super::{Simulation};
-use super::packet::{Origin};
-use super::port::{PortVl};
-use crate::model::network::{Attached};
-use crate::model::units::{index32};
+use super::Simulation;
+use super::packet::Origin;
+use super::port::PortVl;
+use crate::model::network::Attached;
+use crate::model::units::index32;
 
 /// What this many events touch still fits the first level of the cache.
 const BATCH: usize = 24;

@@ -5,16 +5,16 @@
 //! sending. Its six bytes take no bandwidth here. Periodic flow-control packets change nothing
 //! unless something was lost, so only those that follow a loss are simulated.
 
-use std::{mem};
+use std::mem;
 
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
-use super::exchange::{Credit};
-use super::packet::{Packet};
+use super::exchange::Credit;
+use super::packet::Packet;
 use super::port::{Port, PortVl};
 use super::{Event, Simulation};
-use crate::{Time};
-use crate::model::network::{Attached};
+use crate::Time;
+use crate::model::network::Attached;
 use crate::protocol::{BlockCount, blocks_for};
 
 /// An error in the LRH hides a packet from the receiver's count of blocks.

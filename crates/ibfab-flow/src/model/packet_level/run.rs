@@ -1,14 +1,14 @@
 //! Drives a whole run. The shards advance in parallel, one lookahead period at a time, and exchange
 //! their packets and credits after each period.
 
-use fastrand::{Rng};
+use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::sharding::{PORTS_IN_A_SHARD, Sharding};
 use super::{Simulation, deadlock, measure};
-use crate::model::network::{Network};
-use crate::model::report::{Outcome};
-use crate::model::workload::{Workload};
+use crate::model::network::Network;
+use crate::model::report::Outcome;
+use crate::model::workload::Workload;
 use crate::{Deadlock, Time};
 
 /// Progress is shown, and deadlock looked for, after this many packet times.

@@ -5,13 +5,13 @@
 //! fits a core's cache. The division depends on the fabric alone, so the results never depend on
 //! the number of cores.
 
-use std::ops::{Range};
+use std::ops::Range;
 
-use super::transport::{tracks_packets};
-use crate::{Time};
+use super::transport::tracks_packets;
+use crate::Time;
 use crate::model::network::{Attached, Network};
-use crate::model::units::{index32};
-use crate::model::workload::{Workload};
+use crate::model::units::index32;
+use crate::model::workload::Workload;
 
 /// The state that this many ports touch between two exchanges fits the L2 cache.
 pub(super) const PORTS_IN_A_SHARD: usize = 1536;

@@ -5,16 +5,16 @@
 //! to leave as soon as its head is through. Each VL of an output port serves the input ports in
 //! round robin.
 
-use std::{mem};
-use std::ops::{Range};
+use std::mem;
+use std::ops::Range;
 
 use ibfab_wire::{PortNum, Vl};
 
 use super::packet::{BufferSpace, NONE, Packet};
 use super::{Event, Simulation};
-use crate::{Queues};
+use crate::Queues;
 use crate::model::network::{AdaptiveRouting, Attached};
-use crate::protocol::{MAX_CREDIT};
+use crate::protocol::MAX_CREDIT;
 
 /// The last packet that waits at each input for each output and VL. The rest of each queue is
 /// linked through the packets, from the one in the output's turns.

@@ -6,19 +6,19 @@
 //! ACKs and NAKs take no bandwidth here and are never lost, and the timer fires only for a packet
 //! that is really lost.
 
-use std::collections::{VecDeque};
-use std::collections::hash_map::{Entry};
-use std::{mem};
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+use std::mem;
 
-use ibfab_wire::{Lid};
-use rustc_hash::{FxHashMap};
+use ibfab_wire::Lid;
+use rustc_hash::FxHashMap;
 
 use super::packet::{NONE, Origin, Packet, Psn};
-use super::pool::{Pool};
+use super::pool::Pool;
 use super::{Event, Simulation};
 use crate::model::link::{HEADER_BYTES, Wire};
-use crate::model::network::{Network};
-use crate::model::units::{index32};
+use crate::model::network::Network;
+use crate::model::units::index32;
 use crate::model::workload::{Targets, Workload};
 use crate::{Paths, Time};
 

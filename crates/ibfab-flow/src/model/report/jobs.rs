@@ -1,11 +1,11 @@
 //! The throughput, latency and completion time of each job in a report.
 
-use std::{fmt};
+use std::fmt;
 
-use ibfab_wire::{Escaped};
+use ibfab_wire::Escaped;
 
 use super::{Outcome, Percent, mean, senders};
-use crate::{Time};
+use crate::Time;
 use crate::model::network::{Attached, Network};
 
 /// What one [`TrafficJob`](crate::TrafficJob) got, as a mean over the runs.

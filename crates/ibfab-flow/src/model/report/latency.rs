@@ -1,10 +1,10 @@
 //! Collects latencies in a histogram, and reports their percentiles.
 
-use std::{fmt};
+use std::fmt;
 
-use hdrhistogram::{Histogram};
+use hdrhistogram::Histogram;
 
-use crate::{Time};
+use crate::Time;
 
 /// A distribution of latencies. Percentiles are good to three digits, and the rest are exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,7 +8,7 @@ mod text;
 
 use std::collections::{BTreeMap, HashMap};
 
-use ibfab_topo::{Fabric};
+use ibfab_topo::Fabric;
 
 pub use jobs::JobReport;
 pub(crate) use latency::Latencies;
@@ -17,7 +17,7 @@ pub(crate) use outcome::{Deliveries, Outcome, Packets};
 pub use parts::{CableUse, Deadlock, Level, Losses, PortName, PortUse, SenderRate, Victim};
 pub(crate) use text::{Percent, row};
 
-use super::network::{Network};
+use super::network::Network;
 use crate::{Paths, Time};
 
 /// How many of the busiest and of the most stalled links are named.

@@ -1,7 +1,7 @@
 //! The raw result of one run. Both engines fill it in, and a report sums up those of all runs.
 
 use super::{Deadlock, Latencies, Losses, PortUse, Victim};
-use crate::{Time};
+use crate::Time;
 
 /// What one run gave.
 #[derive(Debug, Default)]

@@ -1,11 +1,11 @@
 //! The small public types that a report is made of: ports, links, victims, deadlocks and losses.
 
-use std::{fmt};
+use std::fmt;
 
 use ibfab_topo::{Fabric, Port, PortId};
 use ibfab_wire::{Escaped, Guid, PortNum, Vl};
 
-use crate::{Time};
+use crate::Time;
 
 /// How closely a model follows the traffic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,11 +1,11 @@
 //! Writes a report as the text that `ibfab traffic` prints.
 
-use std::{fmt};
+use std::fmt;
 
-use ibfab_wire::{Escaped};
+use ibfab_wire::Escaped;
 
 use super::{CableUse, Level, Losses, Report};
-use crate::{Paths};
+use crate::Paths;
 
 const VICTIMS_NAMED: usize = 5;
 

@@ -7,8 +7,8 @@ use ibfab_topo::{BuildError, Fabric, FabricBuilder, NodeSpec};
 use ibfab_wire::{Guid, Lid, Lmc, PortNum};
 pub use report::LinkReport;
 
-use super::link::{Wire};
-use crate::model::units::{whole};
+use super::link::Wire;
+use crate::model::units::whole;
 use crate::{Crowd, Link, ModelError, Pattern, Traffic};
 
 /// A run lasts long enough for this many packets, round trips and errors, up to `MOST_PACKETS`.

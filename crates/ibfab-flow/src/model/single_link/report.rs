@@ -1,6 +1,6 @@
 //! The report on one simulated link, and its text form.
 
-use std::{fmt};
+use std::fmt;
 
 use crate::model::link::{Encoding, HEADER_BYTES, NANOS_PER_METRE, Wire};
 use crate::model::report::{Percent, row};

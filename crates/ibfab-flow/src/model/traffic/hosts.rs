@@ -1,6 +1,6 @@
 //! Chooses the hosts that take part in traffic if the user lists none.
 
-use ibfab_route::{host_order};
+use ibfab_route::host_order;
 use ibfab_topo::{Fabric, Port};
 
 /// The host ports that have a LID, in the order in which jobs take them, without aggregation nodes.

@@ -1,8 +1,8 @@
 //! Jobs: sets of hosts that each have traffic of their own.
 
-use ibfab_topo::{PortId};
+use ibfab_topo::PortId;
 
-use super::{Pattern};
+use super::Pattern;
 use crate::model::error::{require, require_share};
 use crate::{ModelError, Size};
 

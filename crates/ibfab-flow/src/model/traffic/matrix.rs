@@ -1,9 +1,9 @@
 //! A traffic matrix, which says how much each host sends to each other host.
 
-use ibfab_topo::{PortId};
-use ibfab_wire::{Sl};
+use ibfab_topo::PortId;
+use ibfab_wire::Sl;
 
-use crate::{Size};
+use crate::Size;
 
 /// Pairs of hosts, each with a share of the sender's line rate or with a number of bytes.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,14 +1,15 @@
 //! Reads a traffic matrix from a CSV file.
 
-use std::collections::{HashMap};
+use std::collections::HashMap;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
-use ibfab_topo::{Fabric, PortId, decode_text};
+use ibfab_text::{decode, lines};
+use ibfab_topo::{Fabric, PortId};
 use ibfab_wire::{Escaped, Sl};
 
-use super::hosts::{default_hosts};
+use super::hosts::default_hosts;
 use super::matrix::{Amount, Entry, Matrix};
-use crate::{Size};
+use crate::Size;
 
 const MOST_ENTRIES: usize = 4_000_000;
 const LARGEST_AMOUNT: Size = Size::from_mib(1 << 20);
@@ -40,7 +41,7 @@ impl Matrix {
     /// # Errors
     /// If a line does not fit the form or the fabric, or there are over 4,000,000 pairs.
     pub fn parse(csv: &[u8], fabric: &Fabric) -> Result<Self, MatrixError> {
-        let rows = rows(&decode_text(csv))?;
+        let rows = rows(&decode(csv))?;
         let order = default_hosts(fabric).into_iter().map(|port| port.id()).collect();
         let mut reader = Reader { fabric, order, known: HashMap::new(), entries: Vec::new() };
         let is_header = |(_, cells): &Row| cells.iter().filter_map(Column::named).count() >= 2;
@@ -74,10 +75,9 @@ impl Matrix {
 type Row = (usize, StringRecord);
 
 fn rows(text: &str) -> Result<Vec<Row>, MatrixError> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let is_content = |line: &str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
     let has_cells = |line: &&str| is_content(line) && line.contains([',', ';', '\t']);
-    let first = text.lines().find(has_cells).unwrap_or_default();
+    let first = lines(text).find(has_cells).unwrap_or_default();
     let is_between_cells = |delimiter: &u8| {
         first.trim_end().split('"').step_by(2).any(|part| part.contains(char::from(*delimiter)))
     };
@@ -85,7 +85,7 @@ fn rows(text: &str) -> Result<Vec<Row>, MatrixError> {
 
     // Each line with content is one record, so records keep the numbers of their lines.
     let (numbers, lines): (Vec<usize>, Vec<&str>) =
-        (1..).zip(text.lines()).filter(|(_, line)| is_content(line)).unzip();
+        (1..).zip(lines(text)).filter(|(_, line)| is_content(line)).unzip();
     let content = lines.join("\n");
     let mut reader = ReaderBuilder::new();
     reader.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter);

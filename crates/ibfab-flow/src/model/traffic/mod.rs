@@ -8,12 +8,12 @@ mod options;
 mod pattern;
 mod rails;
 
-use std::{fmt};
-use std::sync::{Arc};
+use std::fmt;
+use std::sync::Arc;
 
-use ibfab_route::{Routes};
+use ibfab_route::Routes;
 use ibfab_topo::{Fabric, PortId};
-use ibfab_wire::{Vl};
+use ibfab_wire::Vl;
 
 pub(crate) use hosts::default_hosts;
 pub use job::TrafficJob;
@@ -24,7 +24,7 @@ pub use options::{Fault, Paths, Queues};
 pub use pattern::{Crowd, Pattern};
 
 use super::error::{require, require_share, require_time};
-use crate::protocol::{Arbitration};
+use crate::protocol::Arbitration;
 use crate::{Link, ModelError, Size, Time};
 
 const MOST_RUNS: u32 = 1000;

@@ -1,13 +1,13 @@
 //! The options of a run: how switches queue packets, how paths are chosen, and which faults occur.
 
-use std::{fmt};
-use std::str::{FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use ibfab_route::{Balance, RouteError, Router, Routes};
 use ibfab_topo::{Fabric, Port, PortId};
 use ibfab_wire::{LinkRate, Lmc, ParseError};
 
-use crate::{Time};
+use crate::Time;
 
 /// How a switch queues the packets in the buffer of one input and VL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

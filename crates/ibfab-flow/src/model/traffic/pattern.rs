@@ -1,11 +1,11 @@
 //! The traffic patterns, which say which host sends to which.
 
-use std::{fmt};
+use std::fmt;
 
-use ibfab_topo::{PortId};
-use ibfab_wire::{Sl};
+use ibfab_topo::PortId;
+use ibfab_wire::Sl;
 
-use super::{Matrix};
+use super::Matrix;
 
 /// Who sends to whom. Traffic is endless unless it is a collective or is given a number of bytes.
 #[derive(Clone, Debug, PartialEq)]

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use ibfab_topo::{Cluster, Fabric, PortId, Server};
 
 use super::{Pattern, TrafficJob};
-use crate::{ModelError};
-use crate::model::error::{require};
+use crate::ModelError;
+use crate::model::error::require;
 
 impl TrafficJob {
     /// One job for each rail, in which each server takes part with its adapter of that rail.

@@ -3,15 +3,15 @@
 
 mod patterns;
 
-use fastrand::{Rng};
-use fixedbitset::{FixedBitSet};
-use ibfab_wire::{Sl};
+use fastrand::Rng;
+use fixedbitset::FixedBitSet;
+use ibfab_wire::Sl;
 
-use self::patterns::{PatternBuilder};
-use super::network::{Network};
-use crate::{ModelError};
-use crate::model::error::{require};
-use crate::model::link::{HEADER_BYTES};
+use self::patterns::PatternBuilder;
+use super::network::Network;
+use crate::ModelError;
+use crate::model::error::require;
+use crate::model::link::HEADER_BYTES;
 
 /// Where the messages of a stream go. Hosts are numbered by their place in the order.
 #[derive(Clone, Copy, Debug, PartialEq)]

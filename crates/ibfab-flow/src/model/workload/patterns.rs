@@ -1,17 +1,17 @@
 //! Turns each traffic pattern into the streams of a [`Workload`].
 
-use std::ops::{Range};
+use std::ops::Range;
 
-use fastrand::{Rng};
-use fixedbitset::{FixedBitSet};
-use ibfab_route::multicast::{Planner};
+use fastrand::Rng;
+use fixedbitset::FixedBitSet;
+use ibfab_route::multicast::Planner;
 use ibfab_wire::{Lid, Sl};
 
 use super::{Stream, Targets, Workload};
-use crate::model::error::{require};
-use crate::model::network::{Network};
-use crate::model::traffic::{Amount};
-use crate::model::units::{index32};
+use crate::model::error::require;
+use crate::model::network::Network;
+use crate::model::traffic::Amount;
+use crate::model::units::index32;
 use crate::{Crowd, Matrix, ModelError, Pattern, Size, TrafficJob};
 
 const COLLECTIVE_BYTES: Size = Size::from_mib(4);

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use ibfab_topo::{Node, NodeId, Port};
+use ibfab_text::counted;
+use ibfab_topo::{Islands, Node, NodeId, Port};
 
 use crate::findings::evidence::{Evidence, Job, TierMap, host_links, peer_node};
-use crate::findings::finding::{FindingTemplate, counted};
+use crate::findings::finding::FindingTemplate;
 use crate::findings::majority::majority;
 use crate::findings::{Finding, Kind, Place, Severity};
 
@@ -89,7 +90,7 @@ fn oversubscribed_branches<'a>(tier_map: &TierMap<'a>, job: Option<&Job<'_>>) ->
     let mbps = |port: Port<'_>| u64::from(port.rate().map_or(usual, |rate| rate.data_mbps()));
 
     // Tier by tier, each switch joins the branches beneath it into one.
-    let mut parents: Vec<_> = (0..fabric.switch_count()).collect();
+    let mut islands = Islands::new(fabric.switch_count());
     let sends = |port: &Port<'_>| job.zip(port.peer()).is_none_or(|(job, host)| job.has_port(host));
     let own_hosts = |switch| host_links(switch).filter(sends).map(mbps).sum();
     let mut hosts: Vec<u64> = fabric.switches().map(own_hosts).collect();
@@ -97,15 +98,15 @@ fn oversubscribed_branches<'a>(tier_map: &TierMap<'a>, job: Option<&Job<'_>>) ->
     for switches in tier_map.by_tier().into_values() {
         for &switch in &switches {
             for child in tier_map.downlinks(switch).filter_map(peer_node) {
-                let [from, to] = [child, switch.id()].map(|it| root_of(&mut parents, it.index()));
-                parents[from] = to;
+                let [from, to] = [child, switch.id()].map(|it| islands.root(it.index()));
+                islands.join_switches(from, to);
                 let joining = std::mem::take(&mut hosts[from]);
                 hosts[to] += joining;
             }
         }
         let mut branches = BTreeMap::<usize, Branch<'a>>::new();
         for switch in switches {
-            let root = root_of(&mut parents, switch.id().index());
+            let root = islands.root(switch.id().index());
             let branch = branches.entry(root).or_default();
             branch.tops.push(switch);
             branch.hosts = hosts[root];
@@ -119,13 +120,4 @@ fn oversubscribed_branches<'a>(tier_map: &TierMap<'a>, job: Option<&Job<'_>>) ->
         }));
     }
     narrow
-}
-
-/// The representative of a switch's set in a union-find forest.
-fn root_of(parents: &mut [usize], mut switch: usize) -> usize {
-    while parents[switch] != switch {
-        parents[switch] = parents[parents[switch]];
-        switch = parents[switch];
-    }
-    switch
 }

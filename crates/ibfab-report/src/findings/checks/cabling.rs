@@ -8,12 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use ibfab_text::counted;
 use ibfab_topo::{Node, NodeId, Port};
 
 use super::port_pattern::PortPattern;
 use super::servers;
 use crate::findings::evidence::{Evidence, TierMap, host_links, peer_node};
-use crate::findings::finding::counted;
 use crate::findings::majority::{count_each, majority};
 use crate::findings::{Finding, Kind, Place};
 

@@ -1,10 +1,11 @@
 //! How a fabric differs from its plan, or from an earlier dump.
 
+use ibfab_text::counted;
 use ibfab_topo::{Baseline, Change, Comparison, Node, Port};
 use ibfab_wire::Escaped;
 
 use crate::findings::evidence::Evidence;
-use crate::findings::finding::{FindingTemplate, counted};
+use crate::findings::finding::FindingTemplate;
 use crate::findings::{Finding, Kind, Place, Severity};
 
 pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
+use ibfab_text::counted;
 use ibfab_topo::{Fabric, Node, NodeId, Port};
 
 use crate::findings::evidence::{Evidence, TierMap, host_links};
-use crate::findings::finding::counted;
 use crate::findings::{Finding, Kind, Place};
 
 /// What a depth-first search knows of one switch. Hosts forward nothing, so they are only counted.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use ibfab_text::counted;
 use ibfab_topo::{Fabric, Facts, Remark, Warning, WarningKind};
 use ibfab_wire::Escaped;
 
 use crate::findings::evidence::Evidence;
-use crate::findings::finding::counted;
 use crate::findings::{Finding, Kind, Place};
 
 pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {

@@ -1,9 +1,9 @@
 //! Where the fabric could not be read, by our scan or by the tool that saved it.
 
+use ibfab_text::counted;
 use ibfab_topo::{Fabric, Gap, GapCause, Port};
 
 use crate::findings::evidence::Evidence;
-use crate::findings::finding::counted;
 use crate::findings::{Finding, Kind, Place};
 
 pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ibfab_text::counted;
 use ibfab_topo::{HostList, Port};
 use ibfab_wire::{Escaped, PKey};
 
 use crate::findings::evidence::{Evidence, Job, PortStates};
-use crate::findings::finding::counted;
 use crate::findings::{Finding, Kind, Location, Place, Severity};
 
 /// A longer list of names would hide the rest of the finding.

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ibfab_text::counted;
 use ibfab_topo::{Fabric, Node, NodeId, Port};
 
 use super::cabling::gap_in;
 use crate::findings::evidence::{Evidence, host_links, peer_node};
-use crate::findings::finding::counted;
 use crate::findings::majority::{count_each, majority};
 use crate::findings::torus::{Neighbours, Torus, neighbours};
 use crate::findings::{Finding, Kind, Place};

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 
 use ibfab_route::check::{Checker, CreditLoop, LostRoute, PairKind, Safety};
 use ibfab_route::{Router, Routes};
+use ibfab_text::counted;
 use ibfab_topo::Fabric;
 
 use crate::findings::evidence::{Evidence, LiveSubnet};
-use crate::findings::finding::{FindingTemplate, counted};
+use crate::findings::finding::FindingTemplate;
 use crate::findings::trace::{UNREAD_LFT, has_lft, place_of_loss};
 use crate::findings::{Finding, Kind, Place, Severity};
 

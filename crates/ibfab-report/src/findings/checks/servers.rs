@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use ibfab_text::counted;
 use ibfab_topo::{Cluster, Group, Node, NodeId, Port, Server, Slot};
 
 use crate::findings::evidence::{Evidence, Job};
-use crate::findings::finding::counted;
 use crate::findings::majority::{count_each, majority, near_unanimous};
 use crate::findings::{Finding, Kind, Place};
 

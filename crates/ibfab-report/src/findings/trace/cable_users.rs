@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use ibfab_route::check::{Checker, Crossing};
-use ibfab_topo::{Fabric, Port, PortId, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Fabric, Port, PortId};
 
 /// The routes that leave by one port, which [`Tracer::users`](super::Tracer::users) finds.
 #[doc(alias = "ibfindnodesusing")]

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ibfab_topo::{Fabric, Node, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Fabric, Node};
 use ibfab_wire::Escaped;
 
 use super::{has_box, tile};

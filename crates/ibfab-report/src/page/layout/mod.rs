@@ -12,7 +12,8 @@ mod tile;
 
 use std::collections::BTreeMap;
 
-use ibfab_topo::{Cable, Fabric, Node, Port, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Cable, Fabric, Node, Port};
 use serde::Serialize;
 
 use labels::Labeller;

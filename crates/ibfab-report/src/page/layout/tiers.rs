@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use ibfab_text::counted;
 use ibfab_topo::{Fabric, Node, NodeId};
 
 use super::labels::{Labeller, fit};
@@ -12,7 +13,6 @@ use super::{
     characters_in,
 };
 use super::{bundle_cables, groups};
-use crate::findings::counted;
 
 /// The width of the rows, unless they need more. It suits a laptop's screen.
 const USUAL_WIDTH: f32 = 1060.0;

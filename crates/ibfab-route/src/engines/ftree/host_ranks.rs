@@ -3,7 +3,8 @@
 //! D-mod-K chooses a path by the rank of the destination. If a host that arrives is routed by its
 //! final rank, the hosts that arrive later find their paths free, and no route has to move.
 
-use ibfab_topo::{Fabric, NodeId, natural_cmp};
+use ibfab_text::natural_cmp;
+use ibfab_topo::{Fabric, NodeId};
 
 use crate::Destination;
 use crate::fat_tree::levels::Levels;

@@ -67,8 +67,8 @@ pub(super) const KEYS: &[Key] = &[
 
 /// A damaged line costs only a name, so it does not stop the start.
 fn set_node_names(draft: &mut Draft, value: Value<'_>) -> Parsed {
-    let text = if value.names_a_file() { value.file_text()? } else { String::new() };
-    set(&mut draft.config().node_names, NodeNames::parse(text.as_bytes()).0.into())
+    let bytes = if value.names_a_file() { value.file_bytes()? } else { Vec::new() };
+    set(&mut draft.config().node_names, NodeNames::parse(&bytes).0.into())
 }
 
 fn set_log_flags(draft: &mut Draft, value: Value<'_>) -> Parsed {

@@ -73,7 +73,7 @@ pub(super) const KEYS: &[Key] = &[
 
 fn read_drains(draft: &mut Draft, value: Value<'_>) -> Parsed {
     if value.names_a_file() {
-        let drains = drains::parse(&value.file_text()?);
+        let drains = drains::parse(&ibfab_text::decode(&value.file_bytes()?));
         draft.config().drains =
             drains.map_err(|problem| format!("{}:{problem}", Escaped(value.0)))?;
     }

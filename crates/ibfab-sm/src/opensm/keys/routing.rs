@@ -49,7 +49,7 @@ pub(super) const KEYS: &[Key] = &[
 
 fn node_list(value: Value<'_>) -> Parsed<NodeList> {
     Ok(if value.names_a_file() {
-        NodeList::parse(value.file_text()?.as_bytes())
+        NodeList::parse(&value.file_bytes()?)
     } else {
         NodeList::default()
     })

@@ -66,19 +66,21 @@ impl<'a> Lexer<'a> {
     fn skip_blanks(&mut self) {
         loop {
             self.advance(self.rest.len() - self.rest.trim_start().len());
-            let closer = match self.rest.as_bytes() {
-                [b'/', b'*', ..] => "*/",
-                [b'/', b'/', ..] | [b'#', ..] => "\n",
+            let end = match self.rest.as_bytes() {
+                [b'/', b'*', ..] => self.rest.find("*/").map(|at| at + 2),
+                [b'/', b'/', ..] | [b'#', ..] => self.rest.find(['\n', '\r']),
                 _ => return,
             };
-            self.advance(self.rest.find(closer).map_or(self.rest.len(), |at| at + closer.len()));
+            self.advance(end.unwrap_or(self.rest.len()));
         }
     }
 
     fn next(&mut self) -> Token<'a> {
         self.skip_blanks();
         let Some(first) = self.rest.chars().next() else { return Token::End };
-        let is_letter = |it: char| it.is_alphanumeric() || matches!(it, '_' | '.');
+        let is_letter = |it: char| {
+            it.is_alphanumeric() || matches!(it, '_' | '.' | char::REPLACEMENT_CHARACTER)
+        };
         if self.rest.starts_with("--") || self.rest.starts_with("->") {
             self.advance(2);
             Token::Edge

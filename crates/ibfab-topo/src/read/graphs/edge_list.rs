@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use ibfab_text::numbered_lines;
+
 use super::{Graph, host_count};
-use crate::read::cursor::numbered_lines;
 use crate::read::{ReadError, Warning, WarningKind};
 
 /// So many lines decide whether a file is an edge list.

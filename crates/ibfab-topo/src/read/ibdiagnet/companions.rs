@@ -1,13 +1,14 @@
 //! The files that lie beside the topology in an `ibdiagnet` folder, and add to it.
 
+use ibfab_text::{decode, numbered_lines};
 use ibfab_wire::perf::Counter;
 use ibfab_wire::smp::{Priority, SmState};
 use ibfab_wire::{PKey, PortNum};
 
 use super::unclosed;
-use crate::read::cursor::{Cursor, numbered_lines};
+use crate::read::cursor::Cursor;
 use crate::read::problem::{Warning, WarningKind, excerpt};
-use crate::{Fabric, Facts, Format, Parsed, Port, SavedCounter, SavedManager, decode_text};
+use crate::{Fabric, Facts, Format, Parsed, Port, SavedCounter, SavedManager};
 
 /// A line of a companion that makes no sense, and its number.
 type Damage<'a> = (usize, &'a str);
@@ -32,7 +33,7 @@ pub(crate) fn add_companions<E>(
     for (ending, _, read) in companions.into_iter().filter(|(_, is_known, _)| !is_known) {
         let Some(bytes) = load(ending)? else { continue };
         // Half of a list would pass for managers and members that are missing.
-        let (text, mut facts) = (decode_text(&bytes), parsed.facts.clone());
+        let (text, mut facts) = (decode(&bytes), parsed.facts.clone());
         match (unclosed(&text), read(&text, &parsed.fabric, &mut facts)) {
             (None, Ok(())) => parsed.facts = facts,
             (Some(warning), _) => leave_out(parsed, ending, &warning.to_string()),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use ibfab_text::lines;
 use ibfab_wire::perf::Counter;
 use ibfab_wire::smp::{
     CapabilityMask, DataVls, LinkWidths, PhysicalState, PortState, Priority, SmState,
@@ -63,11 +64,11 @@ pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
             .extend(warnings.into_iter().chain(section.unclosed(loss(&section.name))));
     }
     // The index comes last, and the first line of the file points to it.
-    let has_index = text.lines().take(8).any(|line| line.contains("INDEX_TABLE offset"));
+    let has_index = lines(text).take(8).any(|line| line.contains("INDEX_TABLE offset"));
     let expected = GRAPH.into_iter().chain(has_index.then_some("INDEX_TABLE"));
     for name in expected.filter(|name| named(name).next().is_none()) {
         let message = format!("the section {name} is missing: was the file cut short?");
-        reader.draft.warn(text.lines().count(), loss(name), message);
+        reader.draft.warn(lines(text).count(), loss(name), message);
     }
     Ok(reader.draft)
 }

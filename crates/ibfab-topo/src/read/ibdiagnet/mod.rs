@@ -5,15 +5,17 @@ pub(super) mod database;
 mod sections;
 
 pub(crate) use self::companions::add_companions;
+use ibfab_text::lines;
+
 use super::problem::{Warning, WarningKind};
 
 /// Version 2 ends each file that it opened with a comment, so one without it was cut short.
 pub(super) fn unclosed(text: &str) -> Option<Warning> {
-    let comments = || text.lines().filter(|line| line.trim_start().starts_with('#'));
+    let comments = || lines(text).filter(|line| line.trim_start().starts_with('#'));
     let says = |words: &str| comments().any(|line| line.to_ascii_lowercase().contains(words));
     (says("file created") && !says("file closed")).then(|| {
         let message = "ibdiagnet's closing line is missing: was the file cut short?";
-        Warning::new(text.lines().count(), WarningKind::Incomplete, message)
+        Warning::new(lines(text).count(), WarningKind::Incomplete, message)
     })
 }
 

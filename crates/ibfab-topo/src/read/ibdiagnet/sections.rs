@@ -7,7 +7,9 @@
 //! END_LINKS
 //! ```
 
-use crate::read::cursor::{Cursor, numbered_lines};
+use ibfab_text::numbered_lines;
+
+use crate::read::cursor::Cursor;
 use crate::read::draft::Draft;
 use crate::read::problem::{Warning, WarningKind, excerpt};
 

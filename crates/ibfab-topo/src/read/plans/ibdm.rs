@@ -44,7 +44,8 @@ fn system(line: &str) -> Option<[&str; 2]> {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone {
-    let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
+    let lines =
+        ibfab_text::lines(text).map(|line| line.split('#').next().unwrap_or_default().trim());
     (1..).zip(lines).filter(|(_, line)| !line.is_empty())
 }
 

@@ -9,10 +9,12 @@ mod wiring;
 
 use std::path::Path;
 
-use super::{Format, Parsed, ReadError, read};
-use crate::limits::{self, MAX_PLAN_BYTES};
-use crate::text::strip_terminal_codes;
-use crate::{Fabric, OpenError, decode_text};
+use ibfab_text::decode;
+
+use super::{Format, Parsed, ReadError, compression, read, read_text, with_text};
+use crate::limits::MAX_PLAN_BYTES;
+use crate::text::{straighten_quotes, with_lf};
+use crate::{Fabric, OpenError};
 
 /// A plan shows what it is within so many lines.
 const FIRST_LINES: usize = 50;
@@ -66,7 +68,7 @@ impl<'a> PlanReader<'a> {
         if path.is_dir() {
             return crate::open(path);
         }
-        match limits::read_file(&path) {
+        match ibfab_text::read_file(&path) {
             Ok(bytes) => {
                 self.read(&bytes).map_err(|it| OpenError::Content { path, cause: it.into() })
             }
@@ -77,26 +79,36 @@ impl<'a> PlanReader<'a> {
     /// Reads the plan in the bytes of a file.
     ///
     /// # Errors
-    /// If a row is unclear or contradicts another, or the file is past the [`limits`].
+    /// If a row is unclear or contradicts another, or the file is past the [`limits`](crate::limits).
     pub fn read(&self, bytes: &[u8]) -> Result<Parsed, ReadError> {
         if bytes.starts_with(b"PK\x03\x04") || bytes.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(refusal(1, "this is a workbook or an archive: save the sheet as CSV"));
         } else if bytes.len() > MAX_PLAN_BYTES {
             // Only a dump may be so large, and the first lines show whether this is one.
-            let start = decode_text(&bytes[..FIRST_BYTES]);
+            let start = decode(&bytes[..FIRST_BYTES]);
+            let start = with_lf(&start);
             let is_plan = !is_dump(&start)
                 && (ibdm::recognises(&start) || sheet::Layout::find(&start).is_some());
             return if is_plan || self.columns.is_some() { Err(TOO_LARGE) } else { read(bytes) };
         }
-        let text = strip_terminal_codes(decode_text(bytes));
+        if let Some(format) = compression(bytes) {
+            return Err(ReadError::Compressed { format });
+        }
+        with_text(bytes, |text| self.read_text(text))
+    }
+
+    fn read_text(&self, text: &str) -> Result<Parsed, ReadError> {
+        let as_topology = || read_text(&straighten_quotes(text.into()));
+        if self.columns.is_none() && is_dump(text) {
+            return as_topology();
+        }
+        let text = &*with_lf(text);
         if let Some(titles) = &self.columns {
-            return self.read_sheet(&text, &sheet::Layout::titled(&text, titles)?);
-        } else if is_dump(&text) {
-            return read(bytes);
+            return self.read_sheet(text, &sheet::Layout::titled(text, titles)?);
         }
         let by_content =
-            || Some(sheet::Layout::by_content(&text)?.and_then(|it| self.read_sheet(&text, &it)));
-        self.read_known(&text).or_else(by_content).unwrap_or_else(|| read(bytes))
+            || Some(sheet::Layout::by_content(text)?.and_then(|it| self.read_sheet(text, &it)));
+        self.read_known(text).or_else(by_content).unwrap_or_else(as_topology)
     }
 
     /// `None` if the text is no plan of a kind that shows in its first lines.

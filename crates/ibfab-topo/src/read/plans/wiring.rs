@@ -106,7 +106,7 @@ impl Wiring {
 
         // GUIDs follow the names, so that the order of the rows makes no difference.
         let mut nodes = Vec::from_iter(nodes);
-        nodes.sort_by(|(one, _), (other, _)| crate::natural_cmp(one, other));
+        nodes.sort_by(|(one, _), (other, _)| ibfab_text::natural_cmp(one, other));
         let (mut builder, mut keys) = (FabricBuilder::new(), HashMap::new());
         for (serial, (key, (description, is_switch, ports))) in (1..).zip(nodes) {
             let spec = if is_switch { NodeSpec::switch } else { NodeSpec::adapter };

@@ -4,14 +4,16 @@
 
 mod line;
 
+use ibfab_text::{lines, numbered_lines};
 use ibfab_wire::{Guid, NodeType, PortNum};
 
 use self::line::{Facts, Header, PortLine, RateMasks};
 use super::complaints::Complaint;
-use super::cursor::{Cursor, numbered_lines};
+use super::cursor::Cursor;
 use super::draft::{Draft, End, Listing, Name, NodeIndex};
 use super::problem::{ReadError, Warning, WarningKind};
 use crate::NodeSpec;
+use crate::text::ends_with_line_end;
 
 /// The headings that `ibnetdiscover --grouping` puts between records.
 const GROUP_HEADINGS: [&str; 3] = ["Chassis ", "Non-Chassis Nodes", "Hostname:"];
@@ -48,9 +50,9 @@ pub(super) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
 
 /// The last line, if it has no line end and lacks the rate that other ports' lines end with.
 fn broken_off(text: &str, listings: &[Listing]) -> Option<usize> {
-    let last = listings.last().filter(|last| last.rate.is_none() && !text.ends_with('\n'))?;
+    let last = listings.last().filter(|last| last.rate.is_none() && !ends_with_line_end(text))?;
     let others_have_rates = listings.iter().any(|listing| listing.rate.is_some());
-    (others_have_rates && last.line == text.lines().count()).then_some(last.line)
+    (others_have_rates && last.line == lines(text).count()).then_some(last.line)
 }
 
 struct Reader<'a> {

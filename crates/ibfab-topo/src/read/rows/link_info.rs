@@ -13,14 +13,16 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ibfab_text::{lines, numbered_lines};
 use ibfab_wire::smp::PortState;
 use ibfab_wire::{Escaped, Guid, LinkRate, LinkSpeed, NodeType};
 
 use super::{Row, STATE_CODES, Side, fill, speed_from_gbps};
 use crate::PortFacts;
-use crate::read::cursor::{Cursor, numbered_lines};
+use crate::read::cursor::Cursor;
 use crate::read::draft::Draft;
 use crate::read::problem::{ReadError, Warning, WarningKind};
+use crate::text::ends_with_line_end;
 
 /// Marks a GUID that was made up as no maker's.
 const NO_MAKERS: u64 = 0x02 << 56;
@@ -53,7 +55,7 @@ pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
     }
     if breaks_off(text) {
         let message = "the listing breaks off: was the file cut short?";
-        draft.warn(text.lines().count(), WarningKind::Incomplete, message);
+        draft.warn(lines(text).count(), WarningKind::Incomplete, message);
     }
     draft.lacks_host_records = are_of_switches(&rows).all(|is| is);
     if !rows.is_empty() && rows.iter().all(|row| row.facts.state == Some(PortState::Down)) {
@@ -72,12 +74,15 @@ pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
 
 /// Whether the last line is a heading, or only the start of one or of a row.
 fn breaks_off(text: &str) -> bool {
-    let last = text.trim_end().lines().next_back().unwrap_or_default().trim_start();
+    let last = lines(text.trim_end()).next_back().unwrap_or_default().trim_start();
     let is_heading =
         ["Switch:", "CA:"].iter().any(|it| it.starts_with(last) || last.starts_with(it));
     let is_row = last.starts_with(|first: char| first.is_ascii_digit());
     is_heading
-        || is_row && !text.ends_with('\n') && !last.ends_with(')') && !last.ends_with(NOT_AVAILABLE)
+        || is_row
+            && !ends_with_line_end(text)
+            && !last.ends_with(')')
+            && !last.ends_with(NOT_AVAILABLE)
 }
 
 /// Whether each row is a switch's. With `--line`, only a GUID with several ports tells a switch.

@@ -10,12 +10,13 @@
 
 use std::collections::HashMap;
 
+use ibfab_text::numbered_lines;
 use ibfab_wire::smp::PhysicalState;
 use ibfab_wire::{Guid, Lid, LinkRate, Mtu, NodeType, PortNum};
 
 use super::{Row, STATE_CODES, Side, fill, speed_from_gbps};
 use crate::PortFacts;
-use crate::read::cursor::{Cursor, numbered_lines};
+use crate::read::cursor::Cursor;
 use crate::read::draft::Draft;
 use crate::read::ibdiagnet::unclosed;
 use crate::read::problem::{ReadError, Warning, WarningKind, excerpt};

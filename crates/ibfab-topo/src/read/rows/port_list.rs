@@ -5,11 +5,12 @@
 //! SW  4  8 0x0002c90300001234 4x SDR                                 'leaf1'
 //! ```
 
+use ibfab_text::numbered_lines;
 use ibfab_wire::LinkRate;
 
 use super::{Row, Side, TYPE_CODES, fill};
 use crate::PortFacts;
-use crate::read::cursor::{Cursor, numbered_lines};
+use crate::read::cursor::Cursor;
 use crate::read::draft::Draft;
 use crate::read::problem::{ReadError, Warning};
 

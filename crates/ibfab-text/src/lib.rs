@@ -1,0 +1,37 @@
+//! Reads the text files that people give to ibfab, and words the text that they get back.
+//!
+//! - [`read_file`] and [`Bounded`] refuse input that is too large, or is not text.
+//! - [`decode`] turns bytes into text, and [`numbered_lines`] splits the text at any kind of line end.
+//! - [`parse_c_number`] reads a number as OpenSM does, and [`keywords!`] declares an enum of words.
+//! - [`natural_cmp`] sorts node names, and [`csv_cell`] makes one safe for a spreadsheet.
+//! - [`counted`] and [`closest_name`] help to word a message.
+//!
+//! ```
+//! use ibfab_text::{decode, natural_cmp, numbered_lines};
+//!
+//! let text = decode(b"\xef\xbb\xbfnode10\r\n\r\n  node9\r\n");
+//! let mut hosts: Vec<_> = numbered_lines(&text).collect();
+//! hosts.sort_by(|(_, one), (_, other)| natural_cmp(one, other));
+//! assert_eq!(hosts, [(3, "node9"), (1, "node10")]);
+//! ```
+
+mod bounded;
+mod encoding;
+mod keyword;
+mod lines;
+mod natural;
+mod number;
+mod wording;
+
+pub use bounded::{
+    Bounded, MAX_FILE_BYTES, MAX_LINE_BYTES, read_file, read_file_within, read_stream,
+};
+pub use encoding::{
+    AmbiguousNames, UnmarkedUtf16, decode, decode_stream, ensure_distinct_names,
+    reject_unmarked_utf16,
+};
+pub use keyword::UnknownKeyword;
+pub use lines::{lines, numbered_lines, strip_terminal_codes};
+pub use natural::natural_cmp;
+pub use number::parse_c_number;
+pub use wording::{closest_name, counted, csv_cell};
