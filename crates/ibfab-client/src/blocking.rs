@@ -1,4 +1,4 @@
-//! The client of subnet administration for programs with no runtime.
+//! The blocking SA client.
 
 use std::time::Duration;
 
@@ -12,17 +12,17 @@ use ibfab_wire::{Gid, Guid, SmKey};
 
 use crate::error::Result;
 use crate::event::EventQueue;
-use crate::session::{News, Reports, Session};
+use crate::session::{Reports, Session, SubscriptionUpdate};
 use crate::table::single;
 use crate::{Event, Search, Table, fabric, queries};
 
 /// The longest that one wait lasts.
-const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAIT: Duration = Duration::from_secs(1);
 
-/// Asks subnet administration, with typed records, and blocks until it has answered.
+/// A blocking client of subnet administration (SA), with typed records.
 ///
 /// [`get`](Self::get), [`table`](Self::table), [`set`](Self::set) and [`delete`](Self::delete) work
-/// for every record; the other methods put the usual questions. When another manager becomes
+/// for every record; the other methods make the common queries. When another manager becomes
 /// master, the client follows: requests under way start afresh, and subscriptions are made again.
 /// It has no thread, so all this happens only during its calls.
 ///
@@ -39,6 +39,7 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("SA", "saquery"))]
 #[derive(Debug)]
 pub struct Client<T> {
     transport: T,
@@ -75,7 +76,7 @@ impl<T: Transport> Client<T> {
         Ok(client)
     }
 
-    /// Sets the key that makes requests trusted.
+    /// Sets the SM_Key, which makes the SA trust the requests.
     #[must_use]
     pub fn with_key(mut self, key: SmKey) -> Self {
         self.session.set_key(key);
@@ -95,7 +96,7 @@ impl<T: Transport> Client<T> {
         &self.transport
     }
 
-    /// The transport, to use directly. Reports that are received from it so bypass the client.
+    /// The transport, to use directly. The client never sees a Report that is received in this way.
     pub fn transport_mut(&mut self) -> &mut T {
         &mut self.transport
     }
@@ -107,7 +108,7 @@ impl<T: Transport> Client<T> {
 
     /// The local port's GID.
     pub fn gid(&self) -> Gid {
-        self.place().gid
+        self.active_status().gid
     }
 
     /// The one record that `query` matches.
@@ -151,7 +152,7 @@ impl<T: Transport> Client<T> {
         single(&self.ask(query.request(Method::Delete))?)
     }
 
-    /// What the administrator can do.
+    /// The SA's ClassPortInfo, which lists its optional features.
     pub fn class_port_info(&mut self) -> Result<ClassPortInfo> {
         let request = SaMad::request(Method::Get, &ClassPortInfo::default(), ComponentMask::EMPTY);
         single(&self.ask(request)?)
@@ -173,7 +174,9 @@ impl<T: Transport> Client<T> {
         Ok(queries::gids_of(&self.records(queries::nodes_named(description))?, self.gid()))
     }
 
-    /// A path from the local port to `destination` that works both ways, as a connection needs.
+    /// The PathRecord from the local port to `destination`. The path is reversible, as a connection
+    /// needs.
+    #[doc(alias = "PathRecord")]
     pub fn path_to(&mut self, destination: Gid) -> Result<PathRecord> {
         self.get(queries::path(self.gid(), destination))
     }
@@ -187,7 +190,7 @@ impl<T: Transport> Client<T> {
         self.batch(destinations.into_iter().map(|gid| queries::path(source, gid)))
     }
 
-    /// Paths from any of `sources` to any of `destinations`, with the wishes of `query`.
+    /// Paths from any of `sources` to any of `destinations`, that meet the other components of `query`.
     pub fn paths_between(
         &mut self,
         sources: &[Gid],
@@ -198,7 +201,9 @@ impl<T: Transport> Client<T> {
         Ok(SaMessage::parse(&answer)?.records()?.collect())
     }
 
-    /// Joins a group that exists. To create one, [`set`](Self::set) a record that describes it.
+    /// Joins a multicast group that exists. To create a group, [`set`](Self::set) an MCMemberRecord
+    /// that describes it.
+    #[doc(alias = "MCMemberRecord")]
     pub fn join(&mut self, group: Gid, state: JoinState) -> Result<McMemberRecord> {
         self.set(queries::membership(self.gid(), group, state))
     }
@@ -212,14 +217,17 @@ impl<T: Transport> Client<T> {
     /// Returns what was granted: zero, if another port has that alias.
     pub fn add_alias(&mut self, entry: u8, alias: Guid) -> Result<Guid> {
         let (block, slot) = (entry / 8, usize::from(entry) % GuidInfo::ENTRIES);
-        let mut record = *GuidInfoRecord::default().set_lid(self.place().lid).set_block(block);
+        let mut record =
+            *GuidInfoRecord::default().set_lid(self.active_status().lid).set_block(block);
         record.set_table(*GuidInfo::default().set_guids([alias; GuidInfo::ENTRIES]));
         let mask =
             GuidInfoRecord::LID | GuidInfoRecord::BLOCK | GuidInfoRecord::GUIDS.element(slot);
         Ok(self.set(Query::from_parts(record, mask))?.table().guids()[slot])
     }
 
-    /// Makes a subscription, or ends it if it says so. See [`InformInfo::subscription`].
+    /// Subscribes to traps with an InformInfo, or unsubscribes if the InformInfo says so. See
+    /// [`InformInfo::subscription`].
+    #[doc(alias("InformInfo", "trap"))]
     pub fn subscribe(&mut self, subscription: InformInfo) -> Result<()> {
         if !subscription.subscribes() {
             self.session.subscriptions.forget(&subscription);
@@ -235,16 +243,16 @@ impl<T: Transport> Client<T> {
         self.run(|client| client.subscribed.take())?
     }
 
-    /// Waits at most `patience` for a report, or for word that reports may have been lost. Those
+    /// Waits at most `timeout` for a report, or for word that reports may have been lost. Those
     /// that came during other calls are kept, and come first.
-    pub fn next_event(&mut self, patience: Duration) -> Result<Option<Event>> {
-        self.run_until(self.transport.now() + patience, |client| client.events.pop())
+    pub fn next_event(&mut self, timeout: Duration) -> Result<Option<Event>> {
+        self.run_until(self.transport.now() + timeout, |client| client.events.pop())
     }
 
     /// Like [`next_event`](Self::next_event), for a program that keeps no state from reports and
     /// so need not know of those that it missed.
-    pub fn next_report(&mut self, patience: Duration) -> Result<Option<NoticeReport>> {
-        self.run_until(self.transport.now() + patience, |client| {
+    pub fn next_report(&mut self, timeout: Duration) -> Result<Option<NoticeReport>> {
+        self.run_until(self.transport.now() + timeout, |client| {
             std::iter::from_fn(|| client.events.pop()).find_map(|event| match event {
                 Event::Report(report) => Some(report),
                 Event::Missed(_) => None,
@@ -252,8 +260,8 @@ impl<T: Transport> Client<T> {
         })
     }
 
-    fn place(&self) -> PortStatus {
-        self.session.place().expect("a client is made only on an Active port")
+    fn active_status(&self) -> PortStatus {
+        self.session.active_status().expect("a client is made only on an Active port")
     }
 
     fn ask(&mut self, request: SaMad) -> Result<Bytes> {
@@ -283,7 +291,7 @@ impl<T: Transport> Client<T> {
     /// Runs the session until `poll` has something. Every request ends, so that happens.
     fn run<A>(&mut self, mut poll: impl FnMut(&mut Self) -> Option<A>) -> Result<A> {
         loop {
-            if let Some(found) = self.run_until(self.transport.now() + PATIENCE, &mut poll)? {
+            if let Some(found) = self.run_until(self.transport.now() + MAX_WAIT, &mut poll)? {
                 return Ok(found);
             }
         }
@@ -309,10 +317,10 @@ impl<T: Transport> Client<T> {
     }
 
     fn collect_events(&mut self) {
-        while let Some((_, news)) = self.session.subscriptions.poll_news() {
-            match news {
-                News::Made(outcome) => self.subscribed = Some(outcome),
-                News::Missed(why) => self.events.push(Event::Missed(why)),
+        while let Some((_, update)) = self.session.subscriptions.poll_update() {
+            match update {
+                SubscriptionUpdate::Made(outcome) => self.subscribed = Some(outcome),
+                SubscriptionUpdate::Missed(why) => self.events.push(Event::Missed(why)),
             }
         }
         while let Some(report) = self.session.poll_report() {

@@ -14,15 +14,15 @@ pub enum ClientError {
     /// The local port is not Active, so no subnet manager has set it up.
     #[error("the local port is {0}, not Active: check its cable, and that a subnet manager runs")]
     PortNotActive(PortState),
-    /// The administrator stayed silent.
+    /// The SA stayed silent.
     #[error(
         "subnet administration at LID {0} does not answer: it is starting, or the key is wrong"
     )]
     NoAnswer(Lid),
-    /// The administrator refused, or a Get did not match exactly one record.
+    /// The SA refused, or a Get did not match exactly one record.
     #[error("subnet administration answered: {0}")]
     Refused(SaStatus),
-    /// The administrator does not serve this kind of request, or has stopped, and its host refuses.
+    /// The SA does not serve this kind of request, or has stopped, and its host refuses.
     #[error("subnet administration does not run, or lacks this request: status {0}")]
     Unsupported(Status),
     /// A request for paths names more ports than one MAD holds.
@@ -31,10 +31,10 @@ pub enum ClientError {
     /// The local port failed, or the answer is malformed.
     #[error(transparent)]
     Request(#[from] RequestError),
-    /// The administrator's records describe a fabric that cannot exist.
+    /// The SA's records describe a fabric that cannot exist.
     #[error("the records of subnet administration contradict each other: {0}")]
     Inconsistent(Box<BuildError>),
-    /// The administrator's records lack even the local port's cable, so they are not the fabric.
+    /// The SA's records lack even the local port's cable, so they are not the fabric.
     #[error(
         "subnet administration hides the fabric from this port. Is the port only a limited member of the default partition?"
     )]

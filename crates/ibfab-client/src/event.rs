@@ -1,4 +1,4 @@
-//! What a subscriber is told.
+//! The events that a subscriber receives.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -12,7 +12,7 @@ const CAPACITY: usize = 4096;
 /// What a subscription brings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// Something happened. A report may come twice, if its confirmation was lost or several
+    /// The SA has forwarded a trap. A report may come twice, if its confirmation was lost or several
     /// subscriptions of the port match it.
     Report(NoticeReport),
     /// Reports may have been lost. Read again whatever state you keep from them.
@@ -27,15 +27,15 @@ pub enum Missed {
     Overflow(u64),
     /// The manager at this LID has become master, and now holds the subscription.
     NewMaster(Lid),
-    /// The administrator had lost the subscription, as it does when it restarts or loses sight of
-    /// the port. It holds it again.
+    /// The SA had lost the subscription, as happens when the SM restarts or cannot reach the port.
+    /// The client has subscribed again.
     Lapsed,
-    /// The administrator gave up on a report that it could not deliver, or may have while it
+    /// The SA gave up on a report that it could not deliver, or may have while it
     /// was silent.
     Undelivered,
-    /// The administrator has stopped answering. The client goes on trying.
+    /// The SA has stopped answering. The client goes on trying.
     Silent,
-    /// The administrator refuses to take the subscription again. The client goes on trying.
+    /// The SA refuses to take the subscription again. The client goes on trying.
     Refused,
 }
 

@@ -1,4 +1,4 @@
-//! A whole fabric from four tables of subnet administration.
+//! Builds a whole fabric from four of the SA's tables.
 
 use std::collections::{BTreeMap, BTreeSet};
 

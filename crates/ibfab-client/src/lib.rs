@@ -35,7 +35,7 @@ mod fabric;
 #[cfg(feature = "tokio")]
 mod handle;
 #[cfg(feature = "route")]
-mod lanes;
+mod path_sls;
 mod queries;
 mod search;
 mod session;

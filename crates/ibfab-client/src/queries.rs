@@ -1,4 +1,4 @@
-//! The usual questions, which both clients put in the same words.
+//! The common SA queries, which the blocking and the async client share.
 
 use ibfab_wire::mad::{Method, RmppHeader, RmppType};
 use ibfab_wire::sa::{JoinState, McMemberRecord, MultiPathRecord, NodeRecord, PathRecord};

@@ -122,10 +122,11 @@ fn write(field: &Field, text: &str, record: &mut [u8]) -> Option<()> {
         field.set_number(record, code);
         squeezed(&field.value(record).to_string()) == squeezed(text)
     });
-    let number = named.or_else(|| match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16).ok(),
-        None if width == 64 && text.len() >= 16 => text.parse().ok().map(Guid::get),
-        None => text.parse().ok(),
+    // Sixteen digits are a GUID, which is hex even without `0x`.
+    let is_guid = width == 64 && text.len() >= 16;
+    let number = named.or_else(|| match is_guid {
+        true => text.parse().ok().map(Guid::get),
+        false => ibfab_wire::parse_number(text),
     });
     field.set_number(record, number.filter(|number| width == 64 || number >> width == 0)?);
     Some(())

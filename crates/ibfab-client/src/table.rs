@@ -1,4 +1,4 @@
-//! The records of an answer, read where they arrived.
+//! The records of a GetTable response, read in place in the receive buffer.
 
 use std::marker::PhantomData;
 use std::ops::Index;
@@ -55,7 +55,7 @@ impl<R: SaAttribute> Table<R> {
         self.records.chunks_exact(self.stride).nth(index).map(view)
     }
 
-    /// Every record, in the administrator's order.
+    /// Every record, in the SA's order.
     pub fn iter(&self) -> <&Self as IntoIterator>::IntoIter {
         self.into_iter()
     }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /*
  * What travels between the adapter and the simulator. The other end is
- * ibfab-serve's adapter/frames.rs, which has the same names and sizes.
+ * ibfab-serve's guest_adapter/frames.rs, which has the same names and sizes.
  *
  * Numbers are in the machine's byte order unless their type says otherwise,
  * and have the values of Linux's own enums.

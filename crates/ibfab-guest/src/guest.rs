@@ -7,7 +7,7 @@ use std::thread::panicking;
 use std::time::Duration;
 
 use crate::machine::{Console, LINES, Machine};
-use crate::{PATIENCE, wait_until};
+use crate::{TIMEOUT, wait_until};
 
 /// In loading order. Without `netns_mode=0`, every host would see every adapter.
 const INFINIBAND: [&str; 10] = [
@@ -91,10 +91,10 @@ impl Guest {
         guest
     }
 
-    /// Runs a script to its end, within [`PATIENCE`].
+    /// Runs a script to its end, within [`TIMEOUT`].
     #[track_caller]
     pub fn run(&self, script: &str) -> Output {
-        self.run_within(Some(PATIENCE), script)
+        self.run_within(Some(TIMEOUT), script)
     }
 
     /// Runs a script to its end. It may print nothing for as long as `limit`.
@@ -137,7 +137,7 @@ impl Guest {
     }
 
     /// What a script prints. In a failing test the guest may be what failed, so this cannot.
-    pub(crate) fn last_words(&self, script: &str) -> String {
+    pub(crate) fn console_tail(&self, script: &str) -> String {
         if !panicking() {
             return self.run(script).text;
         }
@@ -197,7 +197,7 @@ impl Job<'_> {
 impl Drop for Job<'_> {
     fn drop(&mut self) {
         if panicking() {
-            let output = self.guest.last_words(&format!("tail -n 30 {}", self.log));
+            let output = self.guest.console_tail(&format!("tail -n 30 {}", self.log));
             eprintln!("`{}` printed:\n{output}", self.command);
         } else {
             let Self { process, log, .. } = self;

@@ -19,4 +19,4 @@ pub use manager::{Manager, Program};
 pub use ping::Ping;
 pub use pool::Lease;
 pub use site::Site;
-pub use wait::{PATIENCE, wait_until};
+pub use wait::{TIMEOUT, wait_until};

@@ -1,4 +1,4 @@
-//! QEMU, and the lines into it.
+//! The QEMU process, and the serial lines into its guest.
 
 use std::env;
 use std::fs::File;
@@ -13,7 +13,7 @@ use std::time::Duration;
 use ibfab_testkit::Running;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::{PATIENCE, wait_until};
+use crate::{TIMEOUT, wait_until};
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts");
 
@@ -83,7 +83,7 @@ impl Machine {
 
     /// Waits for the byte with which the guest says that it has opened a line.
     pub(crate) fn await_greeting(&self, mut line: &UnixStream) {
-        line.set_read_timeout(Some(PATIENCE)).expect("a socket");
+        line.set_read_timeout(Some(TIMEOUT)).expect("a socket");
         if let Err(error) = line.read_exact(&mut [0]) {
             panic!("the guest does not answer: {error}\n{}", self.console());
         }

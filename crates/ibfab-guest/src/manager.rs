@@ -1,4 +1,4 @@
-//! Our subnet manager or OpenSM, from the same settings.
+//! Runs our subnet manager or OpenSM, with the same settings.
 
 use std::fs;
 
@@ -25,8 +25,15 @@ pub struct Manager<'a> {
     process: Running,
 }
 
+impl Site {
+    /// Starts a manager on `node`, with `settings` as the lines of its configuration file.
+    pub fn start_manager(&self, program: Program, node: &str, settings: &str) -> Manager<'_> {
+        Manager::start(self, program, node, settings)
+    }
+}
+
 impl<'a> Manager<'a> {
-    pub(crate) fn start(site: &'a Site, program: Program, node: &str, settings: &str) -> Self {
+    fn start(site: &'a Site, program: Program, node: &str, settings: &str) -> Self {
         let cache = site.path(node);
         fs::create_dir_all(&cache).expect("a temporary folder");
         write_settings(site, node, settings);

@@ -1,4 +1,4 @@
-//! Guests that tests take turns with, since a boot costs more than most tests do.
+//! A pool of booted guests that tests share, since a boot takes longer than most tests do.
 
 use std::ops::Deref;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -8,7 +8,7 @@ use std::thread::panicking;
 use crate::Guest;
 
 /// Each takes half a gigabyte at most. Tests mostly wait, so two cores carry this many.
-const MOST_GUESTS: usize = 4;
+const MAX_GUESTS: usize = 4;
 
 struct Pool {
     idle: Vec<Guest>,
@@ -29,7 +29,7 @@ pub struct Lease(Option<Guest>);
 impl Lease {
     /// Takes an idle guest, boots one, or waits for one.
     pub fn take() -> Self {
-        let waited = RETURNED.wait_while(pool(), |pool| pool.leased == MOST_GUESTS);
+        let waited = RETURNED.wait_while(pool(), |pool| pool.leased == MAX_GUESTS);
         let mut pool = waited.unwrap_or_else(PoisonError::into_inner);
         pool.leased += 1;
         let mut lease = Self(pool.idle.pop());
@@ -50,8 +50,8 @@ impl Deref for Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         // A kernel that has died fails the test here, but its place must still be given back.
-        let last_words = |guest: &Guest| guest.last_words("dmesg -c | tail -n 50");
-        let log = catch_unwind(AssertUnwindSafe(|| self.0.as_ref().map(last_words)));
+        let console_tail = |guest: &Guest| guest.console_tail("dmesg -c | tail -n 50");
+        let log = catch_unwind(AssertUnwindSafe(|| self.0.as_ref().map(console_tail)));
         let mut pool = pool();
         pool.leased -= 1;
         pool.idle.extend(self.0.take().filter(|_| log.is_ok() && !panicking()));

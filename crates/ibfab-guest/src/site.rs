@@ -8,7 +8,7 @@ use std::process::Command;
 use ibfab_testkit::{Running, run};
 use tempfile::TempDir;
 
-use crate::{Guest, Host, Manager, Program, wait_until};
+use crate::{Guest, Host, wait_until};
 
 /// A fabric under `ibfab sim serve`, with a folder for its files.
 #[derive(Debug)]
@@ -88,11 +88,6 @@ impl Site {
         let mut command = command.expect("the site has the node");
         command.current_dir(&self.folder);
         command
-    }
-
-    /// Starts a manager on `node`, with `settings` as the lines of its configuration file.
-    pub fn start_manager(&self, program: Program, node: &str, settings: &str) -> Manager<'_> {
-        Manager::start(self, program, node, settings)
     }
 
     /// Gives `guest` the host with this number, and leaves its interface down.

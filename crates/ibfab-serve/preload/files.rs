@@ -14,7 +14,7 @@ use crate::protocol::{self, FileState, LONGEST_PAYLOAD, Prefix};
 use crate::reader::{MAD_SIZE, Reader};
 use crate::server;
 
-const MOST_FILES: usize = 256;
+const MAX_FILES: usize = 256;
 /// How many of the latest transactions are remembered, to spot one that may be a duplicate.
 const REMEMBERED: usize = 1024;
 /// A file gets an outbox with this write. Most tools end before it.
@@ -25,8 +25,8 @@ const DIRECTED_CLASS: u8 = 0x81;
 const VACANT: RawFd = -1;
 
 /// Every `read` and `write` of the program searches this, even in a signal handler: no lock.
-static DESCRIPTORS: [AtomicI32; MOST_FILES] = [const { AtomicI32::new(VACANT) }; MOST_FILES];
-static FILES: [UmadFile; MOST_FILES] = [const { UmadFile::vacant() }; MOST_FILES];
+static DESCRIPTORS: [AtomicI32; MAX_FILES] = [const { AtomicI32::new(VACANT) }; MAX_FILES];
+static FILES: [UmadFile; MAX_FILES] = [const { UmadFile::vacant() }; MAX_FILES];
 
 pub(crate) struct UmadFile {
     /// Tells the socket from whatever gets its descriptor after a `close`.

@@ -14,8 +14,8 @@ use rustix::fs::StatVfsMountFlags;
 use tempfile::NamedTempFile;
 
 use crate::Error;
+use crate::handshake::{ATTACH, CONTROL, PLUG, SOCKET_LINK, VERSION, is_own_user};
 use crate::protocol::{self, NODE_VARIABLE, SOCKET_VARIABLE, SUCCESS};
-use crate::server::{ATTACH, CONTROL, PLUG, SOCKET_LINK, VERSION, is_own_user};
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/preload.so"));
 

@@ -3,7 +3,7 @@
 //! A [`Server`] plays the Linux kernel of every node of a [`Simulator`](ibfab_sim::Simulator):
 //! sysfs, agents, timeouts, RMPP and issm. [`command`] starts a program with a preload library that
 //! leads its system calls there. The library is built with this crate and carried inside it.
-//! A node can instead have a real kernel, in a virtual machine: see [`adapter`](fn@adapter).
+//! A node can instead have a real kernel, in a virtual machine: see [`adapter`].
 //!
 //! ```
 //! use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,9 +28,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod adapter;
 mod client;
 mod error;
+mod guest_adapter;
+mod handshake;
 mod kernel;
 mod protocol;
 mod server;

@@ -10,14 +10,10 @@ use ibfab_wire::smp::{CapabilityMask, ChangeFlags};
 
 use crate::driver::Driver;
 use crate::packet::Packet;
-use crate::{DropReason, Simulator};
+use crate::{ClientId, DropReason, Simulator};
 
 /// How many messages wait for a client before further ones are dropped.
 pub(crate) const INBOX_LIMIT: usize = 200_000;
-
-/// A program attached to a port. Ids are never used twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ClientId(u32);
 
 /// Why a client's call was refused. Linux would refuse it too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

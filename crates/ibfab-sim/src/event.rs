@@ -1,4 +1,4 @@
-//! What is due to happen, in order.
+//! The simulator's queue of future events.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -24,7 +24,7 @@ pub(crate) enum Event {
 
 /// Events by time, and within one instant in the order in which they were scheduled.
 #[derive(Debug, Default)]
-pub(crate) struct Agenda {
+pub(crate) struct EventQueue {
     /// Time, serial number and slot. Events stay in their slots, which keeps the heap small.
     order: BinaryHeap<Reverse<(Instant, u64, usize)>>,
     slots: Vec<Option<Event>>,
@@ -32,7 +32,7 @@ pub(crate) struct Agenda {
     serial: u64,
 }
 
-impl Agenda {
+impl EventQueue {
     pub(crate) fn schedule(&mut self, time: Instant, event: Event) {
         let slot = self.free_slots.pop().unwrap_or_else(|| {
             self.slots.push(None);

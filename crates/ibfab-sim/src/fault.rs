@@ -1,4 +1,4 @@
-//! Things that go wrong, and devices that differ from the usual.
+//! Fault injection, and devices whose limits differ from the defaults.
 
 use std::time::Duration;
 
@@ -57,7 +57,7 @@ impl Noise {
         happens(self.duplicated, random)
     }
 
-    pub(crate) fn lateness(&self, random: &mut fastrand::Rng) -> Duration {
+    pub(crate) fn extra_delay(&self, random: &mut fastrand::Rng) -> Duration {
         if !happens(self.delayed, random) {
             return Duration::ZERO;
         }
@@ -121,13 +121,13 @@ pub enum FaultError {
 impl Simulator {
     /// Sets what happens by chance to packets from now on.
     pub fn set_noise(&mut self, noise: Noise) {
-        self.is_treacherous |= noise != Noise::default();
+        self.has_injected_faults |= noise != Noise::default();
         self.noise = noise;
     }
 
     /// Has one node lose this share of the MADs that are addressed to it.
     pub fn set_node_loss(&mut self, node: NodeId, share: f64) {
-        self.is_treacherous = true;
+        self.has_injected_faults = true;
         self.devices[node].loss = share;
     }
 
@@ -160,7 +160,7 @@ impl Simulator {
     /// If either has a cable or is a port 0, or both are the same.
     pub fn add_cable(&mut self, port: PortId, peer: PortId) -> Result<(), FaultError> {
         self.plug([port, peer], self.devices[port].best_rate)?;
-        self.is_treacherous = true;
+        self.has_injected_faults = true;
         Ok(())
     }
 
@@ -195,13 +195,13 @@ impl Simulator {
     /// Hangs a node, or wakes it. A hung node neither sends nor answers, nor passes on directed
     /// routes. Its links stay up, and a switch still forwards by LID.
     pub fn set_silent(&mut self, node: NodeId, is_silent: bool) {
-        self.is_treacherous = true;
+        self.has_injected_faults = true;
         self.devices[node].is_silent = is_silent;
     }
 
     /// Has a node answer each SMP this much later than usual.
     pub fn set_agent_delay(&mut self, node: NodeId, delay: Duration) {
-        self.is_treacherous = true;
+        self.has_injected_faults = true;
         self.devices[node].delay = delay;
     }
 
@@ -236,7 +236,7 @@ impl Simulator {
     /// Changes the largest MTU and the most VLs that a port supports: 4096 and 8 at first.
     ///
     /// The settings in force go back to those after power-on, so call it before a manager runs.
-    /// A port with one VL has no arbitration tables, and a node with only such ports no SL-to-VL maps.
+    /// A port with one VL has no VLArb tables, and a node with only such ports no SL2VL tables.
     pub fn set_port_limits(&mut self, port: PortId, mtu: Mtu, vls: DataVls) {
         self.devices[port].set_limits(mtu, vls);
         self.devices.show_sl_mapping(self.devices[port].node);
@@ -256,7 +256,7 @@ impl Simulator {
         Ok(())
     }
 
-    /// Says whether one Set can write many of a switch's SL-to-VL maps, as it can at first.
+    /// Says whether one Set can write many of a switch's SL2VL tables, as it can at first.
     ///
     /// # Errors
     /// If the node is not a switch.
@@ -283,10 +283,11 @@ impl Simulator {
         Ok(())
     }
 
-    /// Changes one entry of a switch's unicast table, and tells nobody.
+    /// Changes one entry of a switch's LFT, and tells nobody.
     ///
     /// # Errors
     /// If the node is not a switch.
+    #[doc(alias = "LFT")]
     pub fn overwrite_route(
         &mut self,
         switch: NodeId,
@@ -297,10 +298,11 @@ impl Simulator {
         self.switch_mut(switch).map(|switch| switch.linear.set_port(lid, port))
     }
 
-    /// Changes one entry of a switch's multicast table, and tells nobody.
+    /// Changes one entry of a switch's MFT, and tells nobody.
     ///
     /// # Errors
     /// If the node is not a switch, or lacks the entry or one of the ports.
+    #[doc(alias = "MFT")]
     pub fn overwrite_multicast_route(
         &mut self,
         switch: NodeId,

@@ -40,7 +40,10 @@ impl Simulator {
     }
 
     /// A node, and its port if one is named.
-    pub(crate) fn find_place(&self, name: &str) -> Result<(NodeId, Option<PortId>), FindError> {
+    pub(crate) fn find_node_or_port(
+        &self,
+        name: &str,
+    ) -> Result<(NodeId, Option<PortId>), FindError> {
         match self.find_node(name) {
             Err(FindError::Unknown(_)) if name.ends_with(']') => {
                 self.blueprint.find_port(name).map(|port| (port.node().id(), Some(port.id())))

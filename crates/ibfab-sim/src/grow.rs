@@ -41,7 +41,7 @@ impl Simulator {
         self.clients.renumber(new_id);
         self.traps.renumber(new_id);
         self.leases.renumber(new_id);
-        self.agenda.renumber(new_id);
+        self.event_queue.renumber(new_id);
         self.violations.iter_mut().for_each(|violation| violation.port = new_id(violation.port));
 
         let links: Vec<_> = added.links().map(|(own, socket)| (own.id(), socket.id())).collect();

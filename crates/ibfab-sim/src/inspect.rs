@@ -10,7 +10,7 @@ use crate::device::{Switch, spare_guid};
 use crate::{Simulator, Stats};
 
 impl Simulator {
-    /// The fabric that the simulator was made from.
+    /// The fabric that the simulator was made from, with every link that it had then.
     pub fn blueprint(&self) -> &Fabric {
         &self.blueprint
     }
@@ -59,6 +59,7 @@ impl Simulator {
     }
 
     /// A port's whole P_Key table.
+    #[doc(alias = "P_KeyTable")]
     pub fn p_keys(&self, port: PortId) -> Vec<PKey> {
         let node = self.devices.node_of(port);
         let capacity = match &node.switch {
@@ -79,13 +80,15 @@ impl Simulator {
         port.guids().chain(empty).take(port.info.guid_cap().into()).collect()
     }
 
-    /// The table for packets that leave by `output` after coming in on `input`. An adapter's
-    /// port has just the one for input 0.
+    /// The SL2VL table for packets that leave by `output` after coming in on `input`. An HCA's port
+    /// has only the table for input 0.
+    #[doc(alias = "SL2VL")]
     pub fn sl_to_vl(&self, input: PortNum, output: PortId) -> SlToVlTable {
         self.devices[output].sl_to_vl(input)
     }
 
-    /// A port's low-priority and high-priority arbitration tables.
+    /// A port's low-priority and high-priority VLArb tables.
+    #[doc(alias = "VLArb")]
     pub fn vl_arbitration(&self, port: PortId) -> [VlArbitrationTable; 2] {
         self.devices[port].tables().map(|tables| tables.arbitration).unwrap_or_default()
     }
@@ -100,14 +103,16 @@ impl Simulator {
         self.switch(node).map(|switch| switch.info)
     }
 
-    /// A switch's unicast table up to LinearFDBTop: a port number for each LID. Empty for others.
+    /// A switch's LFT up to LinearFDBTop: a port number for each LID. It is empty for other nodes.
+    #[doc(alias = "LFT")]
     pub fn unicast_table(&self, node: NodeId) -> Vec<u8> {
         let Some(switch) = self.switch(node) else { return Vec::new() };
         let entries = (0..).flat_map(|block| switch.linear.block(block));
         entries.take(switch.info.linear_fdb_top().index() + 1).collect()
     }
 
-    /// The ports to which a switch forwards a multicast LID. Empty for other nodes.
+    /// The ports in a switch's MFT entry for an MLID. There are none for other nodes.
+    #[doc(alias = "MFT")]
     pub fn multicast_ports(&self, node: NodeId, lid: Lid) -> Vec<PortNum> {
         self.switch(node).map(|switch| switch.multicast_exits(lid)).unwrap_or_default()
     }

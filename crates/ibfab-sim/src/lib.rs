@@ -1,6 +1,6 @@
-//! Simulated InfiniBand switches and adapters, as strict as hardware.
+//! Simulated InfiniBand switches and HCAs, as strict as hardware.
 //!
-//! A [`Simulator`] gives life to a [`Fabric`](ibfab_topo::Fabric). It runs in process, on virtual
+//! A [`Simulator`] powers on the nodes of a [`Fabric`](ibfab_topo::Fabric). It runs in process, on virtual
 //! time, does no I/O, and repeats exactly from a seed. Its nodes answer MADs, refuse what a device
 //! would refuse, and note each [`Violation`] of the rules. Cables can be pulled, nodes rebooted
 //! and packets lost.
@@ -38,6 +38,7 @@
 mod address;
 mod agent;
 mod client;
+mod client_id;
 mod control;
 mod device;
 mod driver;
@@ -57,7 +58,8 @@ mod traffic;
 mod transport;
 mod violation;
 
-pub use client::{ClientError, ClientId};
+pub use client::ClientError;
+pub use client_id::ClientId;
 pub use control::{Control, ControlError};
 pub use driver::{Completion, Datagram, PortEvent, QueuePair};
 pub use fault::{FaultError, IBSIM_IGNORES, Noise};

@@ -17,7 +17,7 @@ impl Simulator {
         }
         self.drop_link(port);
         let trained = Event::Trained { port, epoch: self.devices[port].epoch };
-        self.agenda.schedule(self.now + self.options.training_time, trained);
+        self.event_queue.schedule(self.now + self.options.training_time, trained);
     }
 
     pub(crate) fn drop_link(&mut self, port: PortId) {

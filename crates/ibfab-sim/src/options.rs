@@ -51,7 +51,7 @@ impl Options {
         Self { hop_time, ..self }
     }
 
-    /// How long a node's agent works on one MAD: 10 µs by default.
+    /// How long a node's SMA works on one MAD: 10 µs by default.
     pub fn with_service_time(self, service_time: Duration) -> Self {
         Self { service_time, ..self }
     }
@@ -63,7 +63,7 @@ impl Options {
         Self { training_time, ..self }
     }
 
-    /// How many SMPs may wait while a node's agent works on another: one by default.
+    /// How many SMPs may wait while a node's SMA works on another: one by default.
     ///
     /// VL15 has no flow control, so the node drops the rest.
     pub fn with_waiting_smps(self, waiting_smps: u32) -> Self {

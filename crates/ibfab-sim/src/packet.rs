@@ -86,7 +86,7 @@ pub(crate) struct Buffers {
 }
 
 impl Buffers {
-    const MOST_KEPT: usize = 1024;
+    const MAX_KEPT: usize = 1024;
     const LARGEST_KEPT: usize = 4096;
 
     pub(crate) fn copy_of(&mut self, bytes: &[u8]) -> Vec<u8> {
@@ -97,7 +97,7 @@ impl Buffers {
     }
 
     pub(crate) fn recycle(&mut self, buffer: Vec<u8>) {
-        if self.mads.len() < Self::MOST_KEPT && buffer.capacity() <= Self::LARGEST_KEPT {
+        if self.mads.len() < Self::MAX_KEPT && buffer.capacity() <= Self::LARGEST_KEPT {
             self.mads.push(buffer);
         }
     }

@@ -6,18 +6,20 @@ use ibfab_topo::Fabric;
 use crate::agent::{Leases, Traps};
 use crate::client::Clients;
 use crate::device::Devices;
-use crate::event::{Agenda, Event};
+use crate::event::{Event, EventQueue};
 use crate::packet::Buffers;
 use crate::traffic::Traffic;
 use crate::{Noise, Options, Stats, Violation};
 
-/// A fabric of simulated devices on a virtual clock.
+/// A fabric of simulated switches, HCAs and routers on a virtual clock. Each node has an SMA and a
+/// PMA.
 ///
 /// Nodes and ports are named by their ids in the [`Fabric`] that it was made from. A method that
 /// is given an id from outside that fabric's range panics.
 ///
 /// To drive it, [`attach`](Self::attach) a client to a port, [`send`](Self::send), move the clock
 /// with [`advance_to`](Self::advance_to), and [`receive`](Self::receive).
+#[doc(alias("SMA", "PMA", "ibsim"))]
 #[derive(Debug)]
 pub struct Simulator {
     pub(crate) blueprint: Fabric,
@@ -28,7 +30,7 @@ pub struct Simulator {
     pub(crate) leases: Leases,
 
     pub(crate) now: Instant,
-    pub(crate) agenda: Agenda,
+    pub(crate) event_queue: EventQueue,
     pub(crate) buffers: Buffers,
 
     pub(crate) random: fastrand::Rng,
@@ -36,7 +38,7 @@ pub struct Simulator {
     pub(crate) traffic: Traffic,
     /// Whether a fault has made it possible that a careful manager repeats itself, or uses a route
     /// that has since changed.
-    pub(crate) is_treacherous: bool,
+    pub(crate) has_injected_faults: bool,
 
     pub(crate) stats: Stats,
     pub(crate) violations: Vec<Violation>,
@@ -54,12 +56,12 @@ impl Simulator {
             traps: Traps::default(),
             leases: Leases::default(),
             now: Instant::ZERO,
-            agenda: Agenda::default(),
+            event_queue: EventQueue::default(),
             buffers: Buffers::default(),
             random,
             noise: Noise::default(),
             traffic: Traffic::default(),
-            is_treacherous: false,
+            has_injected_faults: false,
             stats: Stats::default(),
             violations: Vec::new(),
         }
@@ -72,13 +74,13 @@ impl Simulator {
 
     /// When something next happens by itself, if anything will.
     pub fn next_event_time(&self) -> Option<Instant> {
-        self.agenda.next_time()
+        self.event_queue.next_time()
     }
 
     /// Lets everything happen that is due by `time`. The clock never runs backwards.
     pub fn advance_to(&mut self, time: Instant) {
         let time = time.max(self.now);
-        while let Some((due, event)) = self.agenda.pop_due(time) {
+        while let Some((due, event)) = self.event_queue.pop_due(time) {
             self.follow_traffic(due);
             self.now = due;
             match event {

@@ -11,7 +11,7 @@ use ibfab_wire::Attribute;
 pub enum DropReason {
     /// It was among the share of packets that [`Noise`](crate::Noise) loses.
     Lost,
-    /// The agent was busy and its VL15 buffer full.
+    /// The SMA was busy and its VL15 buffer full.
     BufferFull,
     /// A link on the way is down, or has no cable.
     LinkDown,
@@ -77,7 +77,7 @@ impl fmt::Display for DropReason {
 
 /// Counts since the start, or since [`take_stats`](crate::Simulator::take_stats).
 ///
-/// Gets and Sets are the SMPs that reached a node's own agent.
+/// Gets and Sets are the SMPs that reached a node's SMA.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Stats {
     pub(crate) gets: BTreeMap<u16, u64>,

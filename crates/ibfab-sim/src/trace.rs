@@ -16,7 +16,7 @@ pub struct Hop {
     pub from: PortId,
     /// The port at the cable's far end.
     pub to: PortId,
-    /// The lane that it takes.
+    /// The VL that the packet takes.
     pub vl: Vl,
     /// Its source LID, which a router changes.
     pub slid: Lid,
@@ -59,7 +59,7 @@ impl Trace {
 impl Simulator {
     /// Follows a data packet from `source` to a unicast or multicast LID, and changes nothing.
     ///
-    /// The packet obeys the forwarding tables, port states, SL-to-VL tables and P_Keys as they are
+    /// The packet obeys the forwarding tables, port states, SL2VL tables and P_Keys as they are
     /// now. If it has a global header and its LID is a router's, it goes on into the next subnet.
     pub fn trace(&self, source: PortId, to: &Address) -> Trace {
         let source = self.devices.end_port(source);
@@ -100,7 +100,7 @@ impl Simulator {
         trace: &mut Trace,
     ) -> PortId {
         let to = self.devices[from].peer.expect("the packet crossed this port's cable");
-        let vl = self.devices.lane(entry, from, envelope.sl);
+        let vl = self.devices.vl_through(entry, from, envelope.sl);
         let hop_limit = envelope.global.map(|global| global.route.hop_limit);
         trace.hops.push(Hop { from, to, vl, slid: envelope.slid, dlid: envelope.dlid, hop_limit });
         to

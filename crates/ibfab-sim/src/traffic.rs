@@ -1,4 +1,5 @@
-//! Data traffic that is never sent, but raises counters: over noisy cables, and to slow hosts.
+//! Background data traffic, which exists only as the rates at which counters rise. It shows the
+//! effects of noisy cables and slow hosts.
 //!
 //! Each counter has a rate, which is worked out anew when tables, links or faults change.
 
@@ -32,7 +33,7 @@ const SETTLING_TIME: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Default)]
 pub(crate) struct Traffic {
-    /// Until anything is staged, no rate is worked out.
+    /// Until anything is injected, no rate is worked out.
     is_staged: bool,
     load: f64,
     changed: Option<Instant>,
@@ -67,10 +68,10 @@ impl Simulator {
     /// The packets follow the tables, and exist only in the counters of the ports that they pass.
     pub fn set_load(&mut self, share: f64) {
         self.traffic.load = share.clamp(0.0, 1.0);
-        self.stage();
+        self.inject();
     }
 
-    /// Gives the cable at `port` this bit error rate, in both directions. Zero mends it.
+    /// Gives the cable at `port` this bit error rate, in both directions. Zero repairs the cable.
     ///
     /// With `has_fec`, that is the rate before RS(544,514) correction.
     ///
@@ -84,33 +85,33 @@ impl Simulator {
     ) -> Result<(), FaultError> {
         let peer = self.devices[port].peer.ok_or_else(|| self.no_cable(port))?;
         for end in [port, peer] {
-            let staged = self.devices[end].counters.staged_mut();
-            (staged.bit_error_rate, staged.has_fec) = (rate.clamp(0.0, 1.0), has_fec);
+            let injected = self.devices[end].counters.injected_mut();
+            (injected.bit_error_rate, injected.has_fec) = (rate.clamp(0.0, 1.0), has_fec);
         }
-        self.stage();
+        self.inject();
         Ok(())
     }
 
-    /// Has a host's port take packets in at only this share of its line rate. One mends it.
+    /// Has a host's port take packets in at only this share of its line rate. A share of 1 restores it.
     pub fn set_intake(&mut self, port: PortId, share: f64) {
-        self.devices[port].counters.staged_mut().intake = Some(share.clamp(0.0, 1.0));
-        self.stage();
+        self.devices[port].counters.injected_mut().intake = Some(share.clamp(0.0, 1.0));
+        self.inject();
     }
 
     /// Has one counter rise by so much a second, on top of what traffic does, while the link is up.
     pub fn set_counter_rate(&mut self, port: PortId, counter: Counter, per_second: f64) {
-        self.devices[port].counters.staged_mut().rises.insert(counter, per_second.max(0.0));
-        self.stage();
+        self.devices[port].counters.injected_mut().rises.insert(counter, per_second.max(0.0));
+        self.inject();
     }
 
     /// Gives a node only the narrow counters of PortCounters, or all of them again.
     pub fn set_narrow_counters(&mut self, node: NodeId, is_narrow: bool) {
         for port in self.devices[node].ports() {
-            self.devices[port].counters.staged_mut().is_narrow = is_narrow;
+            self.devices[port].counters.injected_mut().is_narrow = is_narrow;
         }
     }
 
-    fn stage(&mut self) {
+    fn inject(&mut self) {
         self.traffic.is_staged = true;
         self.traffic.note_change(self.now);
     }
@@ -144,7 +145,7 @@ impl Devices {
 
     /// The same, for packets of so many bits.
     pub(crate) fn damage_of(&self, port: PortId, bits: f64) -> f64 {
-        match self[port].counters.staged() {
+        match self[port].counters.injected() {
             Some(it) if it.has_fec => {
                 let blocks = bits / (SYMBOL_BITS * f64::from(BLOCK_SYMBOLS));
                 at_least_once(block_failure(it.bit_error_rate), blocks)
@@ -173,7 +174,7 @@ impl Devices {
     fn send_to(&self, host: PortId, senders: &[(PortId, f64)], outputs: &mut [Output]) {
         let senders = senders.iter().filter(|&&(sender, _)| sender != host);
         let offered: f64 = senders.clone().map(|&(_, packets)| packets).sum();
-        let intake = self[host].counters.staged().and_then(|it| it.intake).filter(|&it| it < 1.0);
+        let intake = self[host].counters.injected().and_then(|it| it.intake).filter(|&it| it < 1.0);
         let room = intake.zip(self.line_rate(host)).map(|(share, rate)| share * rate / PACKET_BITS);
         let accepted = room.map_or(1.0, |room| (room / offered).min(1.0));
 
@@ -221,7 +222,7 @@ impl Devices {
         let (sent, received) = (outputs[port.index()], outputs[peer.index()].flow);
         let carried = |flow: Flow| flow.all.min(line_rate / PACKET_BITS);
         let lanes = self[port].rate.map_or(1, |rate| rate.width.lanes());
-        let is_stuck = self[peer].counters.staged().is_some_and(|it| it.intake.is_some());
+        let is_stuck = self[peer].counters.injected().is_some_and(|it| it.intake.is_some());
         let by_traffic = [
             (Counter::XmitPackets, carried(sent.flow)),
             (Counter::UnicastXmitPackets, carried(sent.flow)),
@@ -241,13 +242,13 @@ impl Devices {
             ),
         ];
         by_traffic.into_iter().for_each(|(counter, rate)| rates.add(counter, rate));
-        let Some(staged) = self[port].counters.staged() else { return rates };
-        staged.rises.iter().for_each(|(&counter, &rate)| rates.add(counter, rate));
-        let mut symbol_errors = staged.bit_error_rate * line_rate;
-        if staged.has_fec {
+        let Some(injected) = self[port].counters.injected() else { return rates };
+        injected.rises.iter().for_each(|(&counter, &rate)| rates.add(counter, rate));
+        let mut symbol_errors = injected.bit_error_rate * line_rate;
+        if injected.has_fec {
             let blocks = line_rate / (SYMBOL_BITS * f64::from(BLOCK_SYMBOLS));
             rates.add_fec(FecCounter::Corrected, symbol_errors);
-            symbol_errors = blocks * block_failure(staged.bit_error_rate);
+            symbol_errors = blocks * block_failure(injected.bit_error_rate);
             rates.add_fec(FecCounter::Uncorrectable, symbol_errors);
         }
         rates.add(Counter::SymbolErrors, symbol_errors);

@@ -1,4 +1,4 @@
-//! The rules that a manager can break.
+//! The rules of subnet management that the simulated devices hold an SM to.
 
 use std::fmt;
 
@@ -9,8 +9,8 @@ use ibfab_wire::{Lid, Mtu};
 
 use crate::Simulator;
 
-/// A manager that breaks a rule usually breaks it everywhere, and for ever.
-const MOST_KEPT: usize = 10_000;
+/// The list is bounded, since an SM that breaks a rule usually does so at every port in every sweep.
+const MAX_KEPT: usize = 10_000;
 
 /// A rule that a manager broke. The device refuses the Set, unless the rule says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, thiserror::Error)]
@@ -86,7 +86,7 @@ impl Simulator {
     }
 
     pub(crate) fn note_violation(&mut self, port: PortId, rule: Rule) {
-        if self.violations.len() < MOST_KEPT && !self.is_excused(port, rule) {
+        if self.violations.len() < MAX_KEPT && !self.is_excused(port, rule) {
             let port_name = self.blueprint.port(port).to_string();
             self.violations.push(Violation { time: self.now, port, port_name, rule });
         }
@@ -97,9 +97,9 @@ impl Simulator {
     fn is_excused(&self, port: PortId, rule: Rule) -> bool {
         match rule {
             Rule::StateOrder { .. } | Rule::PeerNotArmed { .. } => {
-                self.is_treacherous || self.devices[port].epoch > 0
+                self.has_injected_faults || self.devices[port].epoch > 0
             }
-            Rule::BadDirectedRoute => self.is_treacherous,
+            Rule::BadDirectedRoute => self.has_injected_faults,
             _ => false,
         }
     }

@@ -13,7 +13,7 @@ use crate::{TestPort, Testbed};
 
 impl Testbed {
     pub(crate) fn follow_tokio(&self) {
-        let mut subnet = self.lock_as_it_is();
+        let mut subnet = self.lock_without_catching_up();
         // Outside its runtime, tokio tells the real time even if the runtime's is paused.
         let Some(seen) = subnet.tokio_time.as_mut().filter(|_| Handle::try_current().is_ok())
         else {
@@ -33,7 +33,7 @@ impl AsyncTransport for TestPort {
     fn poll_readable(&mut self, context: &mut Context<'_>) -> Poll<Result<(), TransportError>> {
         let mut subnet = self.testbed.lock();
         subnet.tokio_time.get_or_insert_with(Instant::now);
-        if subnet.port(self.client).has_news() {
+        if subnet.port(self.client).is_readable() {
             return Poll::Ready(Ok(()));
         }
         subnet.port(self.client).waker = Some(context.waker().clone());

@@ -1,4 +1,4 @@
-//! A subnet manager as a program on the simulator, whose slow work takes no time.
+//! An SM attached to the simulator. Its routing and saving take no virtual time.
 
 use ibfab_mad::{Instant, Protocol, Received, Transmit};
 use ibfab_sim::{ClientError, ClientId, Simulator};
@@ -38,14 +38,14 @@ impl Manager {
 
     /// Does all that can be done at this instant.
     pub(crate) fn serve(&mut self, simulator: &mut Simulator, tap: &mut Option<Tap>) {
-        let (now, mut has_mail) = (simulator.now(), false);
+        let (now, mut has_received) = (simulator.now(), false);
         while let Some(from) = simulator.receive(self.client, &mut self.buffer) {
             self.core.handle_mad(now, Received::From(from), &self.buffer);
-            has_mail = true;
+            has_received = true;
         }
         if self.due.is_some_and(|due| due <= now) {
             self.core.handle_timeout(now);
-        } else if !has_mail {
+        } else if !has_received {
             return;
         }
         loop {

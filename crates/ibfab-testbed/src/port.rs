@@ -81,8 +81,8 @@ impl Transport for TestPort {
         deadline: Instant,
         mad: &mut Vec<u8>,
     ) -> Result<Option<Received>, TransportError> {
-        self.testbed.run(deadline.max(self.now()), |subnet| subnet.port(self.client).has_news());
-        let mut subnet = self.testbed.lock_as_it_is();
+        self.testbed.run(deadline.max(self.now()), |subnet| subnet.port(self.client).is_readable());
+        let mut subnet = self.testbed.lock_without_catching_up();
         let port = subnet.port(self.client);
         port.failure.clone().map_or(Ok(()), Err)?;
         Ok(port.inbox.pop_front().map(|(from, message)| {
@@ -102,7 +102,7 @@ impl Transport for TestPort {
 
 impl Drop for TestPort {
     fn drop(&mut self) {
-        let mut subnet = self.testbed.lock_as_it_is();
+        let mut subnet = self.testbed.lock_without_catching_up();
         subnet.simulator.detach(self.client);
         subnet.ports.remove(&self.client);
         subnet.wake_ports(None);

@@ -8,10 +8,7 @@ use ibfab_sim::{ClientId, Simulator};
 use ibfab_wire::Guid;
 use ibfab_wire::smp::SmState;
 
-use crate::Testbed;
 use crate::manager::{Manager, Tap};
-
-pub(crate) type Action = Box<dyn FnOnce(&Testbed) + Send>;
 
 /// The testbed's end of a [`TestPort`](crate::TestPort).
 pub(crate) struct OpenPort {
@@ -23,12 +20,13 @@ pub(crate) struct OpenPort {
 }
 
 impl OpenPort {
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn is_readable(&self) -> bool {
         !self.inbox.is_empty() || self.failure.is_some()
     }
 }
 
-pub(crate) struct Subnet {
+/// `Action` is whatever a test has scheduled. The subnet only hands it back when it is due.
+pub(crate) struct Subnet<Action> {
     pub(crate) simulator: Simulator,
     pub(crate) managers: Vec<Manager>,
     pub(crate) ports: BTreeMap<ClientId, OpenPort>,
@@ -40,7 +38,7 @@ pub(crate) struct Subnet {
     pub(crate) tokio_time: Option<tokio::time::Instant>,
 }
 
-impl Subnet {
+impl<Action> Subnet<Action> {
     pub(crate) fn new(simulator: Simulator) -> Self {
         Self {
             simulator,
@@ -93,7 +91,8 @@ impl Subnet {
         }
     }
 
-    /// Something is now due that the tasks which wait on other ports have set no timer for.
+    /// Wakes the tasks that wait on ports, so that they set their timers again: something new has
+    /// been scheduled.
     pub(crate) fn wake_ports(&mut self, except: Option<ClientId>) {
         let others = self.ports.iter_mut().filter(|(client, _)| Some(**client) != except);
         others.filter_map(|(_, port)| port.waker.take()).for_each(Waker::wake);

@@ -1,4 +1,4 @@
-//! What a test does to its subnet.
+//! The [`Testbed`], through which a test starts managers, causes faults and lets time pass.
 
 use std::fmt;
 use std::ops::{Deref, DerefMut};
@@ -14,10 +14,13 @@ use ibfab_wire::smp::{Priority, SmState, Trap};
 
 use crate::TestPort;
 use crate::manager::Manager;
-use crate::subnet::Subnet;
+
+/// What [`Testbed::after`] schedules.
+type Action = Box<dyn FnOnce(&Testbed) + Send>;
+type Subnet = crate::subnet::Subnet<Action>;
 
 /// How much virtual time a manager gets to settle into its role.
-const PATIENCE: Duration = Duration::from_secs(600);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// Why the testbed cannot do what was asked.
 #[derive(Debug, thiserror::Error)]
@@ -246,7 +249,7 @@ impl Testbed {
             state => state != SmState::Discovering,
         };
         let all_settled = |subnet: &mut Subnet| subnet.managers.iter().all(is_settled);
-        self.run(self.now() + PATIENCE, all_settled);
+        self.run(self.now() + SETTLE_TIMEOUT, all_settled);
         let mut subnet = self.lock();
         subnet.wake_ports(None);
         all_settled(&mut subnet).then_some(()).ok_or(TestbedError::Unsettled)
@@ -255,19 +258,21 @@ impl Testbed {
     /// Lets time pass until `deadline`, or until `is_done`.
     pub(crate) fn run(&self, deadline: Instant, mut is_done: impl FnMut(&mut Subnet) -> bool) {
         loop {
-            let Some(action) = self.lock_as_it_is().run(deadline, &mut is_done) else { return };
+            let Some(action) = self.lock_without_catching_up().run(deadline, &mut is_done) else {
+                return;
+            };
             action(self);
         }
     }
 
-    /// The subnet, with everything done that is due.
+    /// Locks the subnet, after its clock has caught up with tokio's.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Subnet> {
         #[cfg(feature = "tokio")]
         self.follow_tokio();
-        self.lock_as_it_is()
+        self.lock_without_catching_up()
     }
 
-    pub(crate) fn lock_as_it_is(&self) -> MutexGuard<'_, Subnet> {
+    pub(crate) fn lock_without_catching_up(&self) -> MutexGuard<'_, Subnet> {
         // A test that fails while it holds the lock should not fail again as its ports drop.
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -23,19 +23,22 @@
 mod abi;
 mod error;
 mod file;
+mod folder;
 mod outgoing;
 mod pacing;
+mod port;
 #[cfg(feature = "tokio")]
 mod reactor;
-mod select;
+mod selector;
 #[expect(unsafe_code, reason = "the crate's only calls into libc")]
 mod sys;
 mod sysfs;
 mod transport;
 
 pub use error::Error;
+pub use port::{GidEntry, GidType, LinkLayer, LocalCounter, LocalPort};
 #[cfg(feature = "tokio")]
 pub use reactor::AsyncUmad;
-pub use select::PortSelector;
-pub use sysfs::{Device, GidEntry, GidType, LinkLayer, LocalCounter, LocalPort, Sysfs};
+pub use selector::PortSelector;
+pub use sysfs::{Device, Sysfs};
 pub use transport::Umad;

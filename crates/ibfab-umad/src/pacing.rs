@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ibfab_mad::Instant;
 
-const MOST_AWAITED_WHILE_AWAKE: u32 = 16;
+const MAX_AWAITED_WHILE_AWAKE: u32 = 16;
 const STAY_AWAKE: Duration = Duration::from_micros(200);
 
 /// A yield this slow gave a whole time slice away. A sleeper would have been woken sooner.
@@ -43,7 +43,7 @@ impl Pacing {
     }
 
     pub(crate) fn should_yield(&self, now: Instant) -> bool {
-        (1..=MOST_AWAITED_WHILE_AWAKE).contains(&self.awaited)
+        (1..=MAX_AWAITED_WHILE_AWAKE).contains(&self.awaited)
             && now - self.last_sent < STAY_AWAKE
             && now >= self.resting_until
     }

@@ -112,7 +112,10 @@ impl Sysfs {
             pci_address: pci_address(&folder),
             // Linux writes -1 on a machine without NUMA.
             numa_node: folder.number("device/numa_node"),
-            ports: numbers.into_iter().map(|port| LocalPort::read(&self.root, &name, port)).collect(),
+            ports: numbers
+                .into_iter()
+                .map(|port| LocalPort::read(&self.root, &name, port))
+                .collect(),
             name,
         })
     }

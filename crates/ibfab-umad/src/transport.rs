@@ -13,7 +13,7 @@ use ibfab_wire::mad::Class;
 use crate::file::UmadFile;
 use crate::outgoing::{self, Outgoing};
 use crate::pacing::Pacing;
-use crate::select::QueuePairs;
+use crate::selector::QueuePairs;
 use crate::sys::{self, Descriptor, EventFd};
 use crate::{Error, LinkLayer, LocalPort, PortSelector, Sysfs};
 
@@ -23,7 +23,7 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 /// How many MADs in a row come from one file while the other has some too.
 const TURN_LENGTH: usize = 32;
 
-/// A local port, open for management datagrams.
+/// A local HCA port, open for MADs on QP0 and QP1 through `/dev/infiniband/umad*`.
 ///
 /// It starts no thread. The kernel segments and reassembles RMPP messages, and never repeats a
 /// request. A [`TransportError`] from it holds an [`Error`].
@@ -33,6 +33,7 @@ const TURN_LENGTH: usize = 32;
 /// On tokio, use `AsyncUmad`, from the `tokio` feature. In any other loop, wait until one of the
 /// [`descriptors`](Self::descriptors) is readable, then call [`try_receive`](Self::try_receive)
 /// until it returns `None`. Sending never waits for the fabric.
+#[doc(alias("HCA", "libibumad", "QP0", "QP1"))]
 #[derive(Debug)]
 pub struct Umad {
     port: LocalPort,
@@ -69,9 +70,9 @@ impl Umad {
     /// # Errors
     /// If its device file is missing or out of this user's reach.
     pub fn open_port(port: &LocalPort) -> Result<Self, Error> {
-        let all = port.sysfs.ports()?;
+        let all = Sysfs::of(port).ports()?;
         let QueuePairs { qp0, qp1 } = QueuePairs::of(port, &all);
-        let open = |port: &LocalPort| UmadFile::open(port.sysfs.device_file("umad", port)?);
+        let open = |port: &LocalPort| UmadFile::open(Sysfs::of(port).device_file("umad", port)?);
         let general = open(qp1)?;
         // ibsim has one queue, however often it is opened.
         let management = qp0.filter(|_| !general.is_ibsim()).map(open).transpose()?;
@@ -161,7 +162,7 @@ impl Umad {
                 file.expect_stragglers();
             }
         }
-        let path = match self.port.sysfs.device_file("issm", &self.manager_port) {
+        let path = match Sysfs::of(&self.port).device_file("issm", &self.manager_port) {
             // Newer kernels give only a port with QP0 this file.
             Err(Error::NoDeviceFile { port, .. }) if !port.has_qp0() => Err(Error::NoQp0 { port }),
             path => path,

@@ -17,7 +17,7 @@ use super::events::Subscriber;
 use super::job::Job;
 use super::{Options, Shared, Waiter};
 use crate::ClientError;
-use crate::session::{News, Reports, Session, is_same};
+use crate::session::{Reports, Session, SubscriptionUpdate, selects_same_events};
 
 /// The task lets others run once it has taken this many MADs in a row, or has emptied the port this
 /// often without having to wait.
@@ -28,7 +28,7 @@ type Reply<T, E> = oneshot::Sender<Result<T, E>>;
 
 pub(super) enum Command {
     AskNode(Waiter<Result<Bytes, RequestError>>, Address, Vec<u8>),
-    AskAdministration(Waiter<Result<Bytes, ClientError>>, SaMad),
+    AskSa(Waiter<Result<Bytes, ClientError>>, SaMad),
     ReadPort(Reply<PortStatus, ClientError>),
     Subscribe(Subscriber),
     /// Ends the subscriptions whose streams are gone.
@@ -42,7 +42,7 @@ pub(super) struct Driver<T> {
     pump: Pump,
     /// Whether the port has had no MAD, and the timer has not ended, since both were last asked.
     is_drained: bool,
-    cores: Cores,
+    protocols: Protocols,
     /// `None` once every handle has been dropped.
     commands: Option<mpsc::UnboundedReceiver<Command>>,
     port_readers: Vec<Reply<PortStatus, ClientError>>,
@@ -72,7 +72,7 @@ impl<T: AsyncTransport> Driver<T> {
             port,
             pump: Pump::default(),
             is_drained: false,
-            cores: Cores { nodes, session, agent: Agent::default(), jobs: Vec::new() },
+            protocols: Protocols { nodes, session, agent: Agent::default(), jobs: Vec::new() },
             commands: Some(commands),
             port_readers: Vec::new(),
             subscribers: Vec::new(),
@@ -93,11 +93,11 @@ impl<T: AsyncTransport> Driver<T> {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<Result<(), TransportError>> {
         self.take_commands(context);
         for _ in 0..ROUNDS_PER_TURN {
-            self.cores.jobs.retain(|job| !job.is_cancelled());
-            self.cores.session.refresh(&self.port);
+            self.protocols.jobs.retain(|job| !job.is_cancelled());
+            self.protocols.session.refresh(&self.port);
             self.move_mads()?;
             self.deliver();
-            if self.commands.is_none() && self.cores.session.subscriptions.is_idle() {
+            if self.commands.is_none() && self.protocols.session.subscriptions.is_idle() {
                 return Poll::Ready(Ok(()));
             }
             if !self.is_drained {
@@ -119,7 +119,7 @@ impl<T: AsyncTransport> Driver<T> {
             if self.is_drained {
                 break;
             }
-            self.is_drained = !self.pump.try_receive(&mut self.port, &mut self.cores)?;
+            self.is_drained = !self.pump.try_receive(&mut self.port, &mut self.protocols)?;
             self.flush();
         }
         Ok(())
@@ -128,7 +128,7 @@ impl<T: AsyncTransport> Driver<T> {
     /// A MAD that the port refuses counts as lost, so that it fails no other task. If the port
     /// itself has failed, the next read says so.
     fn flush(&mut self) {
-        while self.pump.flush(&mut self.port, &mut self.cores).is_err() {
+        while self.pump.flush(&mut self.port, &mut self.protocols).is_err() {
             self.is_drained = false;
         }
     }
@@ -138,17 +138,17 @@ impl<T: AsyncTransport> Driver<T> {
             self.commands.as_mut().map(|it| it.poll_recv(context))
         {
             match command {
-                Some(command) => self.obey(command),
+                Some(command) => self.handle_command(command),
                 None => self.commands = None,
             }
         }
     }
 
-    fn obey(&mut self, command: Command) {
-        let Cores { nodes, session, agent, jobs } = &mut self.cores;
+    fn handle_command(&mut self, command: Command) {
+        let Protocols { nodes, session, agent, jobs } = &mut self.protocols;
         match command {
             Command::AskNode(waiter, to, mad) => nodes.push(waiter, to, mad),
-            Command::AskAdministration(waiter, request) => session.push(waiter, request),
+            Command::AskSa(waiter, request) => session.push(waiter, request),
             Command::ReadPort(reply) => {
                 session.read_port();
                 self.port_readers.push(reply);
@@ -157,7 +157,7 @@ impl<T: AsyncTransport> Driver<T> {
                 if !self.is_listening
                     && let Err(error) = self.port.listen(Reports::listener())
                 {
-                    return subscriber.tell(&News::Made(Err(error.into())));
+                    return subscriber.tell(&SubscriptionUpdate::Made(Err(error.into())));
                 }
                 self.is_listening = true;
                 session.subscriptions.add(subscriber.info);
@@ -166,7 +166,8 @@ impl<T: AsyncTransport> Driver<T> {
             Command::DropSubscribers => {
                 let gone: Vec<_> = self.subscribers.extract_if(.., |it| it.is_gone()).collect();
                 for Subscriber { info, .. } in gone {
-                    if !self.subscribers.iter().any(|other| is_same(&other.info, &info)) {
+                    if !self.subscribers.iter().any(|other| selects_same_events(&other.info, &info))
+                    {
                         session.subscriptions.end(&info);
                     }
                 }
@@ -184,7 +185,7 @@ impl<T: AsyncTransport> Driver<T> {
 
     /// Hands out what has ended.
     fn deliver(&mut self) {
-        let Cores { nodes, session, jobs, .. } = &mut self.cores;
+        let Protocols { nodes, session, jobs, .. } = &mut self.protocols;
         jobs.extract_if(.., |job| job.is_done()).for_each(Job::finish);
         while let Some((waiter, outcome)) = nodes.poll_outcome() {
             waiter.tell(outcome);
@@ -192,7 +193,7 @@ impl<T: AsyncTransport> Driver<T> {
         while let Some((waiter, outcome)) = session.poll_outcome() {
             waiter.tell(outcome);
         }
-        *self.shared.place() = session.place();
+        *self.shared.active_status() = session.active_status();
         if self.port.now() - self.status_read_at >= Duration::from_secs(1) {
             self.status_read_at = self.port.now();
             self.shared.note_status(self.port.status());
@@ -202,9 +203,10 @@ impl<T: AsyncTransport> Driver<T> {
         {
             self.port_readers.drain(..).for_each(|reply| _ = reply.send(reading.clone()));
         }
-        while let Some((info, news)) = session.subscriptions.poll_news() {
-            let concerned = self.subscribers.iter_mut().filter(|it| is_same(&it.info, &info));
-            concerned.for_each(|subscriber| subscriber.tell(&news));
+        while let Some((info, update)) = session.subscriptions.poll_update() {
+            let concerned =
+                self.subscribers.iter_mut().filter(|it| selects_same_events(&it.info, &info));
+            concerned.for_each(|subscriber| subscriber.tell(&update));
         }
         while let Some(report) = session.poll_report() {
             self.subscribers.iter().for_each(|subscriber| subscriber.offer(report));
@@ -213,7 +215,7 @@ impl<T: AsyncTransport> Driver<T> {
 
     /// The timer is moved only to make it earlier. One that ends too soon costs a single turn.
     fn poll_timer(&mut self, context: &mut Context<'_>) -> Poll<()> {
-        let Some(due) = self.cores.poll_timeout() else { return Poll::Pending };
+        let Some(due) = self.protocols.poll_timeout() else { return Poll::Pending };
         if self.timer_due.is_none_or(|set| due < set) {
             let wait = (due - self.port.now()).min(Duration::from_secs(3600));
             self.timer.as_mut().reset(time::Instant::now() + wait);
@@ -226,36 +228,36 @@ impl<T: AsyncTransport> Driver<T> {
 }
 
 /// Every state machine on the port, as one.
-struct Cores {
+struct Protocols {
     nodes: Exchange<Waiter<Result<Bytes, RequestError>>>,
     session: Session<Waiter<Result<Bytes, ClientError>>>,
     agent: Agent,
     jobs: Vec<Box<dyn Job>>,
 }
 
-impl Cores {
-    /// The two that may keep a buffer come last.
+impl Protocols {
+    /// `nodes` and `session` come last, since `handle_buffer` lets them take the buffer.
     fn each(&mut self) -> impl Iterator<Item = &mut dyn Protocol> {
         let own: [&mut dyn Protocol; 3] = [&mut self.agent, &mut self.nodes, &mut self.session];
         self.jobs.iter_mut().map(|job| job.protocol_mut()).chain(own)
     }
 }
 
-impl Protocol for Cores {
+impl Protocol for Protocols {
     fn handle_mad(&mut self, now: Instant, received: Received, mad: &[u8]) {
-        self.each().for_each(|core| core.handle_mad(now, received, mad));
+        self.each().for_each(|protocol| protocol.handle_mad(now, received, mad));
     }
 
     fn handle_buffer(&mut self, now: Instant, received: Received, mad: &mut Vec<u8>) {
-        self.each().for_each(|core| core.handle_buffer(now, received, mad));
+        self.each().for_each(|protocol| protocol.handle_buffer(now, received, mad));
     }
 
     fn handle_timeout(&mut self, now: Instant) {
-        self.each().for_each(|core| core.handle_timeout(now));
+        self.each().for_each(|protocol| protocol.handle_timeout(now));
     }
 
     fn poll_transmit(&mut self, now: Instant, mad: &mut Vec<u8>) -> Option<Transmit> {
-        self.each().find_map(|core| core.poll_transmit(now, mad))
+        self.each().find_map(|protocol| protocol.poll_transmit(now, mad))
     }
 
     fn poll_timeout(&self) -> Option<Instant> {

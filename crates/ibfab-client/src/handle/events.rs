@@ -11,24 +11,25 @@ use ibfab_wire::smp::Trap;
 use ibfab_wire::{Gid, Lid};
 use tokio::sync::oneshot;
 
-use super::mailbox::Mailbox;
+use super::shared_queue::SharedQueue;
 use super::{Command, Handle};
 use crate::event::EventQueue;
-use crate::session::News;
+use crate::session::SubscriptionUpdate;
 use crate::{ClientError, Event};
 
 impl Handle {
-    /// Subscribes to events, until the stream is dropped. See [`InformInfo::subscription`].
+    /// Subscribes to traps with an InformInfo, until the stream is dropped. See
+    /// [`InformInfo::subscription`].
     ///
     /// # Errors
-    /// If the administrator is silent or refuses, or another program on the port has subscribed:
+    /// If the SA is silent or refuses, or another program on the port has subscribed:
     /// Linux gives a port's reports to just one.
+    #[doc(alias("InformInfo", "trap"))]
     pub async fn subscribe(&self, subscription: InformInfo) -> Result<Events, ClientError> {
         self.gid().await?;
-        let (writer, reader) = Mailbox::pair(EventQueue::default());
-        let events = Events { handle: self.clone(), mailbox: reader };
-        let subscriber =
-            |made| Subscriber { info: subscription, mailbox: writer, made: Some(made) };
+        let (writer, reader) = SharedQueue::pair(EventQueue::default());
+        let events = Events { handle: self.clone(), unread: reader };
+        let subscriber = |made| Subscriber { info: subscription, unread: writer, made: Some(made) };
         self.call(|made| Command::Subscribe(subscriber(made))).await??;
         Ok(events)
     }
@@ -41,7 +42,7 @@ impl Handle {
 #[derive(Debug)]
 pub struct Events {
     handle: Handle,
-    mailbox: Mailbox<EventQueue>,
+    unread: SharedQueue<EventQueue>,
 }
 
 impl Events {
@@ -50,12 +51,12 @@ impl Events {
     /// # Errors
     /// If the port has failed, and every earlier event has been taken.
     pub async fn recv(&mut self) -> Result<Event, TransportError> {
-        let event = poll_fn(|context| self.mailbox.poll(context, EventQueue::pop)).await;
+        let event = poll_fn(|context| self.unread.poll(context, EventQueue::pop)).await;
         event.ok_or_else(|| self.handle.0.shared.failure())
     }
 
     pub(super) fn discard_unread(&self) {
-        self.mailbox.put(|queue| *queue = EventQueue::default());
+        self.unread.put(|queue| *queue = EventQueue::default());
     }
 }
 
@@ -63,13 +64,13 @@ impl Stream for Events {
     type Item = Event;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Event>> {
-        self.mailbox.poll(context, EventQueue::pop)
+        self.unread.poll(context, EventQueue::pop)
     }
 }
 
 impl Drop for Events {
     fn drop(&mut self) {
-        self.mailbox.close();
+        self.unread.close();
         self.handle.command(Command::DropSubscribers);
     }
 }
@@ -77,20 +78,24 @@ impl Drop for Events {
 /// The driver's end of an [`Events`].
 pub(super) struct Subscriber {
     pub(super) info: InformInfo,
-    mailbox: Mailbox<EventQueue>,
+    unread: SharedQueue<EventQueue>,
     made: Option<oneshot::Sender<Result<(), ClientError>>>,
 }
 
 impl Subscriber {
     pub(super) fn is_gone(&self) -> bool {
-        self.mailbox.is_closed()
+        self.unread.is_closed()
     }
 
-    pub(super) fn tell(&mut self, news: &News) {
-        match news {
-            News::Made(outcome) => _ = self.made.take().map(|made| made.send(outcome.clone())),
-            News::Missed(_) if self.made.is_some() => {}
-            News::Missed(why) => self.mailbox.put(|queue| queue.push(Event::Missed(*why))),
+    pub(super) fn tell(&mut self, update: &SubscriptionUpdate) {
+        match update {
+            SubscriptionUpdate::Made(outcome) => {
+                _ = self.made.take().map(|made| made.send(outcome.clone()))
+            }
+            SubscriptionUpdate::Missed(_) if self.made.is_some() => {}
+            SubscriptionUpdate::Missed(why) => {
+                self.unread.put(|queue| queue.push(Event::Missed(*why)))
+            }
         }
     }
 
@@ -98,7 +103,7 @@ impl Subscriber {
     pub(super) fn offer(&self, report: NoticeReport) {
         let mut info = self.info;
         // The manager issues these, but a subscription that names a port gets those about it. Only
-        // the administrator knows that port's LID.
+        // the SA knows that port's LID.
         if let Some(
             Trap::GidInService(about)
             | Trap::GidOutOfService(about)
@@ -110,7 +115,7 @@ impl Subscriber {
             info.set_gid(Gid::ZERO).set_lid_range_begin(Lid::PERMISSIVE);
         }
         if info.wants(&report) {
-            self.mailbox.put(|queue| queue.push(Event::Report(report)));
+            self.unread.put(|queue| queue.push(Event::Report(report)));
         }
     }
 }

@@ -1,13 +1,13 @@
 //! The async client: a handle that sends commands, and one task that drives the port.
 
-mod administration;
+mod backpressure;
 mod driver;
 mod events;
 mod job;
-mod mailbox;
 mod nodes;
 mod options;
-mod queue;
+mod sa;
+mod shared_queue;
 mod topology;
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -16,11 +16,11 @@ use ibfab_mad::{Agent, AsyncTransport, PortStatus, Protocol, TransportError};
 use ibfab_scan::counters::Reader;
 use tokio::sync::{mpsc, oneshot};
 
+use self::backpressure::{RequestQueue, Waiter};
 use self::driver::{Command, Driver};
 pub use self::events::Events;
 use self::job::Run;
 pub use self::options::Options;
-use self::queue::{Queue, Waiter};
 pub use self::topology::{TopologyChange, TopologyChanges};
 
 /// One port, shared by any number of tasks on tokio. Clones are cheap, and use the same port.
@@ -28,7 +28,7 @@ pub use self::topology::{TopologyChange, TopologyChanges};
 /// A task in the background keeps as many requests in flight as the [`Options`] allow, and follows
 /// subnet administration to a new master. Dropping a call's future cancels it: what has not been
 /// sent never is, and nothing is sent again. The port closes once every clone and every stream has
-/// been dropped, and the administrator has been told that the subscriptions have ended.
+/// been dropped, and the SA has been told that the subscriptions have ended.
 ///
 /// ```
 /// use ibfab_client::Handle;
@@ -60,27 +60,27 @@ struct Inner {
     commands: mpsc::UnboundedSender<Command>,
     shared: Arc<Shared>,
     options: Options,
-    /// Apart, so that a dead master holds up no request to a node.
-    node_queue: Queue,
-    sa_queue: Queue,
-    /// It remembers what each node can do. The lock makes samples take turns.
+    /// The two queues are separate, so that a dead SA delays no request to a node.
+    node_queue: RequestQueue,
+    sa_queue: RequestQueue,
+    /// The reader remembers each PMA's capabilities. The lock lets only one sample be read at a time.
     reader: tokio::sync::Mutex<Option<Reader>>,
-    turn_to_discover: tokio::sync::Mutex<()>,
+    discovery_lock: tokio::sync::Mutex<()>,
 }
 
 /// What the driver tells every handle.
 #[derive(Debug, Default)]
 struct Shared {
     /// The port as it last was while Active.
-    place: Mutex<Option<PortStatus>>,
+    active_status: Mutex<Option<PortStatus>>,
     /// The port as its transport last told it, Active or not, which takes no SMP.
     status: Mutex<Option<PortStatus>>,
     failure: OnceLock<TransportError>,
 }
 
 impl Shared {
-    fn place(&self) -> std::sync::MutexGuard<'_, Option<PortStatus>> {
-        self.place.lock().unwrap_or_else(PoisonError::into_inner)
+    fn active_status(&self) -> std::sync::MutexGuard<'_, Option<PortStatus>> {
+        self.active_status.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn note_status(&self, status: Option<PortStatus>) {
@@ -116,10 +116,10 @@ impl Handle {
             commands,
             shared,
             options,
-            node_queue: Queue::for_nodes(),
-            sa_queue: Queue::for_administration(),
+            node_queue: RequestQueue::for_nodes(),
+            sa_queue: RequestQueue::for_sa(),
             reader: Default::default(),
-            turn_to_discover: Default::default(),
+            discovery_lock: Default::default(),
         }))
     }
 

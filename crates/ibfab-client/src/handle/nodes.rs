@@ -1,4 +1,4 @@
-//! What a handle asks of nodes.
+//! A handle's requests to nodes: to the SMA, the PMA and other agents.
 
 use std::convert::identity;
 use std::sync::PoisonError;
@@ -78,7 +78,7 @@ impl Handle {
         }
     }
 
-    /// The port as it was last seen, for the place of the default partition in its table.
+    /// The port as it was last seen, for the index of the default P_Key in its table.
     fn local(&self) -> Option<PortStatus> {
         *self.0.shared.status.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -92,10 +92,12 @@ impl Handle {
         self.exchange(&self.0.node_queue, command).await?
     }
 
-    /// Reads the error and traffic counters of every port of `fabric`, as a [`Reader`] does.
+    /// Reads the error and traffic counters of every port of `fabric` from the PMAs, as a
+    /// [`Reader`] does.
     ///
     /// # Errors
     /// If the port fails. A silent node is no error: see [`Sample::outcome`].
+    #[doc(alias("PMA", "perfquery"))]
     pub async fn counters(&self, fabric: &Fabric) -> Result<Sample, TransportError> {
         let mut kept = self.0.reader.lock().await;
         let limits = self.0.options.limits.unwrap_or_default();
@@ -111,7 +113,7 @@ impl Handle {
     /// # Errors
     /// If the port fails, or does not answer itself.
     pub async fn discover(&self) -> Result<Subnet, TransportError> {
-        let _turn = self.0.turn_to_discover.lock().await;
+        let _guard = self.0.discovery_lock.lock().await;
         let mut scanner = Scanner::new(self.0.options.limits.unwrap_or_default());
         scanner.set_keyring(Keyring::new([self.0.options.m_key], []));
         scanner.discover();

@@ -1,4 +1,4 @@
-//! How a handle presses the fabric, and its keys.
+//! A handle's limits and keys.
 
 use ibfab_mad::Limits;
 use ibfab_wire::{MKey, SmKey};

@@ -49,8 +49,7 @@ impl Handle {
     /// The fabric that the master knows, with no SMP. See [`Client::fabric`](crate::Client::fabric).
     pub async fn fabric(&self) -> Result<Fabric> {
         let (origin, requests) = (self.gid().await?.guid(), fabric::requests().into());
-        let answers =
-            self.exchange_all(&self.0.sa_queue, requests, Command::AskSa, identity);
+        let answers = self.exchange_all(&self.0.sa_queue, requests, Command::AskSa, identity);
         fabric::assemble(answers.await?, origin)
     }
 
@@ -76,9 +75,8 @@ impl Handle {
 
     async fn paths_to_all(&self, destinations: Vec<Gid>) -> Result<Vec<Result<PathRecord>>> {
         let source = self.gid().await?;
-        let command = |waiter, gid| {
-            Command::AskSa(waiter, queries::path(source, gid).request(Method::Get))
-        };
+        let command =
+            |waiter, gid| Command::AskSa(waiter, queries::path(source, gid).request(Method::Get));
         let decode = |answer: Result<Bytes>| single(&answer?);
         Ok(self.exchange_all(&self.0.sa_queue, destinations, command, decode).await?)
     }

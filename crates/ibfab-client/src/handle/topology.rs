@@ -14,7 +14,7 @@ use ibfab_wire::smp::Trap;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::mailbox::Mailbox;
+use super::shared_queue::SharedQueue;
 use super::{Events, Handle};
 use crate::{ClientError, Event};
 
@@ -28,8 +28,8 @@ impl Handle {
     /// Follows the [fabric](Self::fabric) that the master knows, with no SMP.
     ///
     /// It is read again every `period`, and several times soon after an event or a failover: a
-    /// trap is reported before the master has swept. If the port's reports belong to another
-    /// program, the period alone counts.
+    /// trap is reported before the master has swept. If another program receives the port's
+    /// Reports, the fabric is read only once each period.
     ///
     /// # Errors
     /// If the fabric cannot be read now. If a later reading fails, the stream
@@ -40,10 +40,11 @@ impl Handle {
             subscribed => subscribed.ok(),
         };
         let fabric = Arc::new(self.fabric().await?);
-        let (writer, mailbox) = Mailbox::pair(None);
-        let follower = Follower { handle: self.clone(), events, period: period.max(FIRST_PAUSE) };
-        let task = tokio::spawn(follower.run(Arc::clone(&fabric), writer)).abort_handle();
-        Ok(TopologyChanges { handle: self.clone(), fabric, mailbox, task })
+        let (writer, unread) = SharedQueue::pair(None);
+        let poller =
+            TopologyPoller { handle: self.clone(), events, period: period.max(FIRST_PAUSE) };
+        let task = tokio::spawn(poller.run(Arc::clone(&fabric), writer)).abort_handle();
+        Ok(TopologyChanges { handle: self.clone(), fabric, unread, task })
     }
 }
 
@@ -75,7 +76,7 @@ impl TopologyChange {
 pub struct TopologyChanges {
     handle: Handle,
     fabric: Arc<Fabric>,
-    mailbox: Mailbox<Option<TopologyChange>>,
+    unread: SharedQueue<Option<TopologyChange>>,
     task: AbortHandle,
 }
 
@@ -99,7 +100,7 @@ impl Stream for TopologyChanges {
     type Item = TopologyChange;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let polled = self.mailbox.poll(context, Option::take);
+        let polled = self.unread.poll(context, Option::take);
         if let Poll::Ready(Some(change)) = &polled {
             self.fabric = Arc::clone(&change.after);
         }
@@ -113,22 +114,22 @@ impl Drop for TopologyChanges {
     }
 }
 
-struct Follower {
+struct TopologyPoller {
     handle: Handle,
     events: Option<Events>,
     period: Duration,
 }
 
-impl Follower {
-    async fn run(mut self, mut known: Arc<Fabric>, mailbox: Mailbox<Option<TopologyChange>>) {
+impl TopologyPoller {
+    async fn run(mut self, mut known: Arc<Fabric>, unread: SharedQueue<Option<TopologyChange>>) {
         // A change may have been reported just before the subscription, and not yet be swept.
         let (mut pause, mut shortest) = (FIRST_PAUSE, FIRST_PAUSE);
         let mut has_failed = false;
         loop {
-            if timeout(pause, self.next_sign()).await.is_ok() {
+            if timeout(pause, self.wait_for_topology_event()).await.is_ok() {
                 pause = shortest;
                 sleep(pause).await;
-                // The reading that follows covers the signs that have piled up.
+                // The reading that follows covers the events that have arrived meanwhile.
                 self.events.iter().for_each(Events::discard_unread);
             }
             pause = pause.saturating_mul(BACKOFF).min(self.period);
@@ -153,17 +154,17 @@ impl Follower {
             let had_failed = std::mem::replace(&mut has_failed, failure.is_some());
             if after != known || has_failed != had_failed {
                 let before = std::mem::replace(&mut known, Arc::clone(&after));
-                mailbox.put(|unread| {
-                    let earlier = unread.take().map(|it| (it.before, it.skipped + 1));
+                unread.put(|pending| {
+                    let earlier = pending.take().map(|it| (it.before, it.skipped + 1));
                     let (before, skipped) = earlier.unwrap_or((before, 0));
-                    *unread = Some(TopologyChange { before, after, skipped, failure });
+                    *pending = Some(TopologyChange { before, after, skipped, failure });
                 });
             }
         }
     }
 
-    /// Waits for a sign that the fabric may have changed, or for the port to fail.
-    async fn next_sign(&mut self) {
+    /// Waits for an event that says that the fabric may have changed, or for the port to fail.
+    async fn wait_for_topology_event(&mut self) {
         let Some(events) = &mut self.events else { return self.handle.0.commands.closed().await };
         while let Ok(Event::Report(report)) = events.recv().await {
             if let Some(

@@ -16,25 +16,26 @@ use ibfab_wire::sa::{NoticeReport, SaMad, SaMessage, SaStatus};
 use ibfab_wire::smp::PortState;
 use ibfab_wire::{Attribute, MKey, SmKey, catalog};
 
-use self::probe::Probe;
+use self::probe::StatusProbe;
 pub(crate) use self::reports::Reports;
 #[cfg(feature = "tokio")]
-pub(crate) use self::subscriptions::is_same;
-pub(crate) use self::subscriptions::{News, Subscriptions};
+pub(crate) use self::subscriptions::selects_same_events;
+pub(crate) use self::subscriptions::{SubscriptionUpdate, Subscriptions};
 use crate::error::Result;
 use crate::{ClientError, Missed};
 
 const STREAM: u8 = 13;
 
-/// How old the port's status may grow while anything depends on it: at most, and at least.
+/// The upper and lower bounds of the interval at which the port's status is read again while a
+/// request or subscription depends on it.
 const STATUS_AGE: (Duration, Duration) = (Duration::from_secs(1), Duration::from_millis(20));
 
-/// An administrator that sweeps or builds a large table takes longer than a node does.
+/// An SA that sweeps or builds a large table takes longer than a node does.
 pub(crate) fn default_limits() -> Limits {
     Limits::default().with_timeout(Duration::from_secs(2))
 }
 
-/// Whether any administrator serves this Get or Set. If it is "unsupported" even so, the master has
+/// Whether any SA serves this Get or Set. If it is "unsupported" even so, the master has
 /// died and its host has answered, and a standby may be about to take over.
 fn is_always_known(request: &MadHeader) -> bool {
     let entry = catalog::by_id(request.class(), request.attribute_id());
@@ -49,16 +50,17 @@ fn is_always_known(request: &MadHeader) -> bool {
     }
 }
 
-/// Its driver calls [`refresh`](Self::refresh) before it transmits.
+/// The state of a client's dealings with the SA. Its driver calls
+/// [`refresh`](Self::refresh) before it transmits.
 #[derive(Debug)]
 pub(crate) struct Session<K> {
     queries: Exchange<K>,
     pub(crate) subscriptions: Subscriptions,
     reports: Reports,
-    probe: Probe,
+    probe: StatusProbe,
     key: SmKey,
     /// The port as it last was while Active.
-    place: Option<PortStatus>,
+    active_status: Option<PortStatus>,
     /// What the last reading of the port found, unless another has been asked for.
     reading: Option<Result<PortStatus>>,
     is_reading_wanted: bool,
@@ -67,15 +69,15 @@ pub(crate) struct Session<K> {
 }
 
 impl<K: Ticket> Session<K> {
-    /// Without `limits`, the local port and the administrator each get the usual ones.
+    /// Without `limits`, the local port and the SA each get the usual ones.
     pub(crate) fn new(limits: Option<Limits>, m_key: MKey) -> Self {
         let mut session = Self {
             queries: Exchange::new(Limits::default(), STREAM).awaiting_agent(is_always_known),
             subscriptions: Subscriptions::default(),
             reports: Reports::default(),
-            probe: Probe::new(limits.unwrap_or_default(), m_key),
+            probe: StatusProbe::new(limits.unwrap_or_default(), m_key),
             key: SmKey::ZERO,
-            place: None,
+            active_status: None,
             reading: None,
             is_reading_wanted: false,
             read_at: Instant::ZERO,
@@ -85,7 +87,8 @@ impl<K: Ticket> Session<K> {
         session
     }
 
-    /// All queries have one target, whose packets have flow control, so only the width counts.
+    /// The limit for each target is lifted: it protects VL15 buffers, and queries to the SA travel on
+    /// a data VL, which has flow control.
     pub(crate) fn set_limits(&mut self, limits: Limits) {
         self.queries.set_limits(limits.with_per_target(limits.in_flight()));
         self.subscriptions.set_limits(limits);
@@ -97,8 +100,8 @@ impl<K: Ticket> Session<K> {
     }
 
     /// The port as it last was while Active.
-    pub(crate) fn place(&self) -> Option<PortStatus> {
-        self.place
+    pub(crate) fn active_status(&self) -> Option<PortStatus> {
+        self.active_status
     }
 
     /// Asks for a new [reading](Self::reading) of the port.
@@ -110,9 +113,10 @@ impl<K: Ticket> Session<K> {
         self.reading.clone()
     }
 
-    /// Queues a request. The port must have had a [`place`](Self::place).
+    /// Queues a request. The port must have [been Active](Self::active_status).
     pub(crate) fn push(&mut self, ticket: K, request: SaMad) {
-        let to = self.place.expect("clients wait for the port's place").administrator;
+        let to =
+            self.active_status.expect("clients wait until the port has been Active").administrator;
         self.queries.push(ticket, to, request.with_sm_key(self.key).as_bytes().to_vec());
     }
 
@@ -127,7 +131,7 @@ impl<K: Ticket> Session<K> {
     /// The next query that has ended, with its answer if that has a good status.
     pub(crate) fn poll_outcome(&mut self) -> Option<(K, Result<Bytes>)> {
         let (ticket, outcome) = self.queries.poll_outcome()?;
-        let outcome = match (judge(outcome), &self.reading) {
+        let outcome = match (check_status(outcome), &self.reading) {
             (Err(ClientError::NoAnswer(_)), Some(Err(cause @ ClientError::PortNotActive(_)))) => {
                 Err(cause.clone())
             }
@@ -169,9 +173,10 @@ impl<K: Ticket> Session<K> {
             state => Err(ClientError::PortNotActive(state)),
         });
         if let Ok(new) = reading
-            && let Some(old) = self.place.replace(new).filter(|old| *old != new)
+            && let Some(old) = self.active_status.replace(new).filter(|old| *old != new)
         {
-            // A port with another address is a stranger to the administrator too.
+            // The SA knows a subscriber by its address, so a change of the port's own address
+            // loses the subscriptions too.
             let master = new.administrator.lid;
             let is_new_master = master != old.administrator.lid;
             self.subscriptions.renew(if is_new_master {
@@ -190,8 +195,8 @@ impl<K: Ticket> Session<K> {
         }
     }
 
-    fn handle_upkeep(&mut self, now: Instant, received: Received, mad: &[u8]) {
-        let administrator = self.place.map(|place| place.administrator.lid);
+    fn handle_non_query(&mut self, now: Instant, received: Received, mad: &[u8]) {
+        let administrator = self.active_status.map(|active_status| active_status.administrator.lid);
         self.reports.handle_mad(received, mad, [administrator, self.subscriptions.answered_from()]);
         if self.subscriptions.is_asking() {
             self.subscriptions.handle_mad(now, received, mad);
@@ -204,7 +209,7 @@ impl<K: Ticket> Session<K> {
 }
 
 /// The answer, if there is one and its status is good.
-fn judge(outcome: std::result::Result<Bytes, RequestError>) -> Result<Bytes> {
+fn check_status(outcome: std::result::Result<Bytes, RequestError>) -> Result<Bytes> {
     let answer = outcome.map_err(|error| match error {
         RequestError::NoAnswer { to, .. } => ClientError::NoAnswer(to.lid),
         other => other.into(),
@@ -219,12 +224,12 @@ fn judge(outcome: std::result::Result<Bytes, RequestError>) -> Result<Bytes> {
 
 impl<K: Ticket> Protocol for Session<K> {
     fn handle_mad(&mut self, now: Instant, received: Received, mad: &[u8]) {
-        self.handle_upkeep(now, received, mad);
+        self.handle_non_query(now, received, mad);
         self.queries.handle_mad(now, received, mad);
     }
 
     fn handle_buffer(&mut self, now: Instant, received: Received, mad: &mut Vec<u8>) {
-        self.handle_upkeep(now, received, mad);
+        self.handle_non_query(now, received, mad);
         self.queries.handle_buffer(now, received, mad);
     }
 
@@ -238,7 +243,9 @@ impl<K: Ticket> Protocol for Session<K> {
     fn poll_transmit(&mut self, now: Instant, mad: &mut Vec<u8>) -> Option<Transmit> {
         (self.reports.poll_transmit(mad))
             .or_else(|| self.probe.exchange.poll_transmit(now, mad))
-            .or_else(|| self.subscriptions.poll_transmit(now, self.place.as_ref()?, self.key, mad))
+            .or_else(|| {
+                self.subscriptions.poll_transmit(now, self.active_status.as_ref()?, self.key, mad)
+            })
             .or_else(|| self.queries.poll_transmit(now, mad))
     }
 

@@ -17,12 +17,12 @@ pub(super) enum Step {
 impl Ticket for Step {}
 
 #[derive(Debug)]
-pub(super) struct Probe {
+pub(super) struct StatusProbe {
     pub(super) exchange: Exchange<Step>,
     m_key: MKey,
 }
 
-impl Probe {
+impl StatusProbe {
     pub(super) fn new(limits: Limits, m_key: MKey) -> Self {
         Self { exchange: Exchange::new(limits, STREAM), m_key }
     }

@@ -23,7 +23,7 @@ impl Reports {
         Listener::new(Class::SubnetAdministration, [Method::Report])
     }
 
-    /// Any node can send a Report, so only those from the administrator's `lids` are believed.
+    /// Any node can send a Report, so only those from the SA's `lids` are believed.
     pub(super) fn handle_mad(&mut self, received: Received, mad: &[u8], lids: [Option<Lid>; 2]) {
         if let (Received::From(from), Ok(message)) = (received, SaMessage::parse(mad))
             && message.header().method() == Method::Report

@@ -1,6 +1,6 @@
 //! Keeps subscriptions alive, and notices each way in which their reports can be lost.
 //!
-//! No administrator says that it has forgotten a subscriber, so the client reads its own
+//! No SA says that it has forgotten a subscriber, so the client reads its own
 //! InformInfoRecords every few seconds. One that is gone has lapsed. One whose `Enum` has changed
 //! is how `ibfab-sa` tells that it gave up on a report. The reader hears of a gap only once the
 //! subscription is listed again, so that whatever it reads then is kept current from there on.
@@ -14,7 +14,7 @@ use ibfab_wire::mad::Method;
 use ibfab_wire::sa::{ComponentMask, InformInfo, InformInfoRecord, Query, SaMad};
 use ibfab_wire::{Lid, SmKey};
 
-use super::{is_always_known, judge};
+use super::{check_status, is_always_known};
 use crate::error::Result;
 use crate::{ClientError, Missed, Table};
 
@@ -23,15 +23,15 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
 /// What became of one subscription.
 #[derive(Debug)]
-pub(crate) enum News {
+pub(crate) enum SubscriptionUpdate {
     /// It has been made, or could not be and is given up.
     Made(Result<()>),
     Missed(Missed),
 }
 
-/// What the administrator is known to hold.
+/// What the SA is known to hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Standing {
+enum Registration {
     Unsent,
     /// It was confirmed, and has yet to be seen in the list.
     Confirmed,
@@ -49,10 +49,10 @@ enum Standing {
 #[derive(Debug)]
 struct Subscription {
     info: InformInfo,
-    standing: Standing,
+    registration: Registration,
     /// Whether the subscriber has been told that it was made.
     is_made: bool,
-    /// What to tell once the administrator holds it again.
+    /// What to tell once the SA holds it again.
     gap: Option<Missed>,
     /// Whether the latest attempt to make it again was refused.
     is_refused: bool,
@@ -67,7 +67,8 @@ enum Task {
 
 impl Ticket for Task {}
 
-/// It has one request out at a time, so that they cannot overtake each other.
+/// A port's subscriptions. Only one request is in flight at a time, so that requests cannot
+/// overtake each other.
 #[derive(Debug)]
 pub(crate) struct Subscriptions {
     exchange: Exchange<Task>,
@@ -76,7 +77,7 @@ pub(crate) struct Subscriptions {
     next_check: Instant,
     is_silent: bool,
     answered_from: Option<Lid>,
-    news: VecDeque<(InformInfo, News)>,
+    updates: VecDeque<(InformInfo, SubscriptionUpdate)>,
 }
 
 impl Default for Subscriptions {
@@ -88,15 +89,16 @@ impl Default for Subscriptions {
             next_check: Instant::ZERO,
             is_silent: false,
             answered_from: None,
-            news: VecDeque::new(),
+            updates: VecDeque::new(),
         }
     }
 }
 
 /// Whether two subscriptions ask for the same events.
-pub(crate) fn is_same(one: &InformInfo, other: &InformInfo) -> bool {
-    let wish = |mut info: InformInfo| *info.set_subscribes(true).set_qp(0).set_resp_time_value(0);
-    wish(*one) == wish(*other)
+pub(crate) fn selects_same_events(one: &InformInfo, other: &InformInfo) -> bool {
+    let selection =
+        |mut info: InformInfo| *info.set_subscribes(true).set_qp(0).set_resp_time_value(0);
+    selection(*one) == selection(*other)
 }
 
 impl Subscriptions {
@@ -104,19 +106,21 @@ impl Subscriptions {
         self.exchange.set_limits(limits);
     }
 
-    /// Makes a subscription. [`News::Made`] follows.
+    /// Makes a subscription. [`SubscriptionUpdate::Made`] follows.
     pub(crate) fn add(&mut self, mut info: InformInfo) {
         info.set_subscribes(true);
         // An end that went out after this would undo it.
-        self.to_end.retain(|ended| !is_same(ended, &info));
-        match self.held.iter().find(|it| is_same(&it.info, &info)) {
-            Some(known) if known.is_made => self.news.push_back((info, News::Made(Ok(())))),
+        self.to_end.retain(|ended| !selects_same_events(ended, &info));
+        match self.held.iter().find(|it| selects_same_events(&it.info, &info)) {
+            Some(known) if known.is_made => {
+                self.updates.push_back((info, SubscriptionUpdate::Made(Ok(()))))
+            }
             Some(_) => {}
             None => {
-                let standing = Standing::Unsent;
+                let registration = Registration::Unsent;
                 self.held.push(Subscription {
                     info,
-                    standing,
+                    registration,
                     is_made: false,
                     gap: None,
                     is_refused: false,
@@ -127,27 +131,27 @@ impl Subscriptions {
 
     /// Stops keeping a subscription alive, and returns it as it was sent.
     pub(crate) fn forget(&mut self, info: &InformInfo) -> Option<InformInfo> {
-        let position = self.held.iter().position(|it| is_same(&it.info, info))?;
+        let position = self.held.iter().position(|it| selects_same_events(&it.info, info))?;
         Some(self.held.remove(position).info)
     }
 
-    /// Forgets a subscription, and tells the administrator so if it listens.
+    /// Forgets a subscription, and tells the SA so if it listens.
     #[cfg(feature = "tokio")]
     pub(crate) fn end(&mut self, info: &InformInfo) {
         let sent = self.forget(info);
         self.to_end.extend(sent);
     }
 
-    /// Makes every subscription again, since the administrator or the port has moved.
+    /// Makes every subscription again, since the SA or the port has moved.
     pub(super) fn renew(&mut self, why: Missed) {
         self.exchange.clear();
         for subscription in &mut self.held {
-            (subscription.standing, subscription.gap) = (Standing::Unsent, Some(why));
+            (subscription.registration, subscription.gap) = (Registration::Unsent, Some(why));
         }
     }
 
-    pub(crate) fn poll_news(&mut self) -> Option<(InformInfo, News)> {
-        self.news.pop_front()
+    pub(crate) fn poll_update(&mut self) -> Option<(InformInfo, SubscriptionUpdate)> {
+        self.updates.pop_front()
     }
 
     pub(super) fn is_asking(&self) -> bool {
@@ -179,14 +183,14 @@ impl Subscriptions {
     pub(super) fn poll_transmit(
         &mut self,
         now: Instant,
-        place: &PortStatus,
+        active_status: &PortStatus,
         key: SmKey,
         mad: &mut Vec<u8>,
     ) -> Option<Transmit> {
         if !self.is_asking() {
-            let (task, request) = self.next_request(now, place)?;
+            let (task, request) = self.next_request(now, active_status)?;
             let request = request.with_sm_key(key).as_bytes().to_vec();
-            self.exchange.push(task, place.administrator, request);
+            self.exchange.push(task, active_status.administrator, request);
         }
         self.exchange.poll_transmit(now, mad)
     }
@@ -195,21 +199,25 @@ impl Subscriptions {
         self.exchange.poll_timeout().or((!self.held.is_empty()).then_some(self.next_check))
     }
 
-    fn next_request(&mut self, now: Instant, place: &PortStatus) -> Option<(Task, SaMad)> {
+    fn next_request(&mut self, now: Instant, active_status: &PortStatus) -> Option<(Task, SaMad)> {
         let set = |info: &InformInfo| SaMad::request(Method::Set, info, ComponentMask::EMPTY);
         if let Some(mut info) = self.to_end.pop_front() {
             return Some((Task::End, set(info.set_subscribes(false))));
         }
         let is_to_send = |it: &&Subscription| {
-            matches!(it.standing, Standing::Unsent | Standing::Unlisted { is_due: true })
+            matches!(
+                it.registration,
+                Registration::Unsent | Registration::Unlisted { is_due: true }
+            )
         };
         if let Some(&Subscription { info, .. }) = self.held.iter().find(is_to_send) {
             return Some((Task::Make(info), set(&info)));
         }
-        let is_due =
-            |it: &Subscription| it.standing == Standing::Confirmed || self.next_check <= now;
+        let is_due = |it: &Subscription| {
+            it.registration == Registration::Confirmed || self.next_check <= now
+        };
         self.held.iter().any(is_due).then(|| {
-            let own = Query::new().with(InformInfoRecord::SUBSCRIBER_GID, place.gid);
+            let own = Query::new().with(InformInfoRecord::SUBSCRIBER_GID, active_status.gid);
             (Task::Check, own.request(Method::GetTable))
         })
     }
@@ -217,7 +225,7 @@ impl Subscriptions {
     /// Returns whether a request has ended.
     fn collect(&mut self, now: Instant) -> bool {
         let Some((task, outcome)) = self.exchange.poll_outcome() else { return false };
-        let outcome = judge(outcome);
+        let outcome = check_status(outcome);
         match (task, outcome) {
             (Task::End, _) => {}
             (_, Err(silence @ ClientError::NoAnswer(_))) => self.note_silence(&silence),
@@ -233,70 +241,80 @@ impl Subscriptions {
     /// Those who wait for a subscription get the error. The others keep theirs.
     fn note_silence(&mut self, error: &ClientError) {
         for Subscription { info, .. } in self.held.extract_if(.., |it| !it.is_made) {
-            self.news.push_back((info, News::Made(Err(error.clone()))));
+            self.updates.push_back((info, SubscriptionUpdate::Made(Err(error.clone()))));
         }
         if !std::mem::replace(&mut self.is_silent, true) {
-            self.news.extend(self.held.iter().map(|it| (it.info, News::Missed(Missed::Silent))));
+            self.updates.extend(
+                self.held.iter().map(|it| (it.info, SubscriptionUpdate::Missed(Missed::Silent))),
+            );
         }
     }
 
     fn note_set(&mut self, info: &InformInfo, outcome: Result<()>) {
         let Some(subscription) = self.held.iter_mut().find(|it| it.info == *info) else { return };
         let was_refused = std::mem::replace(&mut subscription.is_refused, outcome.is_err());
-        subscription.standing = match (outcome, subscription.standing) {
-            (Ok(()), Standing::Unlisted { .. }) => Standing::Unlisted { is_due: false },
-            (Ok(()), _) => Standing::Confirmed,
+        subscription.registration = match (outcome, subscription.registration) {
+            (Ok(()), Registration::Unlisted { .. }) => Registration::Unlisted { is_due: false },
+            (Ok(()), _) => Registration::Confirmed,
             (Err(_), _) if subscription.is_made => {
                 subscription.gap.get_or_insert(Missed::Lapsed);
                 if !was_refused {
-                    self.news.push_back((*info, News::Missed(Missed::Refused)));
+                    self.updates.push_back((*info, SubscriptionUpdate::Missed(Missed::Refused)));
                 }
-                Standing::Refused
+                Registration::Refused
             }
             (Err(error), _) => {
                 self.forget(info);
-                return self.news.push_back((*info, News::Made(Err(error))));
+                return self.updates.push_back((*info, SubscriptionUpdate::Made(Err(error))));
             }
         };
     }
 
-    /// `answer` is `None` if the administrator would not list the subscriptions.
+    /// `answer` is `None` if the SA would not list the subscriptions.
     fn note_list(&mut self, answer: Option<Bytes>) {
         let list = answer.and_then(|answer| Table::<InformInfoRecord>::parse(answer).ok());
         let was_silent = std::mem::take(&mut self.is_silent);
         for subscription in &mut self.held {
             let info = subscription.info;
             let mut records = list.iter().flatten();
-            let number = records.find(|it| is_same(&it.inform_info(), &info)).map(|it| it.number());
-            self.news
-                .extend(subscription.note_listing(number, was_silent).map(|news| (info, news)));
+            let number = records
+                .find(|it| selects_same_events(&it.inform_info(), &info))
+                .map(|it| it.number());
+            self.updates
+                .extend(subscription.note_listing(number, was_silent).map(|update| (info, update)));
         }
     }
 }
 
 impl Subscription {
-    fn note_listing(&mut self, number: Option<u16>, was_silent: bool) -> Option<News> {
-        use Standing::*;
-        let undelivered = News::Missed(Missed::Undelivered);
-        let (standing, news) = match (self.standing, number) {
+    fn note_listing(
+        &mut self,
+        number: Option<u16>,
+        was_silent: bool,
+    ) -> Option<SubscriptionUpdate> {
+        use Registration::*;
+        let undelivered = SubscriptionUpdate::Missed(Missed::Undelivered);
+        let (registration, update) = match (self.registration, number) {
             (Unsent | Refused, _) => (Unsent, None),
             (Confirmed, _) => {
-                let gap = News::Missed(self.gap.take().unwrap_or(Missed::Lapsed));
+                let gap = SubscriptionUpdate::Missed(self.gap.take().unwrap_or(Missed::Lapsed));
                 let was_made = std::mem::replace(&mut self.is_made, true);
-                let standing = number.map_or(Unlisted { is_due: false }, Listed);
-                (standing, Some(if was_made { gap } else { News::Made(Ok(())) }))
+                let registration = number.map_or(Unlisted { is_due: false }, Listed);
+                (registration, Some(if was_made { gap } else { SubscriptionUpdate::Made(Ok(())) }))
             }
             (Listed(old), Some(new)) => {
                 (Listed(new), (old != new || was_silent).then_some(undelivered))
             }
             (Listed(_), None) => (Unsent, None),
-            (Unlisted { .. }, Some(number)) => (Listed(number), Some(News::Missed(Missed::Lapsed))),
+            (Unlisted { .. }, Some(number)) => {
+                (Listed(number), Some(SubscriptionUpdate::Missed(Missed::Lapsed)))
+            }
             (Unlisted { .. }, None) => {
                 (Unlisted { is_due: true }, was_silent.then_some(undelivered))
             }
         };
-        self.standing = standing;
-        news
+        self.registration = registration;
+        update
     }
 }
 
@@ -304,21 +322,23 @@ impl Subscription {
 mod tests {
     use super::*;
 
-    fn holding(standing: Standing) -> (Subscriptions, InformInfo) {
+    fn holding(registration: Registration) -> (Subscriptions, InformInfo) {
         let (mut subscriptions, info) = (Subscriptions::default(), InformInfo::subscription(65));
-        let held = Subscription { info, standing, is_made: true, gap: None, is_refused: false };
+        let held = Subscription { info, registration, is_made: true, gap: None, is_refused: false };
         subscriptions.held.push(held);
         (subscriptions, info)
     }
 
     fn gaps(subscriptions: &mut Subscriptions) -> Vec<Missed> {
-        let gap = |(_, news)| if let News::Missed(gap) = news { Some(gap) } else { None };
-        subscriptions.news.drain(..).filter_map(gap).collect()
+        let gap = |(_, update)| {
+            if let SubscriptionUpdate::Missed(gap) = update { Some(gap) } else { None }
+        };
+        subscriptions.updates.drain(..).filter_map(gap).collect()
     }
 
     #[test]
     fn a_new_masters_refusals_are_told_once_and_so_is_their_end() {
-        let (mut subscriptions, info) = holding(Standing::Listed(0));
+        let (mut subscriptions, info) = holding(Registration::Listed(0));
         let failover = Missed::NewMaster(Lid::new(2));
         subscriptions.renew(failover);
         // Any error but silence is a refusal.
@@ -332,7 +352,7 @@ mod tests {
     #[cfg(feature = "tokio")]
     #[test]
     fn a_subscription_that_is_made_again_at_once_is_not_ended() {
-        let (mut subscriptions, info) = holding(Standing::Unsent);
+        let (mut subscriptions, info) = holding(Registration::Unsent);
         subscriptions.end(&info);
         assert_eq!(subscriptions.to_end.len(), 1);
         subscriptions.add(info);
@@ -341,10 +361,10 @@ mod tests {
 
     #[test]
     fn the_end_of_a_silence_is_a_gap_even_if_the_listing_is_unchanged() {
-        let (mut subscriptions, _) = holding(Standing::Listed(0));
+        let (mut subscriptions, _) = holding(Registration::Listed(0));
         let held = &mut subscriptions.held[0];
         assert!(held.note_listing(Some(0), false).is_none());
-        let news = held.note_listing(Some(0), true);
-        assert!(matches!(news, Some(News::Missed(Missed::Undelivered))));
+        let update = held.note_listing(Some(0), true);
+        assert!(matches!(update, Some(SubscriptionUpdate::Missed(Missed::Undelivered))));
     }
 }

@@ -17,7 +17,7 @@ use super::directed;
 const ACK_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a reassembled message is remembered, in case its last ACK was lost.
 const LINGER: Duration = Duration::from_secs(10);
-const MOST_SENDS: usize = 1 << 16;
+const MAX_SENDS: usize = 1 << 16;
 const RMPP_HEADER_END: usize = RmppHeader::OFFSET + RmppHeader::LEN;
 
 /// What an agent wants done.
@@ -115,7 +115,7 @@ impl Agent {
         if self.sends.contains_key(&key) && (is_segmented || !is_rmpp) {
             return Err(Errno::INVAL);
         }
-        if self.sends.len() >= MOST_SENDS {
+        if self.sends.len() >= MAX_SENDS {
             return Err(Errno::NOMEM);
         }
         // Linux hands it over, and is done with it. Any other local SMP is the adapter's to answer

@@ -1,4 +1,4 @@
-//! What Linux's MAD layer does with a directed-route SMP before the adapter sees it.
+//! What Linux's MAD layer does with a directed-route (DR) SMP before the HCA sees it.
 
 use ibfab_wire::smp::Smp;
 use ibfab_wire::{Layout, Lid, PortNum};

@@ -1,4 +1,4 @@
-//! The calls that get a reply.
+//! Carries out the calls of clients, and makes their replies.
 
 use std::os::unix::ffi::OsStrExt;
 
@@ -10,18 +10,10 @@ use rustix::io::Errno;
 use super::Server;
 use super::connection::Role;
 use super::outbox::Outbox;
-use crate::adapter::Adapter;
+use crate::guest_adapter::Adapter;
+use crate::handshake::{ATTACH, CONTROL, PLUG, VERSION};
 use crate::protocol::{self, FileState, Prefix};
 use crate::sysfs::NodeView;
-
-/// The protocol's version. It is the subject of [`ATTACH`], [`CONTROL`] and [`PLUG`].
-pub(crate) const VERSION: u32 = 2;
-/// Payload: a host's name, or nothing. Reply: the server's folder, with a node as the subject.
-pub(crate) const ATTACH: u32 = 1;
-/// Payload: a command for the simulator. Reply: its answer.
-pub(crate) const CONTROL: u32 = 2;
-/// Payload: a host's name. After the reply, the connection carries its adapter's frames.
-pub(crate) const PLUG: u32 = 9;
 
 #[derive(Debug)]
 pub(super) struct Call {

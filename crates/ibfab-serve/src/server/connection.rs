@@ -10,9 +10,9 @@ use rustix::event::epoll::{self, EventData, EventFlags};
 use crate::protocol::{self, LONGEST_PAYLOAD, Prefix};
 
 /// With this much unread, further messages for a client are lost, as on a full receive queue.
-const MOST_UNREAD: usize = 32 << 20;
+const MAX_UNREAD: usize = 32 << 20;
 /// More than a socket holds, so one turn sees all that a client did before it, yet ends.
-const MOST_INPUT_PER_TURN: usize = 1 << 20;
+const MAX_INPUT_PER_TURN: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -46,8 +46,8 @@ impl Connection {
     /// Hands each whole frame that has arrived to `take`. False once the connection is over.
     pub(super) fn receive(&mut self, mut take: impl FnMut(&mut Role, Prefix, &[u8])) -> bool {
         let is_open =
-            match (&self.stream).take(MOST_INPUT_PER_TURN as u64).read_to_end(&mut self.input) {
-                Ok(count) => count == MOST_INPUT_PER_TURN,
+            match (&self.stream).take(MAX_INPUT_PER_TURN as u64).read_to_end(&mut self.input) {
+                Ok(count) => count == MAX_INPUT_PER_TURN,
                 Err(error) => error.kind() == io::ErrorKind::WouldBlock,
             };
         let mut rest = &self.input[..];
@@ -72,7 +72,7 @@ impl Connection {
 
     /// Queues what came from the fabric, and so may be lost.
     pub(super) fn queue_packet(&mut self, code: u32, subject: u32, payload: &[u8]) {
-        if self.output.len() < MOST_UNREAD {
+        if self.output.len() < MAX_UNREAD {
             self.queue(code, subject, payload);
         }
     }

@@ -23,20 +23,15 @@ use rustix::process::{self, Resource, Rlimit};
 use tempfile::TempDir;
 
 use self::calls::Call;
-pub(crate) use self::calls::{ATTACH, CONTROL, PLUG, VERSION};
 use self::connection::{Connection, Role};
 use self::outbox::Outbox;
 use self::socket::Socket;
-pub(crate) use self::socket::is_own_user;
 use crate::Error;
-use crate::adapter::{self, Adapter, Frame};
+use crate::guest_adapter::{self, Adapter, Frame};
+use crate::handshake::{PLUG, SOCKET_LINK, is_own_user};
 use crate::kernel::Kernel;
 use crate::protocol::{self, SUCCESS};
 use crate::sysfs::NodeView;
-
-/// In the server's folder: a link to the socket. It works from any working folder, and dies with
-/// the server, so a program never wanders into a later simulation.
-pub(crate) const SOCKET_LINK: &str = "socket";
 
 /// The event data of the listening socket. Connections count from 1.
 const LISTENER: u32 = 0;
@@ -245,7 +240,7 @@ impl Server {
             let Some(connection) = self.connections.get_mut(id) else { continue };
             for Frame { code, port, payload } in adapter.news(self.kernel.simulator()) {
                 match code {
-                    adapter::RECEIVE => connection.queue_packet(code, port, &payload),
+                    guest_adapter::RECEIVE => connection.queue_packet(code, port, &payload),
                     _ => connection.queue(code, port, &payload),
                 }
                 self.unflushed.insert(*id);

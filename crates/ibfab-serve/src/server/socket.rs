@@ -1,4 +1,4 @@
-//! The listening socket, which is its owner's alone.
+//! The listening socket, which only its owner may use.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -55,10 +55,4 @@ impl Drop for Socket {
             let _ = fs::remove_file(&self.path);
         }
     }
-}
-
-/// Whether the other end runs as the same user.
-pub(crate) fn is_own_user(connection: &UnixStream) -> bool {
-    net::sockopt::socket_peercred(connection)
-        .is_ok_and(|peer| peer.uid == rustix::process::geteuid())
 }

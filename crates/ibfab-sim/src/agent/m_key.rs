@@ -1,5 +1,5 @@
-//! The M_Key, which keeps other managers out, and its lease, which lets them in once its owner
-//! has gone.
+//! The M_Key, which keeps other SMs out, and its lease, which lets them in once the key's owner has
+//! gone.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -47,7 +47,7 @@ impl Simulator {
         let lease = Duration::from_secs(info.m_key_lease_period().into());
         if !lease.is_zero() && !self.leases.0.contains_key(&port) {
             self.leases.0.insert(port, self.now + lease);
-            self.agenda.schedule(self.now + lease, Event::LeaseEnd(port));
+            self.event_queue.schedule(self.now + lease, Event::LeaseEnd(port));
         }
         self.raise_trap(port, Trap::BadMKey(describe(smp, sender)));
         false

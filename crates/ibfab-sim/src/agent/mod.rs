@@ -1,4 +1,5 @@
-//! The agents in each node, which answer MADs without any program's help.
+//! The agents in each node, which answer MADs without any program's help: the subnet management
+//! agent (SMA), the performance management agent (PMA) and the congestion control agent.
 
 mod congestion;
 mod m_key;
@@ -23,7 +24,6 @@ use ibfab_wire::{Attribute, Layout};
 
 pub(crate) use self::m_key::Leases;
 pub(crate) use self::trap::Traps;
-pub(crate) use self::user::UserAgent;
 use crate::packet::Packet;
 use crate::{DropReason, Rule, Simulator};
 
@@ -56,18 +56,18 @@ impl Simulator {
             self.discard(packet, DropReason::Lost);
         } else if let Some(datagram) = packet.envelope.datagram {
             self.deliver_datagram(entry, packet, datagram);
-        } else if is_for_subnet_agent(packet.header()) {
+        } else if is_for_sma(packet.header()) {
             self.serve_smp(entry, packet);
         } else if self.ask_user_agent(entry, &mut packet) {
             self.answer(entry, packet, self.now + self.options.service_time);
-        } else if is_for_general_agent(packet.header()) {
-            self.serve_general(entry, packet);
+        } else if is_for_gmp_agent(packet.header()) {
+            self.serve_gmp(entry, packet);
         } else {
             self.deliver(entry, packet);
         }
     }
 
-    /// An SMP takes effect as it joins the agent's queue, and is answered when its turn is over.
+    /// An SMP takes effect as it joins the SMA's queue, and is answered when its turn is over.
     fn serve_smp(&mut self, entry: PortId, mut packet: Packet) {
         let node = self.devices.node_of_mut(entry);
         let backlog = node.busy_until - self.now;
@@ -88,18 +88,18 @@ impl Simulator {
         }
         if !self.ask_user_agent(entry, &mut packet) {
             let smp: &mut Smp = as_mad(&mut packet.mad);
-            let status = self.obey(entry, smp);
+            let status = self.serve_sma(entry, smp);
             smp.set_header(smp.header().response(status));
         }
         self.answer(entry, packet, done + self.devices.node_of(entry).delay);
     }
 
     /// These packets have flow control, so the agent is never overrun.
-    fn serve_general(&mut self, entry: PortId, mut packet: Packet) {
+    fn serve_gmp(&mut self, entry: PortId, mut packet: Packet) {
         let header = *packet.header();
         let result = match header.class() {
             _ if !has_known_versions(&header) => Err(Status::BAD_VERSION),
-            Class::Performance => self.serve_performance(entry, as_mad(&mut packet.mad)),
+            Class::Performance => self.serve_pma(entry, as_mad(&mut packet.mad)),
             _ => self.serve_congestion(entry, as_mad(&mut packet.mad)),
         };
         let header = header.response(result.err().unwrap_or(Status::OK));
@@ -108,7 +108,7 @@ impl Simulator {
     }
 
     /// Carries out a Get or Set, and leaves the attribute's new value in `smp`.
-    fn obey(&mut self, entry: PortId, smp: &mut Smp) -> Status {
+    fn serve_sma(&mut self, entry: PortId, smp: &mut Smp) -> Status {
         let is_set = smp.method() == Method::Set;
         if is_set {
             self.traffic.note_change(self.now);
@@ -147,11 +147,11 @@ impl Simulator {
             ExtendedPortInfo::ID => self.run(entry, smp, Self::serve_vendor_speeds),
             GuidInfo::ID => self.run(entry, smp, Self::serve_guids),
             PKeyTable::ID => self.run(entry, smp, Self::serve_p_keys),
-            SlToVlTable::ID => self.run(entry, smp, Self::serve_sl_to_vl),
-            VlArbitrationTable::ID => self.run(entry, smp, Self::serve_arbitration),
+            SlToVlTable::ID => self.run(entry, smp, Self::serve_sl2vl),
+            VlArbitrationTable::ID => self.run(entry, smp, Self::serve_vlarb),
             SwitchInfo::ID => self.run(entry, smp, Self::serve_switch_info),
-            LinearForwardingTable::ID => self.run(entry, smp, Self::serve_linear_block),
-            MulticastForwardingTable::ID => self.run(entry, smp, Self::serve_multicast_block),
+            LinearForwardingTable::ID => self.run(entry, smp, Self::serve_lft_block),
+            MulticastForwardingTable::ID => self.run(entry, smp, Self::serve_mft_block),
             _ => Err(Refusal::Unsupported),
         }
     }
@@ -178,14 +178,14 @@ fn has_known_versions(header: &MadHeader) -> bool {
         && header.class_version() == header.class().version()
 }
 
-pub(crate) fn is_for_general_agent(header: &MadHeader) -> bool {
+pub(crate) fn is_for_gmp_agent(header: &MadHeader) -> bool {
     matches!(header.class(), Class::Performance | Class::CongestionControl)
         && matches!(header.method(), Method::Get | Method::Set)
 }
 
 /// SMInfo, traps and responses are for a subnet manager. So is the TrapRepress for a trap that a
 /// program sent, whose TID has an upper half.
-pub(crate) fn is_for_subnet_agent(header: &MadHeader) -> bool {
+pub(crate) fn is_for_sma(header: &MadHeader) -> bool {
     header.class().is_subnet_management()
         && match header.method() {
             Method::Get | Method::Set => !header.carries::<SmInfo>(),

@@ -1,4 +1,4 @@
-//! The attributes of a node as a whole.
+//! The SMA's NodeInfo, NodeDescription and LedInfo.
 
 use ibfab_wire::smp::{LedInfo, NodeDescription, NodeInfo};
 

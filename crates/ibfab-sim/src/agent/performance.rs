@@ -1,4 +1,4 @@
-//! The performance agent. A Set resets the counters that it selects.
+//! The performance management agent (PMA). A Set resets the counters that it selects.
 
 use ibfab_topo::PortId;
 use ibfab_wire::mad::{Class, ClassPortInfo, Method, Status};
@@ -35,14 +35,10 @@ impl Simulator {
     }
 
     /// Carries out a Get or Set, and leaves the attribute's new value in `mad`.
-    pub(super) fn serve_performance(
-        &mut self,
-        entry: PortId,
-        mad: &mut PerfMad,
-    ) -> Result<(), Status> {
+    pub(super) fn serve_pma(&mut self, entry: PortId, mad: &mut PerfMad) -> Result<(), Status> {
         // The numbers are how many counters, all of one width, follow the selectors.
         match mad.attribute_id() {
-            ClassPortInfo::ID => self.describe_agent(entry, mad),
+            ClassPortInfo::ID => self.serve_class_port_info(entry, mad),
             PortCounters::ID => self.serve_basic(entry, mad),
             _ if self.is_narrow(entry) => Err(Status::UNSUPPORTED_ATTRIBUTE),
             PortCountersExtended::ID => self.serve_extended(entry, mad),
@@ -68,20 +64,20 @@ impl Simulator {
             PortVlXmitTimeCong::ID => self.serve_details::<PortVlXmitTimeCong>(entry, mad, 15),
             PortXmitDataSl::ID => self.serve_details::<PortXmitDataSl>(entry, mad, 16),
             PortRcvDataSl::ID => self.serve_details::<PortRcvDataSl>(entry, mad, 16),
-            PortExtendedSpeedsCounters::ID => self.serve_lanes(entry, mad),
+            PortExtendedSpeedsCounters::ID => self.serve_extended_speeds_counters(entry, mad),
             _ => Err(Status::UNSUPPORTED_ATTRIBUTE),
         }
     }
 
     fn is_narrow(&self, port: PortId) -> bool {
-        self.devices[port].counters.staged().is_some_and(|staged| staged.is_narrow)
+        self.devices[port].counters.injected().is_some_and(|injected| injected.is_narrow)
     }
 
     pub(super) fn has_fec(&self, port: PortId) -> bool {
-        self.devices[port].counters.staged().is_some_and(|staged| staged.has_fec)
+        self.devices[port].counters.injected().is_some_and(|injected| injected.has_fec)
     }
 
-    fn describe_agent(&self, entry: PortId, mad: &mut PerfMad) -> Result<(), Status> {
+    fn serve_class_port_info(&self, entry: PortId, mad: &mut PerfMad) -> Result<(), Status> {
         if mad.method() == Method::Set {
             return Err(Status::UNSUPPORTED_ATTRIBUTE);
         }
@@ -164,7 +160,11 @@ impl Simulator {
     }
 
     /// The errors of each lane, of which any Set resets all.
-    fn serve_lanes(&mut self, entry: PortId, mad: &mut PerfMad) -> Result<(), Status> {
+    fn serve_extended_speeds_counters(
+        &mut self,
+        entry: PortId,
+        mad: &mut PerfMad,
+    ) -> Result<(), Status> {
         let request: PortExtendedSpeedsCounters = mad.data_as();
         let [port] = self.selected_ports(entry, request.port())?[..] else {
             return Err(Status::INVALID_FIELD);

@@ -42,7 +42,7 @@ impl Simulator {
 
     /// Restarts the link once the response has left, and returns the state for that response.
     pub(super) fn order_restart(&mut self, port: PortId) -> PortState {
-        self.agenda.schedule(self.now, Event::Restart(port));
+        self.event_queue.schedule(self.now, Event::Restart(port));
         let port = &self.devices[port];
         let is_back_at_once =
             self.options.training_time.is_zero() && port.rate.is_some() && !port.is_disabled();

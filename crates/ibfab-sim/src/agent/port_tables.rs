@@ -1,4 +1,4 @@
-//! The tables of a port: GUIDs, P_Keys, SL-to-VL and VL arbitration.
+//! The SMA's tables of a port: GUIDInfo, P_KeyTable, SL2VL and VLArb.
 
 use ibfab_topo::PortId;
 use ibfab_wire::smp::{
@@ -46,7 +46,7 @@ impl Simulator {
         Ok(*PKeyTable::default().set_p_keys(stored))
     }
 
-    pub(super) fn serve_sl_to_vl(
+    pub(super) fn serve_sl2vl(
         &mut self,
         request: Request<SlToVlTable>,
     ) -> Result<SlToVlTable, Refusal> {
@@ -83,7 +83,7 @@ impl Simulator {
         Ok(value)
     }
 
-    pub(super) fn serve_arbitration(
+    pub(super) fn serve_vlarb(
         &mut self,
         request: Request<VlArbitrationTable>,
     ) -> Result<VlArbitrationTable, Refusal> {

@@ -1,4 +1,4 @@
-//! SwitchInfo and the forwarding tables.
+//! The SMA's SwitchInfo, LFT and MFT.
 
 use ibfab_topo::PortId;
 use ibfab_wire::Lid;
@@ -33,7 +33,7 @@ impl Simulator {
         Ok(info)
     }
 
-    pub(super) fn serve_linear_block(
+    pub(super) fn serve_lft_block(
         &mut self,
         request: Request<LinearForwardingTable>,
     ) -> Result<LinearForwardingTable, Refusal> {
@@ -48,7 +48,7 @@ impl Simulator {
         Ok(LinearForwardingTable::from_bytes(switch.linear.block(block)))
     }
 
-    pub(super) fn serve_multicast_block(
+    pub(super) fn serve_mft_block(
         &mut self,
         request: Request<MulticastForwardingTable>,
     ) -> Result<MulticastForwardingTable, Refusal> {

@@ -67,7 +67,7 @@ impl Simulator {
         let info = &self.devices[port].info;
         if info.lid().is_unicast() && info.master_sm_lid().is_unicast() {
             let tid = self.traps.add(port, notice);
-            self.agenda
+            self.event_queue
                 .schedule(self.now + self.options.service_time, Event::SendTrap { port, tid });
         }
     }
@@ -100,6 +100,6 @@ impl Simulator {
         }
 
         let repeat = duration_of(info.subnet_timeout()).max(SHORTEST_REPEAT);
-        self.agenda.schedule(self.now + repeat, Event::SendTrap { port, tid });
+        self.event_queue.schedule(self.now + repeat, Event::SendTrap { port, tid });
     }
 }

@@ -106,7 +106,7 @@ impl Simulator {
         verb: &str,
         change: fn(&mut Self, PortId) -> Result<PortId, FaultError>,
     ) -> Result<String, ControlError> {
-        let moved: Vec<(PortId, PortId)> = match self.find_place(place)? {
+        let moved: Vec<(PortId, PortId)> = match self.find_node_or_port(place)? {
             (_, Some(port)) => vec![(port, change(self, port)?)],
             (node, None) => {
                 let ports = self.devices[node].ports();

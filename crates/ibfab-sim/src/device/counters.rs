@@ -14,14 +14,14 @@ pub(crate) struct Counters {
     /// Every hop of every packet counts, so these two are kept apart from the rarely used rest.
     pub(crate) sent: u64,
     pub(crate) received: u64,
-    rest: Option<Box<Rest>>,
-    rising: Option<Box<Rising>>,
-    staged: Option<Box<Staged>>,
+    rest: Option<Box<RarelyUsed>>,
+    growth: Option<Box<Growth>>,
+    injected: Option<Box<Injected>>,
 }
 
-/// What has been done to a port. It outlives a restart of its node.
+/// The faults and traffic that a user has injected at a port. They outlive a restart of its node.
 #[derive(Debug, Default)]
-pub(crate) struct Staged {
+pub(crate) struct Injected {
     pub(crate) bit_error_rate: f64,
     pub(crate) has_fec: bool,
     /// The share of its line rate at which a host takes packets in.
@@ -52,14 +52,14 @@ impl Rates {
 
 /// What time adds to the counters.
 #[derive(Debug, Default)]
-struct Rising {
+struct Growth {
     per_second: Rates,
     since: Instant,
     /// What it had added by then.
     before: Rates,
 }
 
-impl Rising {
+impl Growth {
     fn amount(&self, now: Instant, index: usize) -> f64 {
         self.before.0[index] + self.per_second.0[index] * (now - self.since).as_secs_f64()
     }
@@ -70,7 +70,7 @@ impl Rising {
 }
 
 #[derive(Debug, Default)]
-struct Rest {
+struct RarelyUsed {
     /// The main counters, less what `sent` and `received` add to them.
     main: [u64; Counter::COUNT],
     /// The attributes with detailed counters, by their ID.
@@ -79,34 +79,34 @@ struct Rest {
 
 impl Counters {
     pub(crate) fn reset(&mut self) {
-        *self = Self { staged: self.staged.take(), ..Self::default() };
+        *self = Self { injected: self.injected.take(), ..Self::default() };
     }
 
-    pub(crate) fn staged(&self) -> Option<&Staged> {
-        self.staged.as_deref()
+    pub(crate) fn injected(&self) -> Option<&Injected> {
+        self.injected.as_deref()
     }
 
-    pub(crate) fn staged_mut(&mut self) -> &mut Staged {
-        self.staged.get_or_insert_default()
+    pub(crate) fn injected_mut(&mut self) -> &mut Injected {
+        self.injected.get_or_insert_default()
     }
 
     pub(crate) fn set_rates(&mut self, now: Instant, per_second: Rates) {
-        if self.rising.is_some() || per_second != Rates::default() {
-            let rising = self.rising.get_or_insert_default();
-            rising.settle(now);
-            rising.per_second = per_second;
+        if self.growth.is_some() || per_second != Rates::default() {
+            let growth = self.growth.get_or_insert_default();
+            growth.settle(now);
+            growth.per_second = per_second;
         }
     }
 
     #[expect(clippy::cast_possible_truncation, reason = "only whole events count")]
     fn risen(&self, now: Instant, index: usize) -> u64 {
-        self.rising.as_ref().map_or(0, |rising| rising.amount(now, index) as u64)
+        self.growth.as_ref().map_or(0, |growth| growth.amount(now, index) as u64)
     }
 
     fn forget_rise(&mut self, now: Instant, index: usize) {
-        if let Some(rising) = &mut self.rising {
-            rising.settle(now);
-            rising.before.0[index] = 0.0;
+        if let Some(growth) = &mut self.growth {
+            growth.settle(now);
+            growth.before.0[index] = 0.0;
         }
     }
 

@@ -4,6 +4,7 @@ mod counters;
 mod forwarding;
 mod node;
 mod port;
+mod user_agent;
 
 use std::ops::{Index, IndexMut};
 

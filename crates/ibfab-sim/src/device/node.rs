@@ -11,11 +11,11 @@ use ibfab_wire::smp::{
 use ibfab_wire::{Field, Lid, LinkRate, LinkSpeed, PortNum};
 
 use super::DEFAULT_RATE;
-use super::forwarding::{LinearTable, MulticastTable};
-use crate::agent::UserAgent;
+use super::forwarding::{Lft, Mft};
+use super::user_agent::UserAgent;
 
-const LINEAR_CAPACITY: u16 = 0xc000;
-const MULTICAST_CAPACITY: u16 = 4096;
+const LFT_CAPACITY: u16 = 0xc000;
+const MFT_CAPACITY: u16 = 4096;
 const ADAPTER_P_KEYS: u16 = 128;
 const PORT_0_P_KEYS: u16 = 8;
 const ENFORCED_P_KEYS: u16 = 32;
@@ -32,12 +32,12 @@ pub(crate) struct Node {
     pub(crate) led: LedInfo,
     pub(crate) first_port: PortId,
     pub(crate) switch: Option<Box<Switch>>,
-    /// When the agent will have answered every SMP that it holds.
+    /// When the SMA will have answered every SMP that it holds.
     pub(crate) busy_until: Instant,
     /// The share of MADs for this node that it loses.
     pub(crate) loss: f64,
     pub(crate) is_silent: bool,
-    /// How much longer than usual its agent takes to answer an SMP.
+    /// How much longer than usual its SMA takes to answer an SMP.
     pub(crate) delay: Duration,
     /// The fields of PortInfo that a Set does not change.
     pub(crate) ignored_fields: Vec<Field>,
@@ -122,15 +122,15 @@ fn standard_capabilities(is_switch: bool) -> Capabilities {
 #[derive(Debug)]
 pub(crate) struct Switch {
     pub(crate) info: SwitchInfo,
-    pub(crate) linear: LinearTable,
-    pub(crate) multicast: MulticastTable,
+    pub(crate) linear: Lft,
+    pub(crate) multicast: Mft,
 }
 
 impl Switch {
     fn new(planned: ibfab_topo::Node<'_>, garbage_seed: u64) -> Self {
         let limits = *SwitchInfo::default()
-            .set_linear_fdb_cap(LINEAR_CAPACITY)
-            .set_multicast_fdb_cap(MULTICAST_CAPACITY)
+            .set_linear_fdb_cap(LFT_CAPACITY)
+            .set_multicast_fdb_cap(MFT_CAPACITY)
             .set_optimized_sl_to_vl(1)
             .set_partition_enforcement_cap(ENFORCED_P_KEYS)
             .set_inbound_enforcement_cap(true)
@@ -149,8 +149,8 @@ impl Switch {
             .set_port_state_change(false);
         Self {
             info,
-            linear: LinearTable::new(garbage_seed, port_count),
-            multicast: MulticastTable::new(garbage_seed, port_count),
+            linear: Lft::new(garbage_seed, port_count),
+            multicast: Mft::new(garbage_seed, port_count),
         }
     }
 

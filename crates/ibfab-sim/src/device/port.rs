@@ -8,14 +8,14 @@ use ibfab_wire::smp::{
     VlArbitrationTable,
 };
 use ibfab_wire::{
-    Gid, GidPrefix, Guid, Lid, LinkRate, LinkSpeed, LinkWidth, Mtu, PKey, PortNum, Vl,
+    Gid, GidPrefix, Guid, Lid, LinkRate, LinkSpeed, LinkWidth, Mtu, PKey, PortNum, Sl, Vl,
 };
 
 use super::counters::Counters;
 use super::{DEFAULT_RATE, Node};
 
 const ADAPTER_GUIDS: u8 = 32;
-const ARBITRATION_ENTRIES: u8 = 8;
+const VLARB_ENTRIES: u8 = 8;
 /// About a quarter of a second.
 pub(crate) const RESPONSE_TIME: u8 = 16;
 
@@ -130,8 +130,8 @@ impl Port {
             .set_active_rate(self.best_rate);
         self.set_limits(mtu_cap, vl_cap);
         if self.kind != PortKind::BasePort0 {
-            self.info.set_vl_arbitration_low_cap(ARBITRATION_ENTRIES);
-            self.info.set_vl_arbitration_high_cap(ARBITRATION_ENTRIES);
+            self.info.set_vl_arbitration_low_cap(VLARB_ENTRIES);
+            self.info.set_vl_arbitration_high_cap(VLARB_ENTRIES);
         }
         if self.kind.is_end_port() {
             self.info.set_capabilities(node.capabilities).set_gid_prefix(GidPrefix::LINK_LOCAL);
@@ -233,14 +233,27 @@ impl Port {
     }
 
     pub(crate) fn sl_to_vl(&self, input: PortNum) -> SlToVlTable {
-        let written = self.tables().and_then(|tables| tables.sl_to_vl.get(input.index()));
-        written.copied().unwrap_or_else(|| self.initial_sl_to_vl())
+        self.written_sl_to_vl(input).copied().unwrap_or_else(|| self.initial_sl_to_vl())
     }
 
-    /// The SLs take the port's VLs in turn.
+    /// One entry of the SL2VL table. Every hop of a GMP asks, so no whole table is built.
+    pub(crate) fn vl_of(&self, input: PortNum, sl: Sl) -> Vl {
+        self.written_sl_to_vl(input).map_or_else(|| self.initial_vl(sl), |table| table.vl(sl))
+    }
+
     pub(crate) fn initial_sl_to_vl(&self) -> SlToVlTable {
-        let mut lanes = (0..self.info.vl_cap().count().unwrap_or(1)).cycle().map(Vl::from_low_bits);
-        *SlToVlTable::default().set_vls(std::array::from_fn(|_| lanes.next().unwrap_or(Vl::ZERO)))
+        let mut vls = [Vl::ZERO; 16];
+        Sl::all().for_each(|sl| vls[sl.index()] = self.initial_vl(sl));
+        *SlToVlTable::default().set_vls(vls)
+    }
+
+    fn written_sl_to_vl(&self, input: PortNum) -> Option<&SlToVlTable> {
+        self.tables()?.sl_to_vl.get(input.index())
+    }
+
+    /// After power-on, the SLs take the port's VLs in turn.
+    fn initial_vl(&self, sl: Sl) -> Vl {
+        Vl::from_low_bits(sl.get() % self.info.vl_cap().count().unwrap_or(1))
     }
 }
 

@@ -1,4 +1,5 @@
-//! A directed route's first and last steps are the operating system's, not the adapter's.
+//! The first and last steps of a directed route's hop pointer, which the operating system takes and
+//! not the HCA.
 //!
 //! The simulator follows a route from end to end, so it takes back the first step, and leaves the
 //! last one undone. A part that is routed by LID has no such step.

@@ -16,7 +16,7 @@ use ibfab_wire::{Gid, Lid};
 pub use self::events::PortEvent;
 use self::events::PortView;
 pub use self::queue_pairs::{Datagram, QueuePair};
-use crate::agent::{is_for_general_agent, is_for_subnet_agent};
+use crate::agent::{is_for_gmp_agent, is_for_sma};
 use crate::packet::{Envelope, Packet};
 use crate::{ClientError, ClientId, Simulator};
 
@@ -81,7 +81,7 @@ impl Simulator {
         let (port, state) = self.clients.driver_mut(driver)?;
         let envelope = Envelope::smp(Lid::PERMISSIVE, Lid::PERMISSIVE);
         let mut packet = Packet { mad: self.buffers.copy_of(mad), envelope };
-        if !is_for_subnet_agent(packet.header()) && !is_for_general_agent(packet.header()) {
+        if !is_for_sma(packet.header()) && !is_for_gmp_agent(packet.header()) {
             return Ok(false);
         }
         match packet.header().method() {

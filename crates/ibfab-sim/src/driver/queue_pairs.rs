@@ -24,7 +24,7 @@ pub struct QueuePair {
 
 impl QueuePair {
     /// One that takes packets with this Q_Key, in the partition at this index of the port's table.
-    /// Queue pair 1 is in every partition of the table, and queue pair 0 checks neither key.
+    /// QP1 is in every partition of the table, and QP0 checks neither key.
     pub fn new(q_key: u32, p_key_index: u16) -> Self {
         Self { q_key, p_key_index }
     }
@@ -40,7 +40,7 @@ pub struct Datagram {
     pub from: Address,
     /// The GID that it was sent to, if it has a global header.
     pub destination: Option<Gid>,
-    /// Its bytes. For queue pairs 0 and 1 they are one MAD.
+    /// Its bytes. For QP0 and QP1 they are one MAD.
     pub payload: Vec<u8>,
 }
 
@@ -84,10 +84,10 @@ impl Simulator {
     }
 
     /// Sends one packet from a driver's queue pair. A `q_key` with its top bit set stands for the
-    /// queue pair's own, and only queue pair 1 heeds the P_Key index of `to`.
+    /// queue pair's own, and only QP1 heeds the P_Key index of `to`.
     ///
     /// # Errors
-    /// If the queue pair is not started, the payload exceeds every MTU, or queue pair 0 or 1 is to
+    /// If the queue pair is not started, the payload exceeds every MTU, or QP0 or QP1 is to
     /// send something else than a MAD of its classes.
     pub fn post_send(
         &mut self,
@@ -131,7 +131,7 @@ impl Simulator {
         Ok(())
     }
 
-    /// Hands a MAD to queue pair 0 or 1.
+    /// Hands a MAD to QP0 or QP1.
     pub(crate) fn deliver_to_driver(&mut self, port: PortId, mut packet: Packet) {
         hop_pointer::undo_last_step(&mut packet.mad);
         let number = packet.header().class().queue_pair();
@@ -167,7 +167,7 @@ impl Simulator {
         let Some((_, driver)) = self.clients.driver_on(port) else { return Vec::new() };
         let mlid = envelope.dlid;
         match envelope.global.map(|global| global.route.gid) {
-            // Only SMPs enter queue pair 0.
+            // Only SMPs enter QP0.
             _ if !mlid.is_multicast() && ud.destination_qp != 0 => vec![ud.destination_qp],
             Some(mgid) if ud.destination_qp == Bth::MULTICAST_QP => {
                 let attached = driver.attachments.range((mlid, mgid, 0)..=(mlid, mgid, u32::MAX));

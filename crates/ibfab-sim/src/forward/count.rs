@@ -1,4 +1,4 @@
-//! The marks that packets leave in the counters of the ports they meet.
+//! Adds each packet to the counters of the ports that it passes.
 
 use ibfab_topo::PortId;
 use ibfab_wire::perf::{Counter, PortRcvErrorDetails, PortXmitDiscardDetails};

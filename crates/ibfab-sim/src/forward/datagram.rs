@@ -46,7 +46,7 @@ impl Simulator {
             let arrival = self.now + self.options.hop_time * hops;
             match outcome {
                 Ok(entry) if hops == 0 => {
-                    self.agenda.schedule(arrival, Event::Arrival(entry, packet.clone()));
+                    self.event_queue.schedule(arrival, Event::Arrival(entry, packet.clone()));
                 }
                 Ok(entry) => self.carry(entry, packet.clone(), arrival),
                 Err(dropped) => self.note_drop(dropped),

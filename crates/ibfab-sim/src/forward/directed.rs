@@ -1,4 +1,4 @@
-//! Directed-route SMPs, which may also start and end with a LID-routed part.
+//! Forwards directed-route (DR) SMPs, which may also start and end with a LID-routed part.
 
 use ibfab_topo::PortId;
 use ibfab_wire::smp::Smp;

@@ -1,4 +1,4 @@
-//! Packets that follow the forwarding tables.
+//! Forwards unicast packets by the LFTs.
 
 use ibfab_topo::PortId;
 use ibfab_wire::smp::PortState;
@@ -59,7 +59,7 @@ impl Devices {
         if near.info.state() != PortState::Active || far.info.state() == PortState::Init {
             return Err(LinkNotActive.at(exit));
         }
-        if self.lane(entry, exit, envelope.sl).get()
+        if self.vl_through(entry, exit, envelope.sl).get()
             >= near.info.operational_vls().count().unwrap_or(1)
         {
             return Err(NoVirtualLane.at(exit));
@@ -81,9 +81,9 @@ impl Devices {
     }
 
     /// The VL on which a packet leaves by `exit`. An adapter has one table, kept as input 0.
-    pub(crate) fn lane(&self, entry: PortId, exit: PortId, sl: Sl) -> Vl {
+    pub(crate) fn vl_through(&self, entry: PortId, exit: PortId, sl: Sl) -> Vl {
         let input = if entry == exit { PortNum::MANAGEMENT } else { self[entry].number };
-        self[exit].sl_to_vl(input).vl(sl)
+        self[exit].vl_of(input, sl)
     }
 
     fn accept_unicast(&self, entry: PortId, envelope: &Envelope) -> Outcome {

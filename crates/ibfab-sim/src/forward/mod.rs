@@ -41,14 +41,14 @@ impl Simulator {
     pub(crate) fn transmit(&mut self, source: PortId, mut packet: Packet, departure: Instant) {
         let mut exits = std::mem::take(&mut self.buffers.exits);
         exits.clear();
-        let outcome = self.find_way(source, &mut packet, &mut exits);
+        let outcome = self.route_packet(source, &mut packet, &mut exits);
         let hops = u32::try_from(exits.len()).unwrap_or(u32::MAX);
         self.devices.count_traffic(&exits);
         self.buffers.exits = exits;
         match outcome {
             // A packet that never leaves its node meets no noise.
             Ok(entry) if hops == 0 => {
-                self.agenda.schedule(departure, Event::Arrival(entry, packet));
+                self.event_queue.schedule(departure, Event::Arrival(entry, packet));
             }
             Ok(entry) => self.carry(entry, packet, departure + self.options.hop_time * hops),
             Err(dropped) => {
@@ -65,7 +65,7 @@ impl Simulator {
     pub(crate) fn answer(&mut self, entry: PortId, mut packet: Packet, departure: Instant) {
         let port = self.devices.end_port(entry);
         if packet.envelope.caller.is_some() {
-            return self.agenda.schedule(departure, Event::Arrival(port, packet));
+            return self.event_queue.schedule(departure, Event::Arrival(port, packet));
         }
         packet.envelope = packet.envelope.reversed();
         if let Some(p_key) = &mut packet.envelope.p_key
@@ -91,7 +91,12 @@ impl Simulator {
     }
 
     /// Adds each port that the packet leaves by to `exits`.
-    fn find_way(&self, source: PortId, packet: &mut Packet, exits: &mut Vec<PortId>) -> Outcome {
+    fn route_packet(
+        &self,
+        source: PortId,
+        packet: &mut Packet,
+        exits: &mut Vec<PortId>,
+    ) -> Outcome {
         if self.devices.node_of(source).is_silent {
             return Err(DropReason::Silenced.at(source));
         }
@@ -108,10 +113,10 @@ impl Simulator {
             return self.discard(packet, DropReason::Lost);
         }
         if self.noise.duplicates(&mut self.random) {
-            let arrival = arrival + self.noise.lateness(&mut self.random);
-            self.agenda.schedule(arrival, Event::Arrival(entry, packet.clone()));
+            let arrival = arrival + self.noise.extra_delay(&mut self.random);
+            self.event_queue.schedule(arrival, Event::Arrival(entry, packet.clone()));
         }
-        let arrival = arrival + self.noise.lateness(&mut self.random);
-        self.agenda.schedule(arrival, Event::Arrival(entry, packet));
+        let arrival = arrival + self.noise.extra_delay(&mut self.random);
+        self.event_queue.schedule(arrival, Event::Arrival(entry, packet));
     }
 }

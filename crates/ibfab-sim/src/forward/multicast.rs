@@ -1,4 +1,4 @@
-//! Packets that follow the multicast tables.
+//! Forwards multicast packets by the MFTs.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -11,7 +11,7 @@ use crate::device::{Devices, PortKind};
 use crate::packet::Envelope;
 
 /// A packet that leaves by one port more often than this is going round in circles.
-const MOST_COPIES: u8 = 8;
+const MAX_COPIES: u8 = 8;
 
 /// Where the copies of one packet go.
 #[derive(Debug, Default)]
@@ -47,7 +47,7 @@ impl Devices {
         while let Some((entry, exit, hops)) = waiting.pop_front() {
             let count = departures.entry(exit).or_default();
             *count = count.saturating_add(1);
-            if *count > MOST_COPIES {
+            if *count > MAX_COPIES {
                 copies.ends.push((Err(DropReason::Loop.at(exit)), hops));
             } else if self[exit].kind.is_port_0() {
                 copies.ends.push((self.admit(entry, envelope), hops));

@@ -9,17 +9,17 @@ use ibfab_wire::PKey;
 use ibfab_wire::mad::{Class, Method};
 use ibfab_wire::smp::{CapabilityMask, NodeDescription, PortInfo, SmInfo, Smp, SmpAttribute};
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const WAIT_LIMIT: Duration = Duration::from_secs(20);
 
 fn send_get<A: SmpAttribute>(umad: &mut Umad, route: &str) {
     let request = Smp::get::<A>(0).via(&route.parse().unwrap());
-    umad.send(&Transmit::request(Address::directed(), PATIENCE), request.as_ref()).unwrap();
+    umad.send(&Transmit::request(Address::directed(), WAIT_LIMIT), request.as_ref()).unwrap();
 }
 
 /// `None` if a request was handed back.
 fn receive(umad: &mut Umad) -> Option<Smp> {
     let mut mad = Vec::new();
-    match umad.receive(umad.now() + PATIENCE, &mut mad).unwrap().expect("a MAD") {
+    match umad.receive(umad.now() + WAIT_LIMIT, &mut mad).unwrap().expect("a MAD") {
         Received::From(address) => assert_eq!(address, Address::directed()),
         _ => return None,
     }

@@ -11,7 +11,7 @@ use ibfab_wire::Lid;
 use ibfab_wire::mad::Method;
 use ibfab_wire::sa::{PathRecord, Query, SaMessage};
 
-use super::raw::PATIENCE;
+use super::raw::WAIT_LIMIT;
 use super::transport::{receive, receive_request};
 use super::{on_a_port, open};
 
@@ -37,7 +37,7 @@ fn every_path_of_a_subnet_arrives_in_one_answer() {
         let (mut administrator, mut server, mut client) = (administrator(), open(), open());
         server.listen(Administrator::listener()).unwrap();
         let query = Query::<PathRecord>::new().request(Method::GetTable);
-        client.send(&Transmit::request(to, PATIENCE), query.as_bytes()).unwrap();
+        client.send(&Transmit::request(to, WAIT_LIMIT), query.as_bytes()).unwrap();
 
         // The administrator knows a requester by its LID, and RoCE has none.
         let (back, request) = receive_request(&mut server);

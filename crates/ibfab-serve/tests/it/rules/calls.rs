@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ibfab_wire::smp::CapabilityMask;
 use libc::{EAGAIN, EINVAL, EIO, ENOMEM, O_NONBLOCK};
 
-use super::raw::{self, GET, GET_RESPONSE, GET_TABLE, PATIENCE, Raw, SA, Via, mad};
+use super::raw::{self, GET, GET_RESPONSE, GET_TABLE, Raw, SA, Via, WAIT_LIMIT, mad};
 use super::{on_a_port, port};
 
 const TIMED_OUT: u32 = libc::ETIMEDOUT.cast_unsigned();
@@ -155,7 +155,7 @@ fn sizes_are_checked_and_a_short_read_loses_nothing() {
         assert_eq!(file.write(Via::default(), &mad(GET, 1)[..35]), Err(EINVAL));
         assert_eq!(file.write(Via::default(), &[mad(GET, 2), vec![0]].concat()), Err(EINVAL));
         file.write(Via::default(), &mad(GET, 3)[..60]).unwrap();
-        assert!(file.is_readable_within(PATIENCE));
+        assert!(file.is_readable_within(WAIT_LIMIT));
         assert_eq!(file.read_into(&mut [0; 319]), Err(EINVAL));
         assert_eq!(file.read().mad[12..], mad(GET, 3)[12..]);
     });

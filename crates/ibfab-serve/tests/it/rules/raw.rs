@@ -10,7 +10,7 @@ use ibfab_mad::{Address, GlobalRoute};
 use ibfab_wire::{Gid, Lid, Sl};
 use rustix::event::{PollFd, PollFlags, poll};
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const WAIT_LIMIT: Duration = Duration::from_secs(30);
 pub(crate) const SA: u8 = 0x03;
 pub(crate) const GET: u8 = 0x01;
 pub(crate) const GET_RESPONSE: u8 = 0x81;
@@ -170,7 +170,7 @@ impl Raw {
 
     #[track_caller]
     pub(crate) fn read(&self) -> Message {
-        assert!(self.is_readable_within(PATIENCE), "nothing arrived");
+        assert!(self.is_readable_within(WAIT_LIMIT), "nothing arrived");
         let mut buffer = vec![0; 1 << 20];
         let size = self.read_into(&mut buffer).unwrap();
         Message::parse(&buffer[..size], self.header_size)

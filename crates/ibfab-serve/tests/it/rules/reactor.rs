@@ -9,7 +9,7 @@ use ibfab_wire::Lid;
 use ibfab_wire::mad::{Class, Method};
 use ibfab_wire::sa::{PathRecord, Query, SaMessage};
 
-use super::raw::PATIENCE;
+use super::raw::WAIT_LIMIT;
 use super::transport::receive_request;
 use super::{on_a_port, open};
 
@@ -33,7 +33,7 @@ pub(crate) fn handle(timeout: Duration) -> Handle {
 fn an_agent_and_many_requests_share_one_thread() {
     on_a_port(|to| {
         block_on(async {
-            let (server, client) = (handle(PATIENCE), handle(PATIENCE));
+            let (server, client) = (handle(WAIT_LIMIT), handle(WAIT_LIMIT));
             let echo = |call: Call<Echo>| Ok(*Echo::default().set_value(call.modifier));
             server.serve(Agent::new(echo)).await.unwrap();
 
@@ -80,7 +80,7 @@ fn a_long_answer_wakes_the_task_once_it_is_whole() {
             server
         });
         let request = Query::<PathRecord>::new().request(Method::GetTable);
-        let answer = block_on(async { handle(PATIENCE).request(to, request.as_bytes()).await });
+        let answer = block_on(async { handle(WAIT_LIMIT).request(to, request.as_bytes()).await });
         let table = ibfab_client::Table::<PathRecord>::parse(answer.unwrap()).unwrap();
         assert!(table.iter().copied().eq((0..1000).map(path)));
         serving.join().unwrap();

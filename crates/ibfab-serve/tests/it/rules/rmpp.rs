@@ -4,7 +4,7 @@ use ibfab_mad::Address;
 use libc::{EINVAL, ENOSPC, ETIMEDOUT};
 
 use super::on_a_port;
-use super::raw::{GET_TABLE, GET_TABLE_RESPONSE, Message, PATIENCE, Raw, SA, Via, mad};
+use super::raw::{GET_TABLE, GET_TABLE_RESPONSE, Message, Raw, SA, Via, WAIT_LIMIT, mad};
 
 const HEADERS: usize = 56;
 const RECORD: usize = 64;
@@ -49,7 +49,7 @@ fn a_short_read_tells_the_size_to_try_again_with() {
     on_a_port(|to| {
         let (server, client) = server_and_client(to);
         let sent = ask_for(100, &server, &client);
-        assert!(client.is_readable_within(PATIENCE));
+        assert!(client.is_readable_within(WAIT_LIMIT));
         let mut short = [0; 6519];
         assert_eq!(client.read_into(&mut short[..319]), Err(EINVAL));
         assert_eq!(client.read_into(&mut short), Err(ENOSPC));

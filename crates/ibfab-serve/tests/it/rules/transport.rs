@@ -10,7 +10,7 @@ use ibfab_wire::Lid;
 use ibfab_wire::mad::{Class, Method, Status};
 use ibfab_wire::sa::{PathRecord, Query, SaMad, SaMessage};
 
-use super::raw::PATIENCE;
+use super::raw::WAIT_LIMIT;
 use super::{on_a_port, open};
 
 fn listener() -> Listener {
@@ -31,7 +31,7 @@ fn ask(umad: &mut Umad, to: Address, method: Method, timeout: Duration) {
 #[track_caller]
 pub(super) fn receive(umad: &mut Umad) -> (Received, Vec<u8>) {
     let mut mad = Vec::new();
-    (umad.receive(umad.now() + PATIENCE, &mut mad).unwrap().expect("a MAD"), mad)
+    (umad.receive(umad.now() + WAIT_LIMIT, &mut mad).unwrap().expect("a MAD"), mad)
 }
 
 #[track_caller]
@@ -48,7 +48,7 @@ fn path_to(lid: u16) -> PathRecord {
 fn a_reply_goes_back_to_where_the_request_came_from() {
     on_a_port(|to| {
         let (mut server, mut client) = (administrator(), open());
-        ask(&mut client, to, Method::Get, PATIENCE);
+        ask(&mut client, to, Method::Get, WAIT_LIMIT);
         let (back, request) = receive_request(&mut server);
         assert_eq!((back.to.lid, back.to.qp), (to.lid, 1));
         assert_eq!(back.to.global.map(|route| route.gid), to.global.map(|route| route.gid));
@@ -77,7 +77,7 @@ fn a_table_of_5000_records_arrives_whole() {
         // The agent that this makes comes first, and must not be the one that sends the table.
         server.listen(Listener::new(Class::SubnetAdministration, [Method::Set])).unwrap();
         server.listen(listener()).unwrap();
-        ask(&mut client, to, Method::GetTable, PATIENCE);
+        ask(&mut client, to, Method::GetTable, WAIT_LIMIT);
         let (back, request) = receive_request(&mut server);
         let header = SaMessage::parse(&request).unwrap().header().table_response::<PathRecord>();
         let mut table = header.as_bytes().to_vec();
@@ -94,7 +94,7 @@ fn a_table_of_5000_records_arrives_whole() {
 fn a_mad_that_the_kernel_refuses_is_only_lost() {
     on_a_port(|to| {
         let (_server, mut client) = (administrator(), open());
-        (0..2).for_each(|_| ask(&mut client, to, Method::Get, PATIENCE));
+        (0..2).for_each(|_| ask(&mut client, to, Method::Get, WAIT_LIMIT));
         assert_eq!(client.refused_mads(), 1);
     });
 }
@@ -133,7 +133,7 @@ fn a_signal_ends_a_wait() {
         let signal = libc::SIGUSR1;
         signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false))).unwrap();
         let waiter = std::thread::spawn(move || {
-            let deadline = umad.now() + PATIENCE;
+            let deadline = umad.now() + WAIT_LIMIT;
             umad.receive(deadline, &mut Vec::new()).unwrap().is_none() && umad.now() < deadline
         });
         let thread = std::os::unix::thread::JoinHandleExt::as_pthread_t(&waiter);

@@ -7,7 +7,7 @@ use ibfab_wire::smp::{NodeDescription, SmInfo, Smp};
 use libc::EINVAL;
 
 use super::{DIRECTED, LID_ROUTED, TIMED_OUT, get_via, smp_file, smp_of};
-use crate::rules::raw::{GET, PATIENCE, Via};
+use crate::rules::raw::{GET, Via, WAIT_LIMIT};
 use crate::rules::{FAR_LID, NEAR_LID, SWITCH_LID, on_a_port, open};
 
 /// Out to the switch, and back in.
@@ -62,7 +62,7 @@ fn a_route_that_cannot_leave_the_port_is_refused_and_one_that_ends_later_is_lost
         assert_eq!(file.read().status, TIMED_OUT);
 
         let mut umad = open();
-        let to = Transmit::request(Address::directed(), PATIENCE);
+        let to = Transmit::request(Address::directed(), WAIT_LIMIT);
         umad.send(&to, request("0,2").as_bytes()).unwrap();
         assert_eq!(umad.refused_mads(), 1);
     });
