@@ -74,9 +74,9 @@ fn ask(
     query: Query<PathRecord>,
     manager: &mut Runner<SimPort>,
 ) -> Fallible<PathRecord> {
-    let (patience, mut answer) = (Duration::from_millis(100), Vec::new());
-    host.send(&Transmit::request(administration, patience), query.request(Method::Get).as_bytes())?;
-    while manager.next_event(patience / 2)?.is_some() {}
+    let (timeout, mut answer) = (Duration::from_millis(100), Vec::new());
+    host.send(&Transmit::request(administration, timeout), query.request(Method::Get).as_bytes())?;
+    while manager.next_event(timeout / 2)?.is_some() {}
     host.receive(host.now(), &mut answer)?.ok_or("subnet administration did not answer")?;
     let message = SaMessage::parse(&answer)?;
     match SaStatus::of(message.header().status()) {

@@ -214,9 +214,9 @@ async fn ask_until(end: Instant, handle: Handle, run: Run, task: u64) {
     let mut random = Rng::with_seed(!run.seed ^ task << 32);
     while run.testbed.now() < end {
         let (lid, gid) = run.targets[random.usize(..TARGETS.len())];
-        let patience = Duration::from_millis(1 << random.u32(..14));
+        let limit = Duration::from_millis(1 << random.u32(..14));
         let both = async { tokio::join!(handle.path_to(gid), handle.get::<NodeInfo>(lid, 0)) };
-        if let Ok((path, info)) = timeout(patience, both).await {
+        if let Ok((path, info)) = timeout(limit, both).await {
             run.check_answer(gid, path.ok().map(|it| it.dgid()));
             run.check_answer(gid, info.ok().map(|it| Gid::link_local(it.port_guid())));
         }

@@ -139,13 +139,13 @@ impl Server {
     /// False if a signal came first.
     fn wait(&mut self, events: &mut Vec<epoll::Event>) -> io::Result<bool> {
         let until_timer = self.kernel.next_timeout().map(|due| due - self.now());
-        let patience = match until_timer {
+        let timeout = match until_timer {
             _ if !self.new_calls.is_empty() => Duration::ZERO,
             Some(time) => time.min(LONGEST_SLEEP),
             None => LONGEST_SLEEP,
         };
         events.reserve(self.connections.len() + 1);
-        match epoll::wait(&self.poller, spare_capacity(events), patience.try_into().ok().as_ref()) {
+        match epoll::wait(&self.poller, spare_capacity(events), timeout.try_into().ok().as_ref()) {
             Ok(_) => Ok(true),
             Err(Errno::INTR) => Ok(false),
             Err(errno) => Err(errno.into()),
