@@ -39,6 +39,7 @@
 //! | Model credits, VLArb and traffic | [`flow`] | |
 //! | Judge links by their error counters | [`health`] | [`PerformanceManager`](health::PerformanceManager) |
 //! | Check a fabric, draw it, or export metrics | [`report`] | [`findings`](report::findings) |
+//! | Read the text files that people save, as ibfab does | [`text`] | [`read_file`](text::read_file), [`decode`](text::decode()) |
 //! | **Manage a fabric** | | |
 //! | Run an SM | [`sm`] | [`sweep_once`](sm::sweep_once), [`Runner`](sm::Runner) |
 //! | Describe partitions (P_Keys) and QoS (SL2VL, VLArb) | [`policy`] | |
