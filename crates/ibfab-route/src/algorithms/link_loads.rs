@@ -13,31 +13,29 @@ const NO_SWITCH: u32 = u32::MAX;
 
 /// A fabric and its tables, as far as counting needs them.
 pub(crate) trait Forwarding: Sync {
-    /// How many hosts each switch has.
-    fn hosts(&self) -> &[u32];
     fn row(&self, switch: usize) -> &[u8];
     /// The link that a table entry names and the switch at its end, if it leads to a switch.
     fn follow(&self, switch: usize, port: u8) -> Option<(usize, usize)>;
     fn link_count(&self) -> usize;
 }
 
-/// How many routes each link carries from all hosts to `lids`, which ascend.
-pub(crate) fn count(fabric: &impl Forwarding, lids: &[usize]) -> Vec<u32> {
-    let switches = 0..fabric.hosts().len();
+/// How many routes each link carries to `lids`, which ascend. `senders` has the number of hosts
+/// that send from each switch.
+pub(crate) fn count(fabric: &impl Forwarding, senders: &[u32], lids: &[usize]) -> Vec<u32> {
+    let switches = 0..senders.len();
     let exits = |switch: usize| {
         let used = (0..u8::MAX).filter_map(|port| Some((port, fabric.follow(switch, port)?)));
         let exits: Vec<_> =
             used.map(|(port, (link, next))| (port, link, crate::graph::narrow(next))).collect();
-        Source { switch, exits }
+        Source { switch, hosts: senders[switch], exits }
     };
-    let mut sources: Vec<_> =
-        switches.filter(|&switch| fabric.hosts()[switch] > 0).map(exits).collect();
+    let mut sources: Vec<_> = switches.filter(|&switch| senders[switch] > 0).map(exits).collect();
     sources.sort_by_cached_key(|source| source.exits.iter().map(|&(.., next)| next).min());
 
     let blank = || Counter {
         loads: vec![0; fabric.link_count()],
         second_hops: vec![Vec::new(); STRIPE.min(lids.len())],
-        arriving: vec![0; fabric.hosts().len()],
+        arriving: vec![0; senders.len()],
     };
     let count = |mut counter: Counter, lids: &[usize]| {
         counter.take_first_hops(fabric, &sources, lids);
@@ -59,6 +57,7 @@ pub(crate) fn count(fabric: &impl Forwarding, lids: &[usize]) -> Vec<u32> {
 /// switch.
 struct Source {
     switch: usize,
+    hosts: u32,
     exits: Vec<(u8, usize, u32)>,
 }
 
@@ -76,8 +75,8 @@ impl Counter {
         let (mut headings, mut starts) = (vec![NO_SWITCH; lids.len()], vec![0; lids.len()]);
         let (mut next_by_port, mut lids_by_port) = ([NO_SWITCH; 256], [0_u32; 256]);
         let mut hosts_before = 0;
-        for Source { switch, exits } in sources {
-            let (row, hosts) = (fabric.row(*switch), fabric.hosts()[*switch]);
+        for Source { switch, hosts, exits } in sources {
+            let (row, hosts) = (fabric.row(*switch), *hosts);
             for &(port, _, next) in exits {
                 (next_by_port[usize::from(port)], lids_by_port[usize::from(port)]) = (next, 0);
             }

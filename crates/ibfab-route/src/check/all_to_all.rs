@@ -12,6 +12,8 @@ use rayon::prelude::*;
 use super::Checker;
 use super::rates::Rates;
 use super::wiring::{Action, Wiring, first_switch};
+use crate::algorithms::link_loads;
+use crate::graph::narrow;
 
 /// Links that fill within this factor of each other count as filling together.
 const TIE: f64 = 1.0 + 1e-9;
@@ -23,7 +25,7 @@ const NO_LOAD: f64 = 1e-6;
 struct Senders {
     switch: usize,
     line_rate: f64,
-    count: f64,
+    count: u32,
 }
 
 /// One LID of a host.
@@ -40,8 +42,11 @@ struct Address<'a> {
 
 struct Uniform<'a> {
     wiring: &'a Wiring<'a>,
+    all_arrive: bool,
     groups: Vec<Senders>,
     addresses: Vec<Address<'a>>,
+    /// The LIDs of `addresses`, ascending, for each share that occurs.
+    lids_by_share: Vec<(f64, Vec<usize>)>,
     /// How many hosts each one sends to.
     partners: f64,
 }
@@ -62,30 +67,38 @@ impl Checker<'_> {
         if hosts.len() < 2 {
             return None;
         }
-        let traffic = Uniform::new(&self.wiring, rates, &mut hosts);
+        let traffic = Uniform::new(&self.wiring, rates, &mut hosts, self.all_arrive());
         let everyone: Vec<_> = (0..traffic.groups.len()).collect();
         let takes_all_hosts = hosts.len() == self.wiring.hosts.iter().sum::<u32>() as usize;
-        let (loads, arriving) = match takes_all_hosts && self.proof().is_flawless {
-            true => (traffic.loads_if_all_arrive(), vec![1.0; everyone.len()]),
-            false => traffic.loads_of(&everyone),
+        let (loads, arriving) = match (traffic.all_arrive, takes_all_hosts) {
+            (true, true) => (traffic.loads_of_everyone(), vec![1.0; everyone.len()]),
+            (true, false) => (traffic.loads_of(&everyone), vec![1.0; everyone.len()]),
+            (false, _) => traffic.loads_with_losses(&everyone),
         };
         let levels = traffic.fill(loads, rates);
         let shares = traffic.groups.iter().zip(levels).zip(arriving);
         let shares = shares.map(|((group, level), arriving)| {
-            group.count * arriving * (level * traffic.partners / group.line_rate).min(1.0)
+            f64::from(group.count)
+                * arriving
+                * (level * traffic.partners / group.line_rate).min(1.0)
         });
         Some(shares.sum::<f64>() / hosts.len() as f64)
     }
 }
 
 impl<'a> Uniform<'a> {
-    fn new(wiring: &'a Wiring<'a>, rates: &Rates, hosts: &mut [(usize, Port<'a>)]) -> Self {
+    fn new(
+        wiring: &'a Wiring<'a>,
+        rates: &Rates,
+        hosts: &mut [(usize, Port<'a>)],
+        all_arrive: bool,
+    ) -> Self {
         let kind = |&(switch, port): &(usize, Port<'_>)| (switch, rates.of(port.id()).to_bits());
         hosts.sort_by_key(kind);
         let (mut groups, mut addresses) = (Vec::new(), Vec::new());
         for (group, alike) in hosts.chunk_by(|one, other| kind(one) == kind(other)).enumerate() {
             let (switch, first) = alike[0];
-            let (line_rate, count) = (rates.of(first.id()), alike.len() as f64);
+            let (line_rate, count) = (rates.of(first.id()), narrow(alike.len()));
             groups.push(Senders { switch, line_rate, count });
             for &(_, host) in alike {
                 let last_exit = host.peer().unwrap_or(host).id().index();
@@ -95,12 +108,24 @@ impl<'a> Uniform<'a> {
             }
         }
         addresses.sort_by_key(|address| address.lid);
-        Self { wiring, groups, addresses, partners: (hosts.len() - 1) as f64 }
+        let mut by_share: Vec<_> = addresses.iter().collect();
+        by_share.sort_by(|one, other| one.share.total_cmp(&other.share));
+        let alike = by_share.chunk_by(|one, other| one.share == other.share);
+        let lids = |alike: &[&Address<'_>]| alike.iter().map(|to| to.lid.index()).collect();
+        let lids_by_share = alike.map(|alike| (alike[0].share, lids(alike))).collect();
+        Self {
+            wiring,
+            all_arrive,
+            groups,
+            addresses,
+            lids_by_share,
+            partners: (hosts.len() - 1) as f64,
+        }
     }
 
     /// How much the hosts of a group send to an address, if each pair of hosts has a rate of 1.
     fn weight(&self, group: usize, to: &Address<'_>) -> f64 {
-        (self.groups[group].count - f64::from(to.group == group)) * to.share
+        (f64::from(self.groups[group].count) - f64::from(to.group == group)) * to.share
     }
 
     /// Shows each port that a route leaves by, and says whether it arrives.
@@ -123,9 +148,36 @@ impl<'a> Uniform<'a> {
         false
     }
 
+    /// What some groups put on each port.
+    fn loads_of(&self, groups: &[usize]) -> Vec<f64> {
+        if !self.all_arrive {
+            return self.loads_with_losses(groups).0;
+        }
+        let wiring = self.wiring;
+        let mut senders = vec![0; wiring.switch_count()];
+        let mut is_sending = vec![false; self.groups.len()];
+        for &group in groups {
+            senders[self.groups[group].switch] += self.groups[group].count;
+            is_sending[group] = true;
+        }
+        let mut loads = vec![0.0; wiring.port_count()];
+        for (share, lids) in &self.lids_by_share {
+            let routes = link_loads::count(wiring, &senders, lids);
+            loads
+                .iter_mut()
+                .zip(routes)
+                .for_each(|(sum, routes)| *sum += f64::from(routes) * share);
+        }
+        let all: u32 = senders.iter().sum();
+        for to in &self.addresses {
+            loads[to.last_exit] = f64::from(all - u32::from(is_sending[to.group]));
+        }
+        loads
+    }
+
     /// What some groups put on each port, and the share of each one's traffic that arrives. Weights
     /// are whole numbers over powers of two, so the order of the sums cannot show.
-    fn loads_of(&self, groups: &[usize]) -> (Vec<f64>, Vec<f64>) {
+    fn loads_with_losses(&self, groups: &[usize]) -> (Vec<f64>, Vec<f64>) {
         let blank = || (vec![0.0; self.wiring.port_count()], Vec::new());
         let add_group = |(mut loads, mut arriving): (Vec<f64>, Vec<f64>), &group: &usize| {
             let mut arrived = 0.0;
@@ -135,7 +187,7 @@ impl<'a> Uniform<'a> {
                     arrived += weight;
                 }
             }
-            arriving.push(arrived / (self.groups[group].count * self.partners));
+            arriving.push(arrived / (f64::from(self.groups[group].count) * self.partners));
             (loads, arriving)
         };
         let parts = groups.par_iter().with_min_len(16).fold(blank, add_group);
@@ -147,15 +199,14 @@ impl<'a> Uniform<'a> {
     }
 
     /// The loads of all groups, much sooner, if every route arrives.
-    fn loads_if_all_arrive(&self) -> Vec<f64> {
+    fn loads_of_everyone(&self) -> Vec<f64> {
         let mut loads = vec![0.0; self.wiring.port_count()];
-        let mut by_share: Vec<_> = self.addresses.iter().collect();
-        by_share.sort_by(|one, other| one.share.total_cmp(&other.share));
-        for alike in by_share.chunk_by(|one, other| one.share == other.share) {
-            let lids: Vec<_> = alike.iter().map(|to| to.lid.index()).collect();
-            for (sum, routes) in loads.iter_mut().zip(self.wiring.loads_to(lids)) {
-                *sum += f64::from(routes) * alike[0].share;
-            }
+        for (share, lids) in &self.lids_by_share {
+            let routes = self.wiring.loads_to(lids.clone());
+            loads
+                .iter_mut()
+                .zip(routes)
+                .for_each(|(sum, routes)| *sum += f64::from(routes) * share);
         }
         self.addresses.iter().for_each(|to| loads[to.last_exit] = self.partners);
         loads
@@ -189,7 +240,7 @@ impl<'a> Uniform<'a> {
                 return levels;
             }
             stopped.iter().for_each(|&group| levels[group] = level);
-            for (port, load) in self.loads_of(&stopped).0.into_iter().enumerate() {
+            for (port, load) in self.loads_of(&stopped).into_iter().enumerate() {
                 loads[port] -= load;
                 spare[port] -= load * level;
             }

@@ -23,9 +23,13 @@ impl Checker<'_> {
         let stride = (leaves.len() * hosts.len() / SAMPLED_PAIRS) | 1;
         let from_leaf = |&leaf: &usize| {
             let (mut exits, senders) = (Vec::new(), f64::from(self.wiring.hosts[leaf]));
+            let mut paths_at = vec![0; self.wiring.port_count()];
             let far = hosts.iter().filter(|&&(switch, _)| switch != leaf);
             far.fold((0.0, 0.0), |(sum, pairs), &(_, host)| {
-                (sum + senders * self.separate_paths(leaf, host, &mut exits), pairs + senders)
+                (
+                    sum + senders * self.separate_paths(leaf, host, &mut exits, &mut paths_at),
+                    pairs + senders,
+                )
             })
         };
         let sums: Vec<(f64, f64)> = leaves.par_iter().step_by(stride).map(from_leaf).collect();
@@ -33,7 +37,14 @@ impl Checker<'_> {
         (pairs > 0.0).then(|| sum / pairs)
     }
 
-    fn separate_paths(&self, leaf: usize, host: Port<'_>, exits: &mut Vec<usize>) -> f64 {
+    /// `exits` is scratch space. `paths_at` has a 0 for each port, before and after.
+    fn separate_paths(
+        &self,
+        leaf: usize,
+        host: Port<'_>,
+        exits: &mut Vec<usize>,
+        paths_at: &mut [u8],
+    ) -> f64 {
         exits.clear();
         let mut paths = 0;
         for lid in host.lids() {
@@ -50,8 +61,13 @@ impl Checker<'_> {
                 _ => exits.truncate(start),
             }
         }
-        exits.sort_unstable();
-        let meetings: usize = exits.chunk_by(usize::eq).map(|same| same.len().pow(2)).sum();
+        // The sum of the squares of the number of paths at each port.
+        let mut meetings = 0;
+        for &exit in &*exits {
+            meetings += 2 * usize::from(paths_at[exit]) + 1;
+            paths_at[exit] += 1;
+        }
+        exits.iter().for_each(|&exit| paths_at[exit] = 0);
         (paths * exits.len()) as f64 / meetings.max(1) as f64
     }
 }

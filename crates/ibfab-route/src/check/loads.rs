@@ -62,7 +62,7 @@ impl Checker<'_> {
     pub fn loads(&self) -> Loads {
         let wiring = &self.wiring;
         let fewest_hops = wiring.fewest_hops();
-        let sums = if self.proof().is_flawless {
+        let sums = if self.all_arrive() {
             let hosts = wiring.targets.iter().filter(|target| target.is_host && target.is_base_lid);
             let lids: Vec<_> = hosts.map(|target| target.lid.index()).collect();
             let by_port = wiring.loads_to(lids).into_iter().map(u64::from).collect();

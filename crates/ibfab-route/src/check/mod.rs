@@ -26,6 +26,7 @@ mod proof;
 mod rates;
 mod safety;
 mod sl2vl;
+mod stripes;
 mod trace;
 mod wiring;
 
@@ -35,6 +36,7 @@ use ibfab_topo::{Fabric, PortId};
 use ibfab_wire::{Sl, Vl};
 
 use crate::{PathSls, Routes, Tables};
+use credit_loops::Cdg;
 use proof::Proof;
 use rates::Rates;
 use sl2vl::SlToVlView;
@@ -76,6 +78,8 @@ pub struct Checker<'a> {
     fabric: &'a Fabric,
     wiring: Wiring<'a>,
     proof: OnceLock<Proof>,
+    /// Whether the fabric is connected and every route arrives, once some pass has found out.
+    all_arrive: OnceLock<bool>,
     rates: OnceLock<Rates>,
     sl_to_vl: [Vl; 16],
     vl_tables: Option<SlToVlView<'a>>,
@@ -102,17 +106,31 @@ impl<'a> Checker<'a> {
         sl_to_vl: [Vl; 16],
     ) -> Self {
         let wiring = Wiring::new(fabric, tables, sls);
-        let (proof, rates) = Default::default();
+        let (proof, all_arrive, rates) = Default::default();
         Self {
             fabric,
             wiring,
             proof,
+            all_arrive,
             rates,
             sl_to_vl,
             vl_tables: None,
             groups: Vec::new(),
             other_senders: Vec::new(),
         }
+    }
+
+    /// Whether links join all switches and the LFTs lead every route to its port. The figures then
+    /// need not watch for lost routes, which makes them several times quicker.
+    fn all_arrive(&self) -> bool {
+        let known = self.all_arrive.get().copied();
+        known.unwrap_or_else(|| self.proof().is_flawless || self.cdg_if_all_arrive().is_some())
+    }
+
+    fn cdg_if_all_arrive(&self) -> Option<Cdg<'_>> {
+        let cdg = stripes::cdg_if_all_arrive(&self.wiring);
+        _ = self.all_arrive.set(cdg.is_some());
+        cdg
     }
 
     fn rates(&self) -> &Rates {

@@ -57,7 +57,7 @@ impl Checker<'_> {
         let rates = self.rates();
         let mut line_rates: Vec<_> = hosts.iter().map(|host| rates.of(host.port)).collect();
         let line_rate = *line_rates.select_nth_unstable_by(hosts.len() / 2, f64::total_cmp).1;
-        let (wiring, all_arrive) = (&self.wiring, self.proof().is_flawless);
+        let (wiring, all_arrive) = (&self.wiring, self.all_arrive());
         let worst_in = |flows: &mut Vec<ByShift>, shifts: &[usize]| {
             flows.clear();
             flows.resize(wiring.port_count(), [0; TOGETHER]);
@@ -229,7 +229,7 @@ impl<'a> Pairs<'a> {
         flows.sort_by_key(|flow| flow.lid);
         Self {
             wiring,
-            all_arrive: checker.proof().is_flawless,
+            all_arrive: checker.all_arrive(),
             senders: hosts
                 .iter()
                 .map(|it| (narrow(it.switch), rates.of(it.port).recip()))

@@ -8,12 +8,12 @@
 use rayon::prelude::*;
 
 use super::credit_loops::{Cdg, TrafficKind};
-use super::wiring::{Action, Target, Wiring};
+use super::wiring::{Target, Wiring};
 use super::{Checker, PairKind};
 use crate::algorithms::link_loads::Forwarding;
 
 /// How many LIDs are looked at together. Their entries on all switches should fit the cache.
-const STRIPE: usize = 128;
+pub(super) const STRIPE: usize = 128;
 
 /// What is certain of the tables.
 #[derive(Debug)]
@@ -80,16 +80,13 @@ impl Proof {
     }
 }
 
-fn words_per_port(wiring: &Wiring<'_>) -> usize {
+pub(super) fn words_per_port(wiring: &Wiring<'_>) -> usize {
     wiring.most_ports().div_ceil(64).max(1)
 }
 
 /// `None` if some entry neither leads to a switch nor delivers, or the fabric is in pieces.
 fn all_turns(wiring: &Wiring<'_>) -> Option<Vec<u64>> {
-    let is_whole = wiring.island.iter().all(|&island| island == 0);
-    let delivers =
-        |to: &Target| matches!(wiring.step(to.switch, to.lid, Some(to.port)), Action::Deliver);
-    if !is_whole || !wiring.targets.iter().all(delivers) {
+    if !wiring.is_connected_and_delivers() {
         return None;
     }
     let size = wiring.port_count() * words_per_port(wiring);
@@ -114,7 +111,7 @@ fn all_turns(wiring: &Wiring<'_>) -> Option<Vec<u64>> {
 }
 
 /// Rows lie pages apart. Side by side, the entries of neighbours are quick to reach.
-fn copy_entries(
+pub(super) fn copy_entries(
     wiring: &Wiring<'_>,
     targets: &[Target],
     entries: &mut [[u8; STRIPE]],

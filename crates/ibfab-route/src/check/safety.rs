@@ -140,7 +140,12 @@ impl Checker<'_> {
         if self.is_plainly_flawless() {
             return Safety { reach: self.routes_of_each_kind(), credit_loops: Vec::new() };
         }
-        self.safety_route_by_route()
+        let stays_on_its_vl = self.vl_tables.is_none() && self.other_senders.is_empty();
+        let Some(cdg) = stays_on_its_vl.then(|| self.cdg_if_all_arrive()).flatten() else {
+            return self.safety_route_by_route();
+        };
+        self.groups.iter().for_each(|&(sl, ports)| self.add_multicast_turns(sl, ports, &cdg));
+        Safety { reach: self.routes_of_each_kind(), credit_loops: cdg.find_loops() }
     }
 
     /// A quick test, which tables on one VL pass if they are flawless and cables join all

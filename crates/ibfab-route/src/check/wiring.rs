@@ -50,6 +50,7 @@ pub(super) struct Wiring<'a> {
     /// The index of each switch's port 0, and one past the last port of the last switch.
     port_zero: Vec<u32>,
     far_ends: Vec<FarEnd>,
+    peers: Vec<u32>,
     /// The switch behind each port, or `u32::MAX`.
     next_switches: Vec<u32>,
     tables: Vec<&'a [u8]>,
@@ -85,8 +86,10 @@ impl<'a> Wiring<'a> {
             let rows = fabric.switches().map(|switch| tables.row_by_guid(switch.guid()));
             rows.map(Option::unwrap_or_default).collect()
         };
+        let peer = |port: Port<'_>| narrow(port.peer().unwrap_or(port).id().index());
         let mut wiring = Self {
             port_zero,
+            peers: fabric.ports().take(far_ends.len()).map(peer).collect(),
             next_switches: far_ends
                 .iter()
                 .map(|end| if let FarEnd::Switch(it) = *end { it } else { u32::MAX })
@@ -174,6 +177,20 @@ impl<'a> Wiring<'a> {
         }
     }
 
+    /// Whether links join all switches, and the last switch of each LID delivers it to the right
+    /// port.
+    pub(super) fn is_connected_and_delivers(&self) -> bool {
+        let delivers =
+            |to: &Target| matches!(self.step(to.switch, to.lid, Some(to.port)), Action::Deliver);
+        self.island.iter().all(|&island| island == 0) && self.targets.iter().all(delivers)
+    }
+
+    /// The port at the far end of a link between two switches.
+    #[inline]
+    pub(super) fn peer(&self, port: usize) -> usize {
+        self.peers[port] as usize
+    }
+
     /// The SL of packets for `lid` from a switch and from its hosts.
     #[inline]
     pub(super) fn service_level(&self, switch: usize, lid: Lid) -> u8 {
@@ -186,7 +203,7 @@ impl<'a> Wiring<'a> {
         if let Some((_, loads)) = self.first_loads.get().filter(|known| known.0 == lids) {
             return loads.clone();
         }
-        let loads = link_loads::count(self, &lids);
+        let loads = link_loads::count(self, &self.hosts, &lids);
         _ = self.first_loads.set((lids, loads.clone()));
         loads
     }
@@ -207,10 +224,6 @@ impl<'a> Wiring<'a> {
 }
 
 impl Forwarding for Wiring<'_> {
-    fn hosts(&self) -> &[u32] {
-        &self.hosts
-    }
-
     #[inline]
     fn row(&self, switch: usize) -> &[u8] {
         self.tables[switch]

@@ -14,7 +14,7 @@ pub(super) fn minhop(job: &Job<'_>) -> Result<Routes, RouteError> {
     let graph = job.graph();
     let hops = for_each_target(job, |target| graph.hops_from(target))?;
     let tables = least_used_ports(job, |switch, target, links| {
-        links.extend(nearer(graph, &hops[target], switch));
+        links.extend(links_towards(graph, &hops, switch, target));
     })?;
     Ok(with_warnings(
         job,
@@ -29,7 +29,7 @@ pub(super) fn dor(job: &Job<'_>) -> Result<Routes, RouteError> {
     let (graph, dimensions) = (job.graph(), Dimensions::find(job.graph()));
     let hops = for_each_target(job, |target| graph.hops_from(target))?;
     let tables = least_used_ports(job, |switch, target, links| {
-        let nearer = nearer(graph, &hops[target], switch);
+        let nearer = links_towards(graph, &hops, switch, target);
         let neighbour = |link: usize| graph.links()[link].to;
         let chosen = nearer.clone().min_by_key(|&link| dimensions.axis(link)).map(neighbour);
         links.extend(nearer.filter(|&link| Some(neighbour(link)) == chosen));
@@ -39,6 +39,20 @@ pub(super) fn dor(job: &Job<'_>) -> Result<Routes, RouteError> {
         axes => format!("shortest routes that take {axes} axes in order"),
     };
     Ok(with_warnings(job, Routes::new(tables).with_reason(reason)))
+}
+
+/// As [`nearer`], given the distances between all switches. These are symmetric, so only the rows
+/// of the switch and its neighbours are read, which stay in the cache from target to target.
+#[inline]
+fn links_towards<'a>(
+    graph: &'a SwitchGraph,
+    hops: &'a [Vec<u32>],
+    switch: usize,
+    target: usize,
+) -> impl Iterator<Item = usize> + Clone + 'a {
+    let (own, links) =
+        (hops[switch][target], graph.link_indices(switch).zip(graph.links_from(switch)));
+    links.filter_map(move |(link, ends)| (hops[ends.to][target] < own).then_some(link))
 }
 
 /// The links from `switch` to a switch that is fewer `hops` away.

@@ -30,7 +30,26 @@ pub(super) fn least_used_ports(
         for destinations in runs.take_while(|_| job.check_cancelled().is_ok()) {
             choices.clear();
             choose(switch, destinations[0].switch, &mut choices);
-            for destination in destinations {
+            // No choice has fewer LIDs than `least`, and those before `next` have more.
+            let (mut least, mut next) = (0, choices.len());
+            let port_of = |link: usize| graph.links()[link].port;
+            for destination in destinations.iter().take_while(|_| !choices.is_empty()) {
+                if destination.lids.len() == 1 {
+                    let count = |&link: &usize| lids_by_port[usize::from(port_of(link))];
+                    next = match choices[next..].iter().position(|link| count(link) == least) {
+                        Some(skipped) => next + skipped,
+                        None => {
+                            let counts = choices.iter().map(count).zip(0..);
+                            let first_least = counts.min().unwrap_or_default();
+                            least = first_least.0;
+                            first_least.1
+                        }
+                    };
+                    let port = port_of(choices[next]);
+                    row[destination.lids.start] = port;
+                    lids_by_port[usize::from(port)] += u32::from(destination.is_host());
+                    continue;
+                }
                 neighbours_used.clear();
                 for lid in destination.lids.clone() {
                     let usage = |link: &&SwitchLink| {

@@ -145,9 +145,20 @@ impl<'a> Levels<'a> {
         &self.reach[switch]
     }
 
+    /// Whether a link is one of the [`tree_links`](Self::tree_links) from the switch that it leaves
+    /// to `target`.
+    #[inline]
+    pub(crate) fn is_tree_link(&self, link: usize, target: usize) -> bool {
+        let ends = &self.graph.links()[link];
+        match self.below[ends.from].contains(target) {
+            true => self.roles[link] == Role::Down && self.below[ends.to].contains(target),
+            false => self.roles[link] == Role::Up && self.reach[ends.to].contains(target),
+        }
+    }
+
     /// The links by which a switch reaches `target` going up and then down, and no higher than it
     /// must.
-    pub(crate) fn ways(&self, switch: usize, target: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn tree_links(&self, switch: usize, target: usize) -> impl Iterator<Item = usize> {
         let (links, sets) = match self.below[switch].contains(target) {
             true => (&self.downlinks[switch], &self.below),
             false => (&self.uplinks[switch], &self.reach),

@@ -90,7 +90,7 @@ impl<'a> Branches<'a> {
         }
         self.request.capable.contains(switch)
             && !visited.put(switch)
-            && self.ways_up(switch).into_iter().any(|link| {
+            && self.links_towards_root(switch).into_iter().any(|link| {
                 branch.push(link);
                 let has_joined = self.climb(graph.links()[link].to, branch, visited, take);
                 branch.pop();
@@ -99,7 +99,7 @@ impl<'a> Branches<'a> {
     }
 
     /// The guide's link, then those into the tree, then the others that lead towards the root.
-    fn ways_up(&self, switch: usize) -> Vec<usize> {
+    fn links_towards_root(&self, switch: usize) -> Vec<usize> {
         let graph = self.request.graph;
         let above = |link: usize| graph.links()[link].to;
         let leads_up = |&link: &usize| self.hops_to_root[above(link)] < self.hops_to_root[switch];

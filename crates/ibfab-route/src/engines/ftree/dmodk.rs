@@ -66,11 +66,11 @@ impl<'a> DModK<'a> {
 
     pub(super) fn fill_row(&self, switch: usize, row: &mut [u8]) {
         if let Some(uplinks) = Uplinks::of(self.levels, &self.down_paths, switch) {
-            let ways = self.route_towards_roots(&uplinks, row);
-            if ways.iter().any(|&count| count > 1) {
+            let uplinks_per_root = self.route_towards_roots(&uplinks, row);
+            if uplinks_per_root.iter().any(|&count| count > 1) {
                 self.prefer_down_paths(&uplinks, row);
             }
-            if !self.has_hosts(switch) && ways.contains(&0) {
+            if !self.has_hosts(switch) && uplinks_per_root.contains(&0) {
                 self.levels.uplinks(switch).iter().for_each(|&it| self.avoid_dead_end(it, row));
             }
             self.scatter(&uplinks, row);
@@ -87,11 +87,11 @@ impl<'a> DModK<'a> {
         let counterpart =
             |&root: &usize| all_ports[self.down_paths.planes[root].number % all_ports.len()];
         let mut port_to: Vec<_> = self.roots.iter().map(counterpart).chain([NO_ROUTE]).collect();
-        let mut ways = vec![0_u8; self.roots.len()];
+        let mut uplinks_per_root = vec![0_u8; self.roots.len()];
         for uplink in &uplinks.links {
             for &place in &self.roots_above[uplink.to] {
                 port_to[place] = uplink.port;
-                ways[place] += 1;
+                uplinks_per_root[place] += 1;
             }
         }
         for (entry, &place) in row.iter_mut().zip(&self.root_of) {
@@ -100,7 +100,7 @@ impl<'a> DModK<'a> {
 
         let has_hosts = self.has_hosts(uplinks.links[0].from);
         let family = self.down_paths.planes[uplinks.links[0].to].family;
-        for (place, &count) in ways.iter().enumerate() {
+        for (place, &count) in uplinks_per_root.iter().enumerate() {
             let ranked_lids = &self.down_paths.passing[self.roots[place]];
             if count > 1 {
                 let leads_there =
@@ -117,7 +117,7 @@ impl<'a> DModK<'a> {
                 }
             }
         }
-        ways
+        uplinks_per_root
     }
 
     fn has_hosts(&self, switch: usize) -> bool {
@@ -178,13 +178,13 @@ impl<'a> DModK<'a> {
     /// it.
     fn go_down(&self, switch: usize, row: &mut [u8]) {
         let levels = self.levels;
-        let mut ways_seen = vec![0_u8; levels.graph.switch_count()];
+        let mut downlinks_seen = vec![0_u8; levels.graph.switch_count()];
         for link in levels.downlinks(switch).iter().map(|&down| &levels.graph.links()[down]) {
             for target in levels.below(link.to).ones() {
                 // The nth downlink to a target takes over one LID in n, which shares them about
                 // evenly.
-                ways_seen[target] += 1;
-                let (lids, nth) = (&self.lids_at[target], usize::from(ways_seen[target]));
+                downlinks_seen[target] += 1;
+                let (lids, nth) = (&self.lids_at[target], usize::from(downlinks_seen[target]));
                 if nth == 1 {
                     lids.iter().for_each(|&lid| row[lid] = link.port);
                 } else {
@@ -224,7 +224,7 @@ impl<'a> DModK<'a> {
     }
 
     fn ports_towards(&self, switch: usize, target: usize) -> impl Iterator<Item = u8> {
-        self.levels.ways(switch, target).map(|link| self.levels.graph.links()[link].port)
+        self.levels.tree_links(switch, target).map(|link| self.levels.graph.links()[link].port)
     }
 }
 

@@ -94,13 +94,13 @@ impl DownPaths {
 
     /// For each of `lids` LIDs, the links of its down path.
     pub(super) fn links_by_lid(&self, graph: &SwitchGraph, lids: usize) -> Vec<Vec<u32>> {
-        let mut ways = vec![Vec::new(); lids];
+        let mut links_by_lid = vec![Vec::new(); lids];
         for (switch, passing) in self.down_ports.iter().enumerate() {
             for &(lid, port) in passing {
-                ways[lid].extend(graph.follow(switch, port).map(|(link, _)| narrow(link)));
+                links_by_lid[lid].extend(graph.follow(switch, port).map(|(link, _)| narrow(link)));
             }
         }
-        ways
+        links_by_lid
     }
 
     fn round<'a>(

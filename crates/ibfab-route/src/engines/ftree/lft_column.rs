@@ -138,13 +138,14 @@ impl<'a> LftColumn<'a> {
     fn force_descending_route(&mut self, mut switch: usize) {
         let links = self.graph.links();
         loop {
-            let ways = self.graph.link_indices(switch).filter(|&link| {
+            let choices = self.graph.link_indices(switch).filter(|&link| {
                 self.rule.descends(link) && self.rule.descends_to(links[link].to, self.target)
             });
             let merit = |&link: &usize| {
                 (!self.may_join(link, links[link].to), self.exits[links[link].to] != NO_EXIT)
             };
-            let link = ways.min_by_key(merit).expect("the first switch reaches all by late links");
+            let link =
+                choices.min_by_key(merit).expect("the first switch reaches all by late links");
             let is_done = self.may_join(link, links[link].to);
             self.exits[switch] = narrow(link);
             if is_done {

@@ -20,14 +20,10 @@ pub(super) fn worst_of(graph: &SwitchGraph, loads: &[u32]) -> f32 {
 pub(crate) fn link_loads(graph: &SwitchGraph, tables: &Tables, offset: usize) -> Vec<u32> {
     let hosts = graph.destinations_by_lid().filter(|to| to.is_host());
     let lids: Vec<_> = hosts.filter_map(|host| host.lids.clone().nth(offset)).collect();
-    link_loads::count(&(graph, tables), &lids)
+    link_loads::count(&(graph, tables), graph.hosts_at_each(), &lids)
 }
 
 impl Forwarding for (&SwitchGraph, &Tables) {
-    fn hosts(&self) -> &[u32] {
-        self.0.hosts_at_each()
-    }
-
     #[inline]
     fn row(&self, switch: usize) -> &[u8] {
         self.1.row(switch)

@@ -197,11 +197,14 @@ impl<'a> LocalSearch<'a> {
     /// With an LMC above 0, moves the routes that needlessly share their first hop with the route
     /// to another LID of the same port.
     pub(super) fn separate_lmc_paths(&mut self, target: TargetLid<'_>) {
+        if self.other_lids(target).next().is_none() {
+            return;
+        }
         let shares = |&source: &usize| {
             self.hop(source, target).is_some_and(|(link, _)| {
                 let sharing = self.sharing(link, target);
-                sharing > (0, 0)
-                    && self.least_sharing(source, target).is_some_and(|least| sharing > least)
+                let mut choices = self.tree.levels.tree_links(source, target.host.switch);
+                sharing > (0, 0) && choices.any(|other| self.sharing(other, target) < sharing)
             })
         };
         let sources: Vec<_> = self.counts.sources.iter().copied().filter(shares).collect();
@@ -374,9 +377,8 @@ impl<'a> LocalSearch<'a> {
                     false => !must_descend,
                 };
                 // A detour could lead back onto the path to another LID of the port.
-                let strays =
-                    || !self.tree.levels.ways(switch, target.host.switch).any(|it| it == link);
-                let shares = |most| self.sharing(link, target) > most || strays();
+                let strays = || !self.tree.levels.is_tree_link(link, target.host.switch);
+                let shares = |most| strays() || self.sharing(link, target) > most;
                 if !is_legal || allowed.is_some_and(shares) {
                     continue;
                 }
@@ -397,14 +399,14 @@ impl<'a> LocalSearch<'a> {
     fn is_entered_descending(&self, switch: usize, target: TargetLid<'_>) -> bool {
         let graph = self.tree.graph;
         let inbound = graph.links_from(switch).iter().map(|out| out.reverse);
-        let mut late =
+        let mut descending =
             inbound.filter(|&link| self.tree.rule().descends(link)).map(|it| &graph.links()[it]);
-        late.any(|link| self.tables.row(link.from)[target.lid] == link.port)
+        descending.any(|link| self.tables.row(link.from)[target.lid] == link.port)
     }
 
     /// The cost of the path from a switch, or infinity once that passes `limit`. A switch that
     /// carries no routes to the target is free to choose a new exit, and does so if it cannot be
-    /// joined, or if its link or the next would cost penalty.
+    /// joined, or if its link or the next would be penalised.
     fn cost_from(
         &mut self,
         mut switch: usize,
@@ -447,17 +449,31 @@ impl<'a> LocalSearch<'a> {
     fn sharing(&self, link: usize, target: TargetLid<'_>) -> (usize, usize) {
         let graph = self.tree.graph;
         let SwitchLink { from, to, .. } = graph.links()[link];
-        let lids = &target.host.lids;
-        let end = if self.replaced.is_some() { lids.end } else { target.lid };
-        let others = (lids.start..end).filter(|&lid| lid != target.lid);
-        let hops = others.filter_map(|lid| graph.follow(from, self.tables.row(from)[lid]));
+        let hops = self
+            .other_lids(target)
+            .filter_map(|lid| graph.follow(from, self.tables.row(from)[lid]));
         hops.fold((0, 0), |(cable, switch), (other, next)| {
             (cable + usize::from(other == link), switch + usize::from(next == to))
         })
     }
 
+    /// The LIDs of the target's port whose paths the target avoids.
+    #[inline]
+    fn other_lids(&self, target: TargetLid<'_>) -> impl Iterator<Item = usize> + use<> {
+        let (lids, own) = (&target.host.lids, target.lid);
+        let end = if self.replaced.is_some() { lids.end } else { own };
+        (lids.start..end).filter(move |&lid| lid != own)
+    }
+
     fn least_sharing(&self, switch: usize, target: TargetLid<'_>) -> Option<(usize, usize)> {
-        let choices = self.tree.levels.ways(switch, target.host.switch);
-        choices.map(|link| self.sharing(link, target)).min()
+        let choices = self.tree.levels.tree_links(switch, target.host.switch);
+        let mut least = None;
+        for sharing in choices.map(|link| self.sharing(link, target)) {
+            if sharing == (0, 0) {
+                return Some(sharing);
+            }
+            least = Some(least.map_or(sharing, |known| sharing.min(known)));
+        }
+        least
     }
 }

@@ -52,7 +52,7 @@ pub(super) fn tables(
     let mut tables =
         prerouted.as_ref().map_or_else(|| Tables::new(job.fabric()), |it| it.1.clone());
     tables.update_rows(|switch, row| graph.fill_local_entries(switch, row));
-    let ways = down_paths.links_by_lid(graph, tables.width());
+    let links_by_lid = down_paths.links_by_lid(graph, tables.width());
     let is_narrow = is_joined && floor >= NARROW_JOIN * graph.hosts().len() as f32;
     let round_robins = |_| {
         let mut all = RoundRobin::new(levels, rule);
@@ -95,10 +95,10 @@ pub(super) fn tables(
                                     fixed.extend(counts.links_in_use(tables, lid).map(|it| it.0));
                                 }
                             } else if let Some(own) = own {
-                                own.route(&paths, paths.in_tree, &ways[lid], &[]);
+                                own.route(&paths, paths.in_tree, &links_by_lid[lid], &[]);
                                 fixed.extend(own.links_in_use());
                             }
-                            all.route(&paths, paths.switches.len(), &ways[lid], &fixed);
+                            all.route(&paths, paths.switches.len(), &links_by_lid[lid], &fixed);
                             all.completed_column()
                         }
                         _ => &paths.first_choice,
