@@ -2,9 +2,9 @@
 //! cycle.
 //!
 //! The CDG keeps its links in a topological order, which it updates as turns are added. A turn that
-//! follows the order is accepted at once. Any other turn starts a depth-first search, which is
-//! confined to the links that lie between the turn's two links in the order. If the search finds no
-//! cycle, the links that it reached are moved behind the turn's first link.
+//! follows the order is accepted at once. Any other turn starts a search for a cycle, which is
+//! confined to the links that lie between the turn's two links in the order. If there is no cycle,
+//! the turn's second link and those that it leads to are moved behind the first.
 
 use super::{RouteTree, TurnIndex};
 use crate::SwitchGraph;
@@ -18,6 +18,13 @@ enum State {
     Refused,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Mark {
+    None,
+    Forward,
+    Backward,
+}
+
 /// The CDG of one VL: the turns that are in use, and a topological order of the links.
 ///
 /// A refused turn is remembered, so that it is searched for only once.
@@ -27,10 +34,15 @@ pub(crate) struct AcyclicCdg {
     states: Vec<State>,
     /// For each link, those that it turns into.
     onward: Vec<Vec<u32>>,
+    /// For each link, those that turn into it.
+    before: Vec<Vec<u32>>,
     order: Vec<usize>,
     /// Each link's place in `order`.
     places: Vec<usize>,
-    reached: Vec<bool>,
+    /// Which search has reached each link. No link is marked between searches.
+    marks: Vec<Mark>,
+    /// The links that the forward and the backward search have reached.
+    queues: [Vec<u32>; 2],
     /// How many [attempts](Self::attempt) are under way, and the turns first tried during them.
     attempts: usize,
     undo_log: Vec<(usize, usize)>,
@@ -47,7 +59,9 @@ impl AcyclicCdg {
         Self {
             states: vec![State::Untried; index.count()],
             onward: vec![Vec::new(); order.len()],
-            reached: vec![false; order.len()],
+            before: vec![Vec::new(); order.len()],
+            marks: vec![Mark::None; order.len()],
+            queues: Default::default(),
             attempts: 0,
             undo_log: Vec::new(),
             index,
@@ -87,7 +101,10 @@ impl AcyclicCdg {
         if self.states[turn] == State::Untried {
             let fits = self.reorder_for(link, onward);
             self.states[turn] = if fits { State::Taken } else { State::Refused };
-            self.onward[link].extend(fits.then(|| narrow(onward)));
+            if fits {
+                self.onward[link].push(narrow(onward));
+                self.before[onward].push(narrow(link));
+            }
             self.undo_log.extend((self.attempts > 0).then_some((link, onward)));
         }
         self.states[turn] == State::Taken
@@ -127,6 +144,7 @@ impl AcyclicCdg {
             for (link, onward) in self.undo_log.drain(start + refusals..) {
                 self.states[self.index.of(link, onward)] = State::Untried;
                 self.onward[link].retain(|&other| other as usize != onward);
+                self.before[onward].retain(|&other| other as usize != link);
             }
         }
         if self.attempts == 0 {
@@ -142,28 +160,75 @@ impl AcyclicCdg {
         if last < first {
             return true;
         }
-        // Depth first, since a cycle is the usual outcome and that finds one soonest.
-        let (mut found, mut pending) = (vec![onward], vec![onward]);
-        self.reached[onward] = true;
-        while let Some(from) = pending.pop().filter(|_| !self.reached[link]) {
-            for next in self.onward[from].iter().map(|&next| next as usize) {
-                if self.places[next] <= last && !std::mem::replace(&mut self.reached[next], true) {
-                    found.push(next);
-                    pending.push(next);
+        let [mut forward, mut backward] = std::mem::take(&mut self.queues);
+        let fits = !self.searches_meet([onward, link], &mut forward, &mut backward);
+        if fits {
+            forward.sort_unstable_by_key(|&link| self.places[link as usize]);
+            let mut free = first;
+            for place in first..=last {
+                let staying = self.order[place];
+                if self.marks[staying] != Mark::Forward {
+                    (self.order[free], self.places[staying]) = (staying, free);
+                    free += 1;
                 }
             }
-        }
-        let fits = !self.reached[link];
-        if fits {
-            found.sort_unstable_by_key(|&link| self.places[link]);
-            let staying = self.order[first..=last].iter().filter(|&&link| !self.reached[link]);
-            let rearranged: Vec<_> = staying.chain(&found).copied().collect();
-            for (place, link) in (first..).zip(rearranged) {
-                (self.order[place], self.places[link]) = (link, place);
+            for (place, &moved) in (free..).zip(&forward) {
+                (self.order[place], self.places[moved as usize]) = (moved as usize, place);
             }
         }
-        found.into_iter().for_each(|link| self.reached[link] = false);
+        forward
+            .drain(..)
+            .chain(backward.drain(..))
+            .for_each(|it| self.marks[it as usize] = Mark::None);
+        self.queues = [forward, backward];
         fits
+    }
+
+    /// Whether turns lead from the link `from` to the link `to`, which is later in the order. If they
+    /// do not, `forward` ends up with all the links between the two that `from` leads to.
+    ///
+    /// A cycle is the usual outcome, and most cycles are short. Searching breadth first from both ends
+    /// finds them after far fewer steps than a search from one end does.
+    fn searches_meet(
+        &mut self,
+        [from, to]: [usize; 2],
+        forward: &mut Vec<u32>,
+        backward: &mut Vec<u32>,
+    ) -> bool {
+        let (places, marks) = (&self.places[..], &mut self.marks[..]);
+        let (first, last) = (places[from], places[to]);
+        (marks[from], marks[to]) = (Mark::Forward, Mark::Backward);
+        forward.push(narrow(from));
+        backward.push(narrow(to));
+        let mut meets = |neighbours: &[u32], own: Mark, queue: &mut Vec<u32>| {
+            for &next in neighbours {
+                if !(first..=last).contains(&places[next as usize]) {
+                    continue;
+                }
+                match marks[next as usize] {
+                    Mark::None => {
+                        marks[next as usize] = own;
+                        queue.push(next);
+                    }
+                    other if other != own => return true,
+                    _ => {}
+                }
+            }
+            false
+        };
+        let mut step = 0;
+        while let Some(&link) = forward.get(step) {
+            if meets(&self.onward[link as usize], Mark::Forward, forward)
+                || backward
+                    .get(step)
+                    .copied()
+                    .is_some_and(|it| meets(&self.before[it as usize], Mark::Backward, backward))
+            {
+                return true;
+            }
+            step += 1;
+        }
+        false
     }
 }
 

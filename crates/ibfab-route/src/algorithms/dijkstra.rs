@@ -50,10 +50,20 @@ impl<'a> Dijkstra<'a> {
         self.refused.fill(false);
         self.candidates[tree.root()].cost = 0.0;
         self.relax_neighbours(tree, tree.root(), &cost);
-        for (switch, link, next) in tree.hops_downstream().into_iter().rev() {
+        let hops = tree.hops_downstream();
+        // In a tree that lacks only a few switches, most members have no neighbour left to reach.
+        let is_nearly_whole = 2 * hops.len() > self.graph.switch_count();
+        let mut is_border = vec![!is_nearly_whole; self.graph.switch_count()];
+        if is_nearly_whole {
+            let outside = tree.stranded(self.graph);
+            outside.flat_map(|at| self.graph.neighbours(at)).for_each(|at| is_border[at] = true);
+        }
+        for (switch, link, next) in hops.into_iter().rev() {
             self.candidates[switch] =
                 Candidate { cost: self.candidates[next].cost + cost(link), link };
-            self.relax_neighbours(tree, switch, &cost);
+            if is_border[switch] {
+                self.relax_neighbours(tree, switch, &cost);
+            }
         }
 
         while let Some(Reverse((bits, switch))) = self.queue.pop() {

@@ -41,8 +41,9 @@ pub(super) fn dor(job: &Job<'_>) -> Result<Routes, RouteError> {
     Ok(with_warnings(job, Routes::new(tables).with_reason(reason)))
 }
 
-/// As [`nearer`], given the distances between all switches. These are symmetric, so only the rows
-/// of the switch and its neighbours are read, which stay in the cache from target to target.
+/// The links from a switch to those that are nearer to `target`. The distances in `hops` are
+/// symmetric, so only the rows of the switch and its neighbours are read, which stay in the cache
+/// from target to target.
 #[inline]
 fn links_towards<'a>(
     graph: &'a SwitchGraph,
@@ -53,13 +54,4 @@ fn links_towards<'a>(
     let (own, links) =
         (hops[switch][target], graph.link_indices(switch).zip(graph.links_from(switch)));
     links.filter_map(move |(link, ends)| (hops[ends.to][target] < own).then_some(link))
-}
-
-/// The links from `switch` to a switch that is fewer `hops` away.
-pub(super) fn nearer<'a>(
-    graph: &'a SwitchGraph,
-    hops: &'a [u32],
-    switch: usize,
-) -> impl Iterator<Item = usize> + Clone + 'a {
-    graph.link_indices(switch).filter(move |&link| hops[graph.links()[link].to] < hops[switch])
 }

@@ -23,6 +23,7 @@ mod minhop;
 mod nue;
 mod perhop;
 mod port_balancing;
+mod shortest_paths;
 mod sl2vl_scheme;
 mod sssp;
 mod updn;

@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 
-use super::minhop::nearer;
+use super::shortest_paths::nearer;
 use crate::algorithms::{AcyclicCdg, Dijkstra, Dimensions, RouteTree, SpanningTree};
 use crate::{Job, RouteError, Routes, SwitchGraph};
 

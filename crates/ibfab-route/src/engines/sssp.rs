@@ -3,7 +3,7 @@
 //! The method is that of Hoefler, Schneider and Lumsdaine. LIDs are routed one after another, each
 //! by the shortest paths whose links carry the fewest routes so far.
 
-use super::minhop::nearer;
+use super::shortest_paths::ShortestPathDag;
 use super::warnings::with_warnings;
 use crate::algorithms::RouteTree;
 use crate::{Job, RouteError, Routes, Tables};
@@ -24,24 +24,23 @@ pub(super) fn tables(job: &Job<'_>) -> Result<Tables, RouteError> {
         // Length comes before load, so no priority queue is needed: the links of shortest paths
         // are the same for every LID of a switch, and can be visited from the root outwards.
         let root = destinations[0].switch;
-        let (hops, outwards) = graph.breadth_first(&[root]);
-        let with_ends = |link: usize| (link, graph.links()[link].to);
-        let exits_of =
-            |&switch: &usize| (switch, nearer(graph, &hops, switch).map(with_ends).collect());
-        let exits: Vec<(usize, Vec<_>)> = outwards[1..].iter().map(exits_of).collect();
+        let exits = ShortestPathDag::new(graph, &graph.hops_from(root), |_| 1);
 
         let mut tree = RouteTree::new(graph, root);
         route_loads[root] = 0.0;
         for (destination, lid) in
             destinations.iter().flat_map(|to| to.lids.clone().map(move |lid| (to, lid)))
         {
-            for (switch, exits) in &exits {
-                let totals =
-                    exits.iter().map(|&(link, next)| (link, loads[link] + route_loads[next]));
-                if let Some((link, total)) = totals.min_by_key(|(_, total)| total.to_bits()) {
-                    route_loads[*switch] = total;
-                    tree.set_exit(graph, link);
+            for (switch, exits) in exits.outwards() {
+                let mut best = (exits[0].0, f32::INFINITY);
+                for &(link, next) in exits {
+                    let total = loads[link] + route_loads[next];
+                    if total < best.1 {
+                        best = (link, total);
+                    }
                 }
+                route_loads[switch] = best.1;
+                tree.set_exit(graph, best.0);
             }
             if destination.is_host() {
                 tree.add_load(graph, 1.0, &mut loads);

@@ -58,6 +58,10 @@ struct SwitchOrder<'a> {
     graph: &'a SwitchGraph,
     downwards: Vec<usize>,
     places: Vec<usize>,
+    /// For each switch, its links that lead up and those that lead down, with the switches at their
+    /// ends.
+    up_links: Vec<Vec<(usize, usize)>>,
+    down_links: Vec<Vec<(usize, usize)>>,
 }
 
 /// How a switch gets to some target.
@@ -68,21 +72,69 @@ enum UpDownPath {
     Up { hops: u16 },
 }
 
+impl UpDownPath {
+    /// The path of a switch that takes a link down and then this path.
+    #[inline]
+    fn after_down_link(self) -> Self {
+        match self {
+            Self::Down { hops } => Self::Down { hops: hops + 1 },
+            _ => Self::None,
+        }
+    }
+
+    /// The path of a switch that takes a link up and then this path.
+    #[inline]
+    fn after_up_link(self) -> Self {
+        match self {
+            Self::Down { hops } | Self::Up { hops } => Self::Up { hops: hops + 1 },
+            Self::None => Self::None,
+        }
+    }
+
+    #[inline]
+    fn hops(self) -> u16 {
+        match self {
+            Self::Down { hops } | Self::Up { hops } => hops,
+            Self::None => u16::MAX,
+        }
+    }
+
+    #[inline]
+    fn or_shorter(self, other: Self) -> Self {
+        if other.hops() < self.hops() { other } else { self }
+    }
+}
+
 impl<'a> SwitchOrder<'a> {
     fn by<L: Ord>(graph: &'a SwitchGraph, level: impl Fn(usize) -> L) -> Self {
         let mut downwards: Vec<_> = graph.switches().collect();
         downwards.sort_by_key(|&switch| level(switch));
         let places = positions_in(&downwards);
-        Self { graph, downwards, places }
+        let split = |switch| {
+            let links = graph.link_indices(switch).zip(graph.neighbours(switch));
+            links.partition(|&(_, next)| places[next] < places[switch])
+        };
+        let (up_links, down_links) = graph.switches().map(split).unzip();
+        Self { graph, downwards, places, up_links, down_links }
     }
 
     fn route(&self, job: &Job<'_>, engine: &str) -> Result<Routes, RouteError> {
         let paths = for_each_target(job, |target| self.paths_to(target))?;
         let mut tables = least_used_ports(job, |switch, target, links| {
             let (paths, own) = (&paths[target], paths[target][switch]);
-            let is_best =
-                |&link: &usize| own != UpDownPath::None && self.path_by(link, paths) == own;
-            links.extend(self.graph.link_indices(switch).filter(is_best));
+            match own {
+                UpDownPath::None => {}
+                UpDownPath::Down { .. } => {
+                    for &(link, next) in &self.down_links[switch] {
+                        links.extend((paths[next].after_down_link() == own).then_some(link));
+                    }
+                }
+                UpDownPath::Up { .. } => {
+                    for &(link, next) in &self.up_links[switch] {
+                        links.extend((paths[next].after_up_link() == own).then_some(link));
+                    }
+                }
+            }
         })?;
         let gaps = RootDetours::add(job, engine, self, &paths, &mut tables)?;
         let warning = format!(
@@ -99,34 +151,21 @@ impl<'a> SwitchOrder<'a> {
         self.places[ends.to] < self.places[ends.from]
     }
 
-    fn path_by(&self, link: usize, paths: &[UpDownPath]) -> UpDownPath {
-        match (paths[self.graph.links()[link].to], self.leads_up(link)) {
-            (UpDownPath::Down { hops }, false) => UpDownPath::Down { hops: hops + 1 },
-            (UpDownPath::Down { hops } | UpDownPath::Up { hops }, true) => {
-                UpDownPath::Up { hops: hops + 1 }
-            }
-            _ => UpDownPath::None,
-        }
-    }
-
     /// A table cannot tell packets that are on their way down from others, so a switch that can
     /// reach the target downwards always does.
     fn paths_to(&self, target: usize) -> Vec<UpDownPath> {
         let mut paths = vec![UpDownPath::None; self.graph.switch_count()];
         paths[target] = UpDownPath::Down { hops: 0 };
-        // The first sweep, from the bottom, finds the paths down; the second, from the top, those
-        // up.
-        let sweeps = self.downwards.iter().rev().map(|&switch| (switch, false));
-        for (switch, up) in sweeps.chain(self.downwards.iter().map(|&switch| (switch, true))) {
+        for &switch in self.downwards.iter().rev().filter(|&&switch| switch != target) {
+            let choices =
+                self.down_links[switch].iter().map(|&(_, next)| paths[next].after_down_link());
+            paths[switch] = choices.fold(UpDownPath::None, UpDownPath::or_shorter);
+        }
+        for &switch in &self.downwards {
             if paths[switch] == UpDownPath::None {
-                let links =
-                    self.graph.link_indices(switch).filter(|&link| self.leads_up(link) == up);
-                let hops = |path: &UpDownPath| match *path {
-                    UpDownPath::Down { hops } | UpDownPath::Up { hops } => hops,
-                    UpDownPath::None => u16::MAX,
-                };
-                let best = links.map(|link| self.path_by(link, &paths)).min_by_key(hops);
-                paths[switch] = best.unwrap_or(UpDownPath::None);
+                let choices =
+                    self.up_links[switch].iter().map(|&(_, next)| paths[next].after_up_link());
+                paths[switch] = choices.fold(UpDownPath::None, UpDownPath::or_shorter);
             }
         }
         paths
@@ -194,6 +233,7 @@ impl<'a> RootDetours<'a> {
             job.check_cancelled()?;
             for lid in destination.lids.clone() {
                 let mut tree = RouteTree::from_tables(graph, tables, lid, destination.switch);
+                let incomplete: Vec<_> = tree.stranded(graph).collect();
                 detours.complete(&mut tree);
                 let matters = |&from: &usize| destination.is_host() || graph.hosts_at(from) > 0;
                 if let Some(from) = tree.stranded(graph).find(matters) {
@@ -204,7 +244,9 @@ impl<'a> RootDetours<'a> {
                     return Err(RouteError::unsuitable(engine, reason));
                 }
                 gaps += tree.stranded(graph).count();
-                tree.write_column(graph, tables, lid);
+                for switch in incomplete {
+                    tree.write(graph, switch, &mut tables.row_mut(switch)[lid]);
+                }
             }
         }
         Ok(gaps)

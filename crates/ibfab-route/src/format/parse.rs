@@ -110,7 +110,7 @@ impl<'a> Words<'a> {
     }
 }
 
-fn hex(word: &[u8]) -> Option<u64> {
+pub(super) fn hex(word: &[u8]) -> Option<u64> {
     let [b'0', b'x' | b'X', rest @ ..] = word else { return None };
     digits(rest, 16)
 }

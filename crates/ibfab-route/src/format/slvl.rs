@@ -9,6 +9,7 @@ use ibfab_wire::{Guid, PortNum, Vl};
 
 use super::FileError;
 use super::lines::for_each_line;
+use super::parse::hex;
 use super::read::open;
 use crate::{Routes, SlToVlTables};
 
@@ -39,10 +40,13 @@ impl SavedLanes {
             let words: Vec<_> =
                 line.split([' ', '\t', ':', ',']).filter(|it| !it.is_empty()).collect();
             let (switch, way) = match words[..] {
-                [first, ref way @ ..] if hex(first).is_some() => (hex(first), way),
+                [first, ref way @ ..] if hex(first.as_bytes()).is_some() => {
+                    (hex(first.as_bytes()), way)
+                }
                 [first, ..] if first.parse::<u8>().is_ok() => (heading, &words[..]),
                 [first, second, ..] if !first.starts_with('#') => {
-                    heading = hex(second).filter(|_| first.eq_ignore_ascii_case("switch"));
+                    heading =
+                        hex(second.as_bytes()).filter(|_| first.eq_ignore_ascii_case("switch"));
                     return Ok(());
                 }
                 _ => return Ok(()),
@@ -83,7 +87,7 @@ fn parse_way(words: &[&str]) -> Option<(PortNum, PortNum, [Vl; 16])> {
     let [input, output, lanes @ ..] = words else { return None };
     let mut vls = Vec::new();
     for word in lanes {
-        match hex(word) {
+        match hex(word.as_bytes()) {
             Some(pair) => {
                 let pair = u8::try_from(pair).ok()?;
                 vls.extend([pair >> 4, pair].map(Vl::from_low_bits));
@@ -93,8 +97,4 @@ fn parse_way(words: &[&str]) -> Option<(PortNum, PortNum, [Vl; 16])> {
     }
     let port = |word: &str| word.parse().ok().map(PortNum::new);
     Some((port(input)?, port(output)?, vls.try_into().ok()?))
-}
-
-fn hex(word: &str) -> Option<u64> {
-    u64::from_str_radix(word.strip_prefix("0x").or(word.strip_prefix("0X"))?, 16).ok()
 }

@@ -10,6 +10,7 @@ use fixedbitset::FixedBitSet;
 
 use crate::algorithms::{DisjointSets, Fate, Reachability};
 use crate::engines::port_balancing::for_each_target;
+use crate::engines::shortest_paths::ShortestPathDag;
 use crate::{Job, RouteError, SwitchGraph, Tables};
 
 /// A cable between groups is worth more than the two hops within groups that go with it.
@@ -79,7 +80,7 @@ pub(super) fn find(
 
     for (round, root) in (0..ROUNDS).flat_map(|it| graph.switches().map(move |root| (it, root))) {
         job.check_cancelled()?;
-        let exits = Exits::new(graph, lengths, &distances[root]);
+        let exits = ShortestPathDag::new(graph, &distances[root], |link| lengths[link]);
         prices[root] = 0.0;
         for to in graph.destinations_at(root) {
             let weight = if to.is_host() { 1.0 / to.lids.len() as f32 } else { 0.0 };
@@ -99,7 +100,7 @@ pub(super) fn find(
                     let best =
                         match reachability.as_mut().map(|reachability| reachability.fate(switch)) {
                             Some(Fate::Arrives) => graph.link_indices(switch).map(offer).min(),
-                            _ => choices.iter().copied().map(offer).min(),
+                            _ => choices.iter().map(|&(link, _)| offer(link)).min(),
                         };
                     if let Some((_, price, port)) = best {
                         prices[switch] = f32::from_bits(price);
@@ -136,31 +137,4 @@ fn distances_to(graph: &SwitchGraph, lengths: &[u32], root: usize) -> Vec<u32> {
         }
     }
     distances
-}
-
-/// The links that lie on shortest paths to one switch.
-struct Exits {
-    /// Each other switch, the nearest first, with its part of `links`.
-    switches: Vec<(usize, std::ops::Range<usize>)>,
-    links: Vec<usize>,
-}
-
-impl Exits {
-    fn new(graph: &SwitchGraph, lengths: &[u32], distances: &[u32]) -> Self {
-        let mut exits = Self { switches: Vec::new(), links: Vec::new() };
-        for switch in graph.switches().filter(|&it| (1..u32::MAX).contains(&distances[it])) {
-            let is_nearer = |&link: &usize| {
-                distances[graph.links()[link].to] + lengths[link] == distances[switch]
-            };
-            let first = exits.links.len();
-            exits.links.extend(graph.link_indices(switch).filter(is_nearer));
-            exits.switches.push((switch, first..exits.links.len()));
-        }
-        exits.switches.sort_by_key(|&(switch, _)| distances[switch]);
-        exits
-    }
-
-    fn outwards(&self) -> impl Iterator<Item = (usize, &[usize])> {
-        self.switches.iter().map(|(switch, links)| (*switch, &self.links[links.clone()]))
-    }
 }
