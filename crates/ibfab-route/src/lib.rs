@@ -43,7 +43,7 @@
 //! | Algorithms | `algorithms` (channel dependency graph, Dijkstra, link loads), `fat_tree` (levels, up\*/down\* order), `tiers` |
 //! | Users of any routes | `check`, `format`, `multicast`, `lft_update` |
 //! | What an engine is given | `options`, `engine` |
-//! | Engines | `general`, `engines` (`auto`, `ftree`, `minhop`, `updn` and the others) |
+//! | Engines | `engines` (`auto`, `ftree`, `general`, `minhop`, `updn` and the others) |
 //! | Drivers | `repair`, `router`, `live`, `run` |
 
 pub mod check;
@@ -55,7 +55,6 @@ mod engine;
 mod engines;
 mod error;
 mod fat_tree;
-mod general;
 mod graph;
 mod host_order;
 mod lft;

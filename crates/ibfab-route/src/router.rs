@@ -7,13 +7,12 @@ use std::sync::atomic::AtomicBool;
 use ibfab_topo::{Fabric, Port};
 use rayon::ThreadPool;
 
-use crate::engines::{self, Auto, Checked, FatTree};
+use crate::engines::{self, Auto, Checked, FatTree, general};
 use crate::format::SavedTables;
 use crate::multicast::Planner;
 use crate::options::Options;
 use crate::{
-    Balance, Engine, Job, NodeList, Previous, RouteError, Routes, Stop, UnknownEngine, general,
-    repair,
+    Balance, Engine, Job, NodeList, Previous, RouteError, Routes, Stop, UnknownEngine, repair,
 };
 
 /// Computes the LFTs of a fabric. It is cheap to clone. With no options it uses the `auto` engine

@@ -5,8 +5,9 @@
 //! their scores decide.
 
 use super::ftree::{self, Score, TreeRoutes};
+use super::general;
 use crate::algorithms::count_changes;
-use crate::{Engine, Job, RepairRequest, RouteError, Routes, Tables, general};
+use crate::{Engine, Job, RepairRequest, RouteError, Routes, Tables};
 
 /// Tree routes suit shift permutations better, so other routes must beat their worst load by this
 /// factor.

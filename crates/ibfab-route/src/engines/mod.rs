@@ -18,6 +18,7 @@ mod dateline;
 mod dfsssp;
 mod file;
 pub(crate) mod ftree;
+pub(crate) mod general;
 mod lash;
 mod minhop;
 mod nue;
