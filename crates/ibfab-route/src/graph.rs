@@ -71,7 +71,7 @@ impl PackedLink {
 
 /// The switches of a fabric and the links between them, in flat arrays.
 ///
-/// A switch is its `NodeId::index()`, which is also its row in [`Tables`](crate::Tables). A link
+/// A switch is its `NodeId::index()`, which is also its row in [`Tables`]. A link
 /// is its place in [`links`](Self::links). Cables that return to their own switch are left out, as
 /// are ports without a LID.
 #[derive(Clone, Debug, PartialEq)]

@@ -59,7 +59,7 @@ impl Routes {
 
     /// Takes the SLs and the SL2VL tables of other routes, as far as those have any.
     #[must_use]
-    pub fn with_lanes_of(self, other: &Self) -> Self {
+    pub fn with_vls_of(self, other: &Self) -> Self {
         self.with_sls_and_tables(other.sls.clone(), other.sl_to_vl_tables().cloned())
     }
 

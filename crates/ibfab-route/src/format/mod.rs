@@ -22,8 +22,7 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use read::SavedTables;
-pub use slvl::read_sl_to_vl_tables;
+pub use read::{SavedTables, read_sl_to_vl_tables};
 pub use torus_conf::torus_2qos_conf;
 pub use write::Dump;
 

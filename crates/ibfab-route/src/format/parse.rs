@@ -55,7 +55,23 @@ impl<'a> Line<'a> {
 }
 
 impl<'a> Entry<'a> {
+    #[inline]
     pub(super) fn parse(line: &'a [u8]) -> Result<Self, String> {
+        Self::parse_bare(line).map_or_else(|| Self::parse_words(line), Ok)
+    }
+
+    /// The fast path for `0x0003 017`, which is nearly every line of a large dump.
+    #[inline]
+    fn parse_bare(line: &'a [u8]) -> Option<Self> {
+        let [b'0', b'x', lid @ .., b' ', _, _, _] = <&[u8; 10]>::try_from(line).ok()? else {
+            return None;
+        };
+        let lid = Lid::new(digits(lid, 16)?.try_into().ok()?);
+        let port = digits(&line[7..], 10)?.try_into().ok()?;
+        (lid <= Lid::MAX_UNICAST).then_some(Self { lid, port, remark: &[] })
+    }
+
+    fn parse_words(line: &'a [u8]) -> Result<Self, String> {
         let mut words = Words(line);
         let lid = hex(words.next()).and_then(|lid| u16::try_from(lid).ok()).map(Lid::new);
         let lid = lid.filter(|&lid| lid <= Lid::MAX_UNICAST);
@@ -115,6 +131,7 @@ pub(super) fn hex(word: &[u8]) -> Option<u64> {
     digits(rest, 16)
 }
 
+#[inline]
 fn digits(word: &[u8], radix: u32) -> Option<u64> {
     let append = |sum: u64, &byte: &u8| {
         sum.checked_mul(radix.into())?.checked_add(char::from(byte).to_digit(radix)?.into())

@@ -12,12 +12,12 @@ use ibfab_wire::{Guid, Lid, Lmc};
 
 use super::lines::{for_each_line, until_done};
 use super::parse::{Entry, Line, path_sl};
-use super::slvl::SavedLanes;
+use super::slvl::SavedSlToVl;
 use super::{
     FileError, LFTS_FILE, MAX_ENTRIES, MAX_FILE_BYTES, OPENSM_SL_TO_VL_FILE, PATH_SL_FILE,
     SL_TO_VL_FILE,
 };
-use crate::{NO_ROUTE, PathSls, Routes, Tables};
+use crate::{NO_ROUTE, PathSls, Routes, SlToVlTables, Tables};
 
 /// Rows of bytes by LID, for nodes known by their GUIDs. A row may be short.
 type Rows = BTreeMap<Guid, Vec<u8>>;
@@ -37,7 +37,7 @@ pub struct SavedTables {
     /// Empty unless there was a `psl` file.
     sls: Rows,
     /// Empty unless there was also a file of SL2VL tables.
-    lanes: SavedLanes,
+    sl_to_vl: SavedSlToVl,
     /// By LID, the port GUID that the file gave for it.
     owners: Vec<Option<Guid>>,
 }
@@ -63,8 +63,8 @@ impl SavedTables {
             if sls.is_file() {
                 saved.add_sls(open(&sls)?, &sls)?;
                 let files = [SL_TO_VL_FILE, OPENSM_SL_TO_VL_FILE].map(|name| path.join(name));
-                if let Some(lanes) = files.iter().find(|file| file.is_file()) {
-                    saved.lanes = SavedLanes::read(open(lanes)?, lanes)?;
+                if let Some(sl_to_vl) = files.iter().find(|file| file.is_file()) {
+                    saved.sl_to_vl = SavedSlToVl::read(open(sl_to_vl)?, sl_to_vl)?;
                 }
             }
         } else {
@@ -187,7 +187,7 @@ impl SavedTables {
         };
         let routes = Routes::new(fit(&self.ports));
         let sls = (!self.sls.is_empty()).then(|| PathSls(fit(&self.sls)));
-        self.lanes.add_to(fabric, routes.with_sls_and_tables(sls, None))
+        self.sl_to_vl.add_to(fabric, routes.with_sls_and_tables(sls, None))
     }
 
     fn add_tables(&mut self, input: impl BufRead, path: &Path) -> Result<(), FileError> {
@@ -282,7 +282,7 @@ fn slot<T: Clone>(row: &mut Vec<T>, lid: Lid, blank: T) -> &mut T {
     &mut row[lid.index()]
 }
 
-pub(super) fn open(path: &Path) -> Result<impl BufRead, FileError> {
+fn open(path: &Path) -> Result<impl BufRead, FileError> {
     Ok(BufReader::new(Bounded::open(path, MAX_FILE_BYTES).map_err(FileError::io(path))?))
 }
 
@@ -301,4 +301,17 @@ fn files_in(folder: &Path) -> Result<Vec<PathBuf>, FileError> {
     }
     files.sort();
     Ok(files)
+}
+
+/// Reads the SL2VL tables of a fabric's switches from `slvl` or `opensm-sl2vl.dump`. A pair of
+/// ports that the file lacks has VL 0.
+///
+/// # Errors
+/// If the file cannot be read, or a line is wrong.
+pub fn read_sl_to_vl_tables(
+    path: impl AsRef<Path>,
+    fabric: &Fabric,
+) -> Result<SlToVlTables, FileError> {
+    let path = path.as_ref();
+    Ok(SavedSlToVl::read(open(path)?, path)?.fitted(fabric))
 }

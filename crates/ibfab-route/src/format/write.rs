@@ -57,8 +57,8 @@ impl<'a> Dump<'a> {
             (PATH_SL_FILE, Self::write_path_sls),
             (SL_TO_VL_FILE, Self::write_sl_to_vl),
         ];
-        let has_lanes = self.routes.sls().is_some() || self.routes.sl_to_vl_tables().is_some();
-        let (wanted, stale) = files.split_at(if has_lanes { 6 } else { 4 });
+        let has_vls = self.routes.sls().is_some() || self.routes.sl_to_vl_tables().is_some();
+        let (wanted, stale) = files.split_at(if has_vls { 6 } else { 4 });
         let draft = |name: &str| folder.join(format!(".{name}.{}.part", std::process::id()));
 
         fs::create_dir_all(folder).map_err(FileError::io(folder))?;

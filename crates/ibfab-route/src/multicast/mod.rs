@@ -85,7 +85,7 @@ impl Planner {
         let all = CapableSwitches::new(&graph, |_| true);
         let tables = routes.tables().aligned_to(fabric);
         let (channels, sl_to_vl, turns) = if routes.sl_to_vl_tables().is_some() {
-            let routes = Routes::new(tables.as_ref().clone()).with_lanes_of(routes);
+            let routes = Routes::new(tables.as_ref().clone()).with_vls_of(routes);
             let channels = Channels::new(fabric, &graph, &routes);
             let turns = channels.unicast_turns(&graph, &routes);
             (Some(channels), [Vl::ZERO; 16], vec![turns])

@@ -136,7 +136,7 @@ impl UnicastJob {
         let routes = match (&self.starting_point, in_use) {
             (StartingPoint::Earlier(earlier), _) => return self.follow_change(router, earlier),
             (StartingPoint::HalfWritten(goal), Some(tables)) => {
-                let mixed = Routes::new(tables.clone()).with_lanes_of(&goal.routes);
+                let mixed = Routes::new(tables.clone()).with_vls_of(&goal.routes);
                 let owed = match goal.routes.repair() {
                     Some(repair) if repair.moved == 0 => {
                         Balance::after_change(&goal.fabric, fabric)

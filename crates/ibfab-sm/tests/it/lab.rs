@@ -402,7 +402,7 @@ impl Lab {
         } else {
             let routes = match masters.first().and_then(|&it| self.manager(it).routes()) {
                 Some(own) if own.vls() > 1 => {
-                    routes.with_lanes_of(own).with_sl_to_vl_tables(self.sl_to_vl_tables(&fabric))
+                    routes.with_vls_of(own).with_sl_to_vl_tables(self.sl_to_vl_tables(&fabric))
                 }
                 _ => routes,
             };

@@ -70,7 +70,7 @@ fn no_set_of_a_repair_or_a_takeover_leaves_a_credit_loop() {
             routes.into_iter().for_each(|routes| published.borrow_mut().clone_from(routes));
             let (fabric, now) = (lab.sim.fabric(), lab.sim.stats().sets());
             let held = Routes::new(lab.tables())
-                .with_lanes_of(&published.borrow())
+                .with_vls_of(&published.borrow())
                 .with_sl_to_vl_tables(lab.sl_to_vl_tables(&fabric));
             sets.replace(now) != now
                 && !Checker::new(&fabric, &held).safety().credit_loops().is_empty()

@@ -8,11 +8,11 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::Tree;
 use super::balance::{Movable, balance_lids, has_work};
 use super::loads::link_loads;
-use super::repair::{complete_routes, earlier_gates, scatter};
+use super::repair::{complete_routes, scatter};
 use super::route_counts::RouteCounts;
+use super::tree::{Tree, earlier_gates};
 use crate::check::Checker;
 use crate::fat_tree::levels::{Levels, Role};
 use crate::fat_tree::up_down_order::{Preference, UpDownOrder};

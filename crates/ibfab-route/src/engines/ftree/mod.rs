@@ -10,8 +10,8 @@
 //!    between top switches. In any other tree, [`round_robin`] routes host by host, over the links
 //!    that [`next_hops`] allows. [`fresh`] chooses between the two methods, by their [`score`] if
 //!    either may do.
-//! 3. [`balance`] moves routes off the links that are still overloaded, by a [`local_search`] with
-//!    the prices of [`link_costs`]. An undamaged tree has no such links.
+//! 3. [`balance`](mod@balance) moves routes off the links that are still overloaded, by a
+//!    [`local_search`] with the prices of [`link_costs`]. An undamaged tree has no such links.
 //!
 //! A repair takes the same steps, but [`repair`](mod@repair) keeps each earlier route that is still
 //! legal, and [`restore`] moves routes back when links return. After a lost link, [`incremental`]
@@ -37,20 +37,17 @@ mod route_counts;
 mod score;
 #[cfg(test)]
 mod tests;
-
-use std::sync::OnceLock;
+mod tree;
 
 use self::balance::{Movable, balance};
-use self::host_ranks::HostRanks;
+use self::host_ranks::{HostRanks};
 pub(crate) use self::incremental::{IncrementalOutcome, TreeState};
-use self::loads::worst_weighted_load;
+use self::loads::{worst_weighted_load};
 pub(crate) use self::score::Score;
-use crate::fat_tree::levels::Levels;
-use crate::fat_tree::parts::Parts;
-use crate::fat_tree::shape::TreeShape;
+use self::tree::{Tree};
+pub(crate) use self::tree::TreeRoutes;
 use crate::fat_tree::up_down_order::{Preference, UpDownOrder};
-use crate::fat_tree::up_down_rule::UpDownRule;
-use crate::{Balance, Engine, Job, RepairRequest, RouteError, Routes, SwitchGraph, Tables};
+use crate::{Balance, Engine, Job, RepairRequest, RouteError, Routes};
 
 /// Fresh routes replace repaired ones whose worst link, or whose shift contention, is worse by
 /// these factors. The first pair is for `Balance::Watch`, and the second for `Balance::Restore`.
@@ -65,10 +62,6 @@ const SMALL_FABRIC: usize = 400_000;
 /// The work that further orders may take, in links examined, and how many are tried at most.
 const RETRY_BUDGET: usize = 20_000_000;
 const MOST_RETRIES: usize = 7;
-
-/// If an irregular tree's worst load exceeds the floor by this factor, the general engine may do
-/// better.
-const DOUBTFUL_IMBALANCE: f32 = 1.4;
 
 /// The `ftree` engine, which is also what `auto` uses on trees.
 pub(crate) struct FatTree;
@@ -88,69 +81,6 @@ impl Engine for FatTree {
         request: &RepairRequest<'_>,
     ) -> Result<Option<Routes>, RouteError> {
         Ok(Some(repair(job, request)?.routes))
-    }
-}
-
-pub(crate) struct TreeRoutes {
-    pub(crate) routes: Routes,
-    /// The fabric is not quite a tree, and it shows in the load: another method may do better.
-    pub(crate) doubtful: bool,
-}
-
-/// A fabric that has been taken for a tree.
-struct Tree<'a> {
-    graph: &'a SwitchGraph,
-    levels: Levels<'a>,
-    parts: Parts,
-    shape: TreeShape,
-    order: UpDownOrder,
-    rule: OnceLock<UpDownRule>,
-    /// The worst weighted load that balancing aims for. It is at least the number of hosts, since a
-    /// link with one route from each host is no busier than a host's own link.
-    floor: f32,
-}
-
-impl<'a> Tree<'a> {
-    fn new(
-        levels: Levels<'a>,
-        order: impl FnOnce(&Levels<'a>, &TreeShape) -> UpDownOrder,
-    ) -> Result<Self, RouteError> {
-        let (graph, parts) = (levels.graph, Parts::of(&levels));
-        let shape = TreeShape::of(&levels, &parts)?;
-        let floor = parts.floor().max(graph.hosts().len().max(1) as f32);
-        Ok(Self {
-            graph,
-            order: order(&levels, &shape),
-            levels,
-            parts,
-            shape,
-            rule: OnceLock::new(),
-            floor,
-        })
-    }
-
-    fn find(job: &'a Job<'_>, earlier: Option<&Tables>) -> Result<Self, RouteError> {
-        Self::new(job.levels(), |levels, shape| {
-            let gates =
-                earlier.map(|tables| repair::earlier_gates(levels, tables)).unwrap_or_default();
-            UpDownOrder::new(levels, &shape.stranded, &Preference { gates, variant: 0 })
-        })
-    }
-
-    fn rule(&self) -> &UpDownRule {
-        self.rule.get_or_init(|| UpDownRule::new(self.graph, &self.order))
-    }
-
-    /// Whether more than a few routes between hosts have no path up and then down.
-    fn is_odd(&self) -> bool {
-        self.shape.is_off_tree(1000, self.graph.hosts().len())
-    }
-
-    fn routes(&self, tables: Tables, worst: f32) -> TreeRoutes {
-        TreeRoutes {
-            routes: Routes::new(tables).with_reason(self.shape.to_string()),
-            doubtful: self.is_odd() && worst > DOUBTFUL_IMBALANCE * self.floor,
-        }
     }
 }
 

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::lft_column::LftColumn;
 use crate::algorithms::{Fate, Reachability, changed_lids};
-use crate::fat_tree::levels::{Levels, Role};
 use crate::fat_tree::up_down_rule::UpDownRule;
 use crate::lft::Entry;
 use crate::{BLOCK, Destination, NO_ROUTE, SwitchGraph, Tables};
@@ -109,23 +108,4 @@ fn looping_unowned_lids(graph: &SwitchGraph, tables: &Tables) -> Vec<usize> {
         graph.switches().any(|switch| reachability.fate(switch) == Fate::Circles)
     });
     lids
-}
-
-/// The gates that the earlier tables had: where routes between top switches turn upwards.
-pub(super) fn earlier_gates(levels: &Levels<'_>, earlier: &Tables) -> FixedBitSet {
-    const SAMPLED_SOURCES: usize = 8;
-    const LONGEST_DETOUR: usize = 16;
-    let graph = levels.graph;
-    let tops: Vec<_> = graph.switches().filter(|&switch| levels.is_top(switch)).collect();
-    let mut gates = FixedBitSet::with_capacity(graph.switch_count());
-    for &source in tops.iter().step_by(tops.len().div_ceil(SAMPLED_SOURCES).max(1)) {
-        for target in tops.iter().filter_map(|&top| graph.destinations_at(top).last()) {
-            let path: Vec<_> =
-                graph.route(earlier, source, target.lids.start).take(LONGEST_DETOUR).collect();
-            let roles = |turn: &[(usize, usize)]| (levels.role(turn[0].0), levels.role(turn[1].0));
-            let upwards = path.windows(2).filter(|turn| roles(turn) == (Role::Down, Role::Up));
-            gates.extend(upwards.map(|turn| turn[0].1));
-        }
-    }
-    gates
 }

@@ -1,5 +1,7 @@
 use super::lft_column::LftColumn;
 use super::*;
+use crate::SwitchGraph;
+use crate::fat_tree::levels::Levels;
 use crate::fat_tree::planes;
 use crate::testing::{ISLANDS, K6, graph};
 

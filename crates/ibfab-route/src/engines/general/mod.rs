@@ -1,19 +1,20 @@
 //! The general method: balanced routes without credit loops, on any graph and any number of VLs.
 //!
-//! A *turn* is a pair of links that a route takes one after the other, and so an edge of the channel
-//! dependency graph (CDG). Each VL has a total order of the links, and a route on that VL may only
-//! turn to a later link. The CDG of each VL is then acyclic, which rules out credit loops. The work
-//! lies in finding orders that forbid few of the turns that good routes need:
+//! A *turn* is a pair of links that a route takes one after the other, and so an edge of the
+//! channel dependency graph (CDG). Each VL has a total order of the links, and a route on that VL
+//! may only turn to a later link. The CDG of each VL is then acyclic, which rules out credit loops.
+//! The work lies in finding orders that forbid few of the turns that good routes need:
 //!
 //! 1. [`negotiate`] starts from shortest routes, and adapts routes and orders to each other while
 //!    the penalty for a backward turn rises.
 //! 2. [`escape`] moves the few routes that still turn backwards onto escape routes on VL 0.
-//! 3. [`balance`] gives each host, and later each further LID, routes of its own and evens the load.
-//!    In between, [`shift_contention`] takes routes off the busiest links of shift permutations.
+//! 3. [`balance`] gives each host, and later each further LID, routes of its own and evens the
+//!    load. In between, [`shift_contention`] takes routes off the busiest links of shift
+//!    permutations.
 //!
 //! A large and whole grid on one VL needs none of that: see [`grid`].
 //!
-//! [`repair`] recovers the orders from earlier LFTs, and routes only what is broken.
+//! [`repair`](mod@repair) recovers the orders from earlier LFTs, and routes only what is broken.
 
 mod balance;
 mod batches;
@@ -31,8 +32,8 @@ mod shift_contention;
 mod tests;
 mod vl_assignment;
 
-use self::network::Network;
-use self::plan::Plan;
+use self::network::{Network};
+use self::plan::{Plan};
 use crate::{Balance, Job, RepairRequest, RouteError, Routes};
 
 /// The most VLs that the engine uses, which is as many as hardware has for data.
