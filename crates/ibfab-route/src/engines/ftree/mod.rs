@@ -40,11 +40,11 @@ mod tests;
 mod tree;
 
 use self::balance::{Movable, balance};
-use self::host_ranks::{HostRanks};
+use self::host_ranks::HostRanks;
 pub(crate) use self::incremental::{IncrementalOutcome, TreeState};
-use self::loads::{worst_weighted_load};
+use self::loads::worst_weighted_load;
 pub(crate) use self::score::Score;
-use self::tree::{Tree};
+use self::tree::Tree;
 pub(crate) use self::tree::TreeRoutes;
 use crate::fat_tree::up_down_order::{Preference, UpDownOrder};
 use crate::{Balance, Engine, Job, RepairRequest, RouteError, Routes};

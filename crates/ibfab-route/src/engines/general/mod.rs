@@ -32,8 +32,8 @@ mod shift_contention;
 mod tests;
 mod vl_assignment;
 
-use self::network::{Network};
-use self::plan::{Plan};
+use self::network::Network;
+use self::plan::Plan;
 use crate::{Balance, Job, RepairRequest, RouteError, Routes};
 
 /// The most VLs that the engine uses, which is as many as hardware has for data.
