@@ -54,7 +54,7 @@ impl Location {
 impl From<Node<'_>> for Location {
     fn from(node: Node<'_>) -> Self {
         let (node_guid, description) = (node.guid(), node.description().to_owned());
-        let lid = node.lid().filter(|_| node.is_switch());
+        let lid = if node.is_switch() { node.first_port().lid() } else { None };
         Self { node_guid, description, port: None, port_label: None, lid, rate: None }
     }
 }

@@ -67,12 +67,14 @@ pub(super) struct Row {
 pub struct Sample {
     /// Sorted by node and port.
     rows: Vec<Row>,
+    /// The node and port of each row. Rows are large, so a search of them would miss the cache.
+    keys: Vec<(Guid, PortNum)>,
 }
 
 impl Sample {
     pub(super) fn new(mut rows: Vec<Row>) -> Self {
         rows.sort_by_key(|row| (row.node, row.port));
-        Self { rows }
+        Self { keys: rows.iter().map(|row| (row.node, row.port)).collect(), rows }
     }
 
     /// The counters that a tool saved, as an earlier and a later sample. The later has the saved
@@ -110,7 +112,7 @@ impl Sample {
     /// The counters of `port`, or why they are missing. `None` if they were not asked for.
     pub fn outcome(&self, port: Port<'_>) -> Option<Result<&Reading, Unread>> {
         let key = (port.node().guid(), port.number());
-        let found = self.rows.binary_search_by_key(&key, |row| (row.node, row.port)).ok()?;
+        let found = self.keys.binary_search(&key).ok()?;
         Some(self.rows[found].outcome.as_ref().map_err(|&why| why))
     }
 

@@ -28,6 +28,10 @@ fn is_exception(few: usize, many: usize) -> bool {
 }
 
 fn add_missing_adapters(kind: &mut [&mut Server<'_>]) {
+    // Only a server with fewer adapters than another can lack one.
+    if kind.iter().all(|server| server.ports.len() == kind[0].ports.len()) {
+        return;
+    }
     let namings = Namings::new(kind.iter().map(|server| server.labels()));
     let fuller = |server: &Server<'_>| {
         namings.covering(&server.labels()).filter(|&it| namings.0[it].0.len() > server.ports.len())

@@ -21,9 +21,8 @@ pub(super) struct Label<'a> {
 impl<'a> Label<'a> {
     /// `None` if the adapter's description names no host.
     pub(super) fn of(port: Port<'a>) -> Option<Self> {
-        let adapter = port.node();
-        adapter.host_name()?;
-        Some(Self { device: adapter.device_name().unwrap_or(""), port: port.number() })
+        let (_, device) = port.node().host_and_device()?;
+        Some(Self { device, port: port.number() })
     }
 
     pub(super) fn device(self) -> Option<&'a str> {

@@ -20,10 +20,19 @@ use crate::findings::{Finding, Kind, Place};
 /// How many cables lead to each parent.
 type Uplinks = BTreeMap<NodeId, usize>;
 
+/// The siblings of a switch, and the number of cables that most of them have to each parent.
+struct Family {
+    /// The switch and its siblings, in order of their ids.
+    members: Vec<NodeId>,
+    usual_uplinks: Option<Uplinks>,
+}
+
 struct CablingAudit<'a> {
     tier_map: &'a TierMap<'a>,
     /// By switch.
     uplinks: Vec<Uplinks>,
+    /// Switches with the same uplinks have the same family, so it is found once for them all.
+    families: HashMap<Uplinks, Rc<Family>>,
     /// The pattern of each family, which is a switch with its siblings. Most switches share their
     /// family with others, so the pattern is computed once.
     port_patterns: HashMap<Vec<NodeId>, Option<Rc<PortPattern>>>,
@@ -50,6 +59,7 @@ pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {
     let mut audit = CablingAudit {
         tier_map,
         uplinks: uplinks.collect(),
+        families: HashMap::new(),
         port_patterns: HashMap::new(),
         max_load: 0,
         missing_cables: 0,
@@ -140,6 +150,23 @@ impl<'a> CablingAudit<'a> {
         self.uplinks[switch.index()].get(&parent).copied().unwrap_or(0)
     }
 
+    fn family(&mut self, switch: NodeId) -> Rc<Family> {
+        let uplinks = &self.uplinks[switch.index()];
+        if let Some(known) = self.families.get(uplinks) {
+            return known.clone();
+        }
+        let mut members = self.siblings(switch);
+        let usual_uplinks = self.pattern(&members);
+        members.push(switch);
+        members.sort_unstable();
+        let family = Rc::new(Family { members, usual_uplinks });
+        // Switches without any uplink are no siblings of each other.
+        if !uplinks.is_empty() {
+            self.families.insert(uplinks.clone(), family.clone());
+        }
+        family
+    }
+
     fn siblings(&self, switch: NodeId) -> Vec<NodeId> {
         let parents = &self.uplinks[switch.index()];
         let shared = count_each(parents.keys().flat_map(|&parent| {
@@ -166,20 +193,21 @@ impl<'a> CablingAudit<'a> {
     /// Reports how a switch differs from its siblings. Returns `false` if their pattern explains
     /// nothing, so that the caller can still compare the number of uplinks.
     fn compare_with_siblings(&mut self, switch: Node<'a>) -> bool {
-        let (tier_map, siblings) = (self.tier_map, self.siblings(switch.id()));
-        let mut family = [&siblings[..], &[switch.id()]].concat();
-        family.sort_unstable();
-        self.crossed.extend(servers::other_rail(tier_map.cluster, switch, &family));
-        let ports = self.port_patterns.entry(family);
+        let (tier_map, family) = (self.tier_map, self.family(switch.id()));
+        self.crossed.extend(servers::other_rail(tier_map.cluster, switch, &family.members));
+        let ports = self.port_patterns.entry(family.members.clone());
         let ports =
             ports.or_insert_with_key(|family| PortPattern::of(tier_map, family).map(Rc::new));
         let ports = ports.clone().filter(|ports| ports.applies_to(tier_map, switch));
         // A few switches may share port numbers by chance, and then the counts say otherwise.
-        match (ports, self.pattern(&siblings)) {
-            (Some(ports), usual) if usual.as_ref().is_none_or(|it| *it == ports.cables()) => {
+        match (ports, family.usual_uplinks.as_ref()) {
+            (Some(ports), usual) if usual.is_none_or(|it| *it == ports.cables()) => {
                 self.compare_ports(switch, &ports)
             }
-            (_, usual) => usual.is_some_and(|it| self.compare_parents(switch, &siblings, &it)),
+            (_, usual) => usual.is_some_and(|usual| {
+                let siblings = family.members.iter().copied().filter(|&it| it != switch.id());
+                self.compare_parents(switch, &Vec::from_iter(siblings), usual)
+            }),
         }
     }
 

@@ -102,11 +102,11 @@ fn slower_than_similar_links(tier_map: &TierMap<'_>) -> Vec<Place> {
     let most_are_wide = majority(cables.clone().map(|(_, it)| it.width > LinkWidth::X1));
 
     let judge = |(cable, rate): (Cable<'_>, LinkRate)| {
-        let place = Place::cable(cable.ends()[0]);
+        let place = || Place::cable(cable.ends()[0]);
         match usual[&class(cable)] {
-            Some(usual) if rate < usual => Some(place.with(format_args!("{rate}, not {usual}"))),
+            Some(usual) if rate < usual => Some(place().with(format_args!("{rate}, not {usual}"))),
             _ if rate.width == LinkWidth::X1 && most_are_wide == Some(true) => {
-                Some(place.with(format_args!("{rate}, on one lane")))
+                Some(place().with(format_args!("{rate}, on one lane")))
             }
             _ => None,
         }
