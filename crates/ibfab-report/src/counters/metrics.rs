@@ -1,14 +1,13 @@
 //! A table, for Prometheus. Every sample is labelled with both ends of its port's cable.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 
 use ibfab_scan::counters::{BYTES_PER_WORD, Reading};
 use ibfab_wire::Escaped;
 use ibfab_wire::perf::Counter;
 
 use super::{END_NAMES, End, Row, Table};
-use crate::metrics::{Metric, Page, Set};
+use crate::metrics::{Labels, Metric, Page, Set};
 
 const TRAFFIC: [(Counter, &str, &str); 7] = [
     (Counter::XmitData, "ibfab_port_xmit_bytes_total", "Bytes sent, headers included."),
@@ -28,11 +27,10 @@ const TRAFFIC: [(Counter, &str, &str); 7] = [
     (Counter::XmitWait, "ibfab_port_xmit_wait_ticks_total", "Ticks with data that had to wait."),
 ];
 
-/// A row with the values of its labels.
+/// A row with its labels.
 struct Labelled<'a> {
     row: &'a Row,
-    port: [String; 3],
-    peer: [String; 3],
+    labels: Labels,
 }
 
 impl<'a> Labelled<'a> {
@@ -41,18 +39,22 @@ impl<'a> Labelled<'a> {
             [Escaped(&end.description).to_string(), end.node_guid.to_string(), end.port.to_string()]
         };
         let peer = row.peer.as_ref().map(values).unwrap_or_default();
-        Self { row, port: values(&row.port), peer }
+        let both = [values(&row.port), peer];
+        let values = both.as_flattened().iter().map(String::as_str);
+        Self { row, labels: Labels::new(END_NAMES.into_iter().zip(values)) }
     }
 
     fn reading(&self) -> Option<&Reading> {
         self.row.outcome.as_ref().ok()
     }
 
-    fn add(&self, metric: &mut Metric<'_>, counter: Option<&str>, value: impl Display) {
-        let values = self.port.iter().chain(&self.peer).map(String::as_str);
-        let labels = END_NAMES.into_iter().zip(values).chain(counter.map(|name| ("counter", name)));
-        metric.sample(&labels.collect::<Vec<_>>(), value);
+    fn add(&self, metric: &mut Metric<'_>, counter: Option<&Labels>, value: impl Into<u128>) {
+        metric.sample_sharing(&self.labels, counter, value.into());
     }
+}
+
+fn counter_label(name: &str) -> Labels {
+    Labels::new([("counter", name)])
 }
 
 impl Table {
@@ -102,27 +104,31 @@ impl Table {
             }
         }
 
+        let counter_labels: BTreeMap<_, _> =
+            Counter::ALL.iter().map(|&it| (it, counter_label(it.name()))).collect();
         let mut metric = page.counter("ibfab_port_errors_total", "Errors, by their counter.");
         for (port, reading) in read() {
             let errors = reading
                 .iter()
                 .filter(|&(counter, value)| counter.is_error() && (is_full || value > 0));
-            errors.for_each(|(counter, value)| port.add(&mut metric, Some(counter.name()), value));
+            errors.for_each(|(counter, value)| {
+                port.add(&mut metric, counter_labels.get(&counter), value)
+            });
         }
 
         let mut metric = page.gauge("ibfab_port_saturated", "1 for each counter that has stopped.");
         for (port, reading) in read() {
             let stopped = reading.iter().filter(|&(counter, _)| reading.is_saturated(counter));
-            stopped.for_each(|(counter, _)| port.add(&mut metric, Some(counter.name()), 1));
+            stopped
+                .for_each(|(counter, _)| port.add(&mut metric, counter_labels.get(&counter), 1_u8));
         }
 
         // Some drivers list gauges among them, such as the number of open queue pairs.
         let mut metric = page.gauge("ibfab_port_driver", "A local driver's own counters.");
         for port in ports.iter().filter(|_| is_full) {
-            port.row
-                .driver
-                .iter()
-                .for_each(|(name, value)| port.add(&mut metric, Some(name), value));
+            port.row.driver.iter().for_each(|(name, value)| {
+                port.add(&mut metric, Some(&counter_label(name)), *value)
+            });
         }
         page
     }

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinHandle;
 
 use super::Page;
-use super::handler::Handler;
+use super::handler::{Handler, Set};
 
 /// The most connections. A further one closes the oldest, so that idle connections cannot keep a
 /// scrape out.
@@ -24,17 +24,6 @@ const MAX_REQUEST_BYTES: usize = 8192;
 /// How long a client has to send its request, and how long to take the whole answer.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(120);
-
-/// Which metrics a scrape asks for, with `/metrics?set=lean` or `/metrics?set=full`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Set {
-    /// All that there are.
-    #[default]
-    Full,
-    /// Enough for alerts. It grows with the trouble in a fabric, and not with its size.
-    Lean,
-}
 
 /// Answers `GET /metrics` on threads of its own, until it is dropped. It compresses the answer for
 /// a client that takes gzip, and has no authentication.

@@ -13,10 +13,21 @@ use hyper::{Method, Response, StatusCode};
 use prometheus_client::encoding::prometheus_text;
 use tokio::sync::Semaphore;
 
-use super::{Page, Set};
+use super::Page;
 
 /// The most pages that are built at once. Further scrapes wait.
 const MAX_CONCURRENT_PAGES: usize = 2;
+
+/// Which metrics a scrape asks for, with `/metrics?set=lean` or `/metrics?set=full`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Set {
+    /// All that there are.
+    #[default]
+    Full,
+    /// Enough for alerts. It grows with the trouble in a fabric, and not with its size.
+    Lean,
+}
 
 pub(super) struct Handler {
     make: Box<dyn Fn(Set) -> Option<Page> + Send + Sync>,

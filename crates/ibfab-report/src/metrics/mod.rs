@@ -12,5 +12,8 @@ mod exporter;
 mod handler;
 mod page;
 
-pub use exporter::{Exporter, Set};
+pub use exporter::Exporter;
+pub use handler::Set;
+#[cfg(feature = "counters")]
+pub(crate) use page::Labels;
 pub use page::{Metric, Page};

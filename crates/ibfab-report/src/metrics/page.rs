@@ -1,16 +1,14 @@
 //! Samples as a program gives them, for `prometheus-client` to encode.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
+use prometheus_client::encoding::{
+    DescriptorEncoder, EncodeLabelSet, LabelSetEncoder, MetricEncoder, NoLabelSet, prometheus_text,
+};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
-
-/// No text that is kept has a control character other than a line's end.
-const END_OF_WORD: char = '\x1f';
-const END_OF_SAMPLE: char = '\x1e';
 
 /// Metrics in Prometheus's text format, which is how it displays.
 ///
@@ -26,9 +24,35 @@ struct Family {
     name: String,
     help: String,
     is_counter: bool,
-    /// Each sample's value, and then the names and values of its labels. One text for all saves
-    /// a large fabric a million allocations.
-    samples: String,
+    samples: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Sample {
+    labels: Labels,
+    more_labels: Option<Labels>,
+    value: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Value {
+    /// It is written exactly, which a float would not be.
+    Whole(u64),
+    Other(Box<str>),
+}
+
+/// The names and values of some labels. Clones share them, so that the dozens of samples of one
+/// port need only one copy.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Labels(Arc<[(String, String)]>);
+
+impl Labels {
+    /// A control character in a value is replaced, unless it is a line's end, which is escaped.
+    pub(crate) fn new<'a>(labels: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let printable =
+            |text: &str| text.replace(|it: char| it.is_control() && it != '\n', "\u{fffd}");
+        Self(labels.into_iter().map(|(name, value)| (printable(name), printable(value))).collect())
+    }
 }
 
 impl Page {
@@ -49,7 +73,7 @@ impl Page {
 
     fn begin(&mut self, name: &str, help: &str, is_counter: bool) -> Metric<'_> {
         let family =
-            Family { name: name.into(), help: help.into(), is_counter, samples: String::new() };
+            Family { name: name.into(), help: help.into(), is_counter, samples: Vec::new() };
         Metric { samples: &mut Arc::make_mut(&mut self.families).push_mut(family).samples }
     }
 }
@@ -65,23 +89,46 @@ impl fmt::Display for Page {
 /// One metric of a [`Page`], to add samples to.
 #[derive(Debug)]
 pub struct Metric<'a> {
-    samples: &'a mut String,
+    samples: &'a mut Vec<Sample>,
 }
 
 impl Metric<'_> {
     /// Adds a finite number. The values of its labels may be any text.
     pub fn sample(&mut self, labels: &[(&str, &str)], value: impl fmt::Display) -> &mut Self {
-        let is_unfit = |it: char| it.is_control() && it != '\n';
-        _ = write!(self.samples, "{value}");
-        for &word in labels.iter().flat_map(|(name, value)| [name, value]) {
-            self.samples.push(END_OF_WORD);
-            match word.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-                true => self.samples.push_str(word),
-                false => self.samples.push_str(&word.replace(is_unfit, "\u{fffd}")),
-            }
-        }
-        self.samples.push(END_OF_SAMPLE);
+        let text = value.to_string();
+        let value = text.parse().map_or_else(|_| Value::Other(text.into()), Value::Whole);
+        self.samples.push(Sample {
+            labels: Labels::new(labels.iter().copied()),
+            more_labels: None,
+            value,
+        });
         self
+    }
+
+    /// Adds a whole number whose labels it shares with other samples.
+    #[cfg(feature = "counters")]
+    pub(crate) fn sample_sharing(
+        &mut self,
+        labels: &Labels,
+        more_labels: Option<&Labels>,
+        value: u128,
+    ) {
+        let value =
+            value.try_into().map_or_else(|_| Value::Other(value.to_string().into()), Value::Whole);
+        self.samples.push(Sample {
+            labels: labels.clone(),
+            more_labels: more_labels.cloned(),
+            value,
+        });
+    }
+}
+
+impl EncodeLabelSet for Sample {
+    fn encode(&self, encoder: &mut LabelSetEncoder<'_>) -> fmt::Result {
+        [&self.labels]
+            .into_iter()
+            .chain(&self.more_labels)
+            .try_for_each(|it| (&*it.0).encode(encoder))
     }
 }
 
@@ -90,7 +137,6 @@ struct Families(Arc<Vec<Family>>);
 
 impl Collector for Families {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let mut labels = Vec::new();
         for Family { name, help, is_counter, samples } in &*self.0 {
             // The encoder ends a counter's name itself.
             let (name, kind) = match (is_counter, name.strip_suffix("_total")) {
@@ -99,29 +145,27 @@ impl Collector for Families {
                 (false, _) => (name.as_str(), MetricType::Gauge),
             };
             let mut metric = encoder.encode_descriptor(name, help, None, kind)?;
-            for sample in samples.split_terminator(END_OF_SAMPLE) {
-                let mut words = sample.split(END_OF_WORD);
-                let value = words.next().unwrap_or_default();
-                labels.clear();
-                labels.extend(std::iter::from_fn(|| words.next().zip(words.next())));
-                encode_value(&mut metric.encode_family(&labels)?, kind, value)?;
+            for sample in samples {
+                encode_value(&mut metric.encode_family(sample)?, kind, &sample.value)?;
             }
         }
         Ok(())
     }
 }
 
-/// Whole numbers stay exact.
-fn encode_value(encoder: &mut MetricEncoder<'_>, kind: MetricType, value: &str) -> fmt::Result {
-    let fraction = || value.parse().unwrap_or(f64::NAN);
-    match kind {
-        MetricType::Counter => match value.parse::<u64>() {
-            Ok(whole) => encoder.encode_counter::<NoLabelSet, _, f64>(&whole, None),
-            Err(_) => encoder.encode_counter::<NoLabelSet, _, f64>(&fraction(), None),
-        },
-        _ => match value.parse::<i64>() {
-            Ok(whole) => encoder.encode_gauge(&whole),
-            Err(_) => encoder.encode_gauge(&fraction()),
+fn encode_value(encoder: &mut MetricEncoder<'_>, kind: MetricType, value: &Value) -> fmt::Result {
+    let fraction = |text: &str| text.parse().unwrap_or(f64::NAN);
+    match (kind, value) {
+        (MetricType::Counter, Value::Whole(whole)) => {
+            encoder.encode_counter::<NoLabelSet, _, f64>(whole, None)
+        }
+        (MetricType::Counter, Value::Other(text)) => {
+            encoder.encode_counter::<NoLabelSet, _, f64>(&fraction(text), None)
+        }
+        (_, Value::Whole(whole)) => encoder.encode_gauge(whole),
+        (_, Value::Other(text)) => match text.parse::<i64>() {
+            Ok(negative) => encoder.encode_gauge(&negative),
+            Err(_) => encoder.encode_gauge(&fraction(text)),
         },
     }
 }
@@ -148,5 +192,7 @@ mod tests {
         let text = page.to_string();
         assert!(text.contains("# TYPE bytes_total counter\nbytes_total 18446744073709551615\n"));
         assert!(text.ends_with("\npackets 7\n"), "{text}");
+        page.gauge("level", "Level.").sample(&[], -3).sample(&[], u64::MAX);
+        assert!(page.to_string().ends_with("\nlevel -3\nlevel 18446744073709551615\n"));
     }
 }

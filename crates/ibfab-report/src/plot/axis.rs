@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 
-use super::frame::label_text;
+use super::style::label_text;
 
 /// Values beyond this are left out, so that no range overflows.
 const LARGEST: f64 = 1e100;

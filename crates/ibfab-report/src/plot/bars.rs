@@ -4,7 +4,8 @@ use plotters::prelude::{Color, Rectangle};
 
 use super::Axis;
 use super::axis::{FittedAxis, round_step};
-use super::frame::{Canvas, ChartFrame, DrawResult, colour};
+use super::frame::{Canvas, ChartFrame};
+use super::style::{DrawResult, colour};
 
 type Series = (String, Vec<f64>);
 

@@ -3,8 +3,9 @@
 use plotters::prelude::{Circle, Color, PathElement};
 
 use super::Axis;
-use super::frame::{ChartFrame, colour};
+use super::frame::ChartFrame;
 use super::line_style::LineStyle;
+use super::style::colour;
 
 /// Lines with more points than this have no markers.
 const MAX_MARKERS: usize = 24;

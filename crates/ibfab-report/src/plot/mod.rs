@@ -18,6 +18,7 @@ mod bars;
 mod frame;
 mod line_style;
 mod lines;
+mod style;
 
 pub use axis::Axis;
 pub use bars::{BarChart, Histogram};
