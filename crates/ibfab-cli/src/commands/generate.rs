@@ -28,8 +28,8 @@ pub(crate) struct Arguments {
     /// Miswire this many cables between switches, by moving one end to another switch
     #[arg(long, global = true, value_name = "N", default_value_t = 0, display_order = 20)]
     stray: usize,
-    /// Damage the finished fabric: cables:0.02 removes 2% of the cables, switches:0.1 removes 10%
-    /// of the switches, and slow:0.05 narrows 5% of the links to 1x
+    /// Damage the finished fabric: cables:0.02 removes 2% of the cables between switches, slow:0.05
+    /// narrows 5% of them to 1x, and switches:0.1 removes 10% of the switches that have no hosts
     #[arg(
         long,
         global = true,

@@ -107,7 +107,11 @@ impl fmt::Display for Response {
             Self::Draining(cables) => ("holding ", cables),
             Self::Released(cables) => ("released ", cables),
         };
-        let lines: Vec<_> = cables.iter().map(|it| format!("{prefix}{}", it.summary)).collect();
+        let line = |HeldCable { ends: [near, far], reason, summary, .. }: &HeldCable| match self {
+            Self::Released(_) => format!("{prefix}{near} to {far}, which was {}", reason.name()),
+            _ => format!("{prefix}{summary}"),
+        };
+        let lines: Vec<_> = cables.iter().map(line).collect();
         if lines.is_empty() {
             f.write_str("no cable is held")
         } else {

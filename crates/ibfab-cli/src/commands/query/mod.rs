@@ -69,12 +69,8 @@ pub(crate) struct Arguments {
 }
 
 fn number<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
-    let number = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16),
-        None => text.parse(),
-    };
-    let fitting = number.ok().and_then(|number| number.try_into().ok());
-    fitting.ok_or_else(|| format!("expected a number of {} bits", 8 * size_of::<T>()))
+    wire::parse_number(text)
+        .ok_or_else(|| format!("expected a number of {} bits", 8 * size_of::<T>()))
 }
 
 fn class(text: &str) -> Result<Class, ibfab::wire::ParseError> {

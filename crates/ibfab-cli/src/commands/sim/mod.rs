@@ -48,8 +48,8 @@ struct ServeArguments {
     /// The Unix socket to listen on. Only your user can connect
     #[arg(long, value_name = "PATH")]
     socket: PathBuf,
-    /// Be as strict as hardware: drop an SMP that arrives while two are queued at its node, and
-    /// show speeds above QDR only if the AttributeModifier asks for them
+    /// Drop an SMP that reaches a node which is busy with one and has another waiting, and show
+    /// speeds above QDR only if the AttributeModifier asks for them
     #[arg(long)]
     strict: bool,
     /// Start the ports without LIDs, rather than with those in the file
