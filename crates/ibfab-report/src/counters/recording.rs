@@ -176,10 +176,12 @@ pub fn replay(
     input: impl BufRead,
     mut each: impl FnMut(&End, &Reading),
 ) -> Result<(), RecordingError> {
-    let input = decode_stream(Bounded::new(input, MAX_RECORDING_BYTES).with_short_lines());
-    let mut input = BufReader::with_capacity(1 << 16, input);
+    let mut input = decode_stream(Bounded::new(input, MAX_RECORDING_BYTES).with_short_lines());
+    // One read may give only a few bytes, which is too little to tell how the lines end.
+    let mut start = Vec::new();
+    input.by_ref().take(1 << 16).read_to_end(&mut start)?;
+    let mut input = BufReader::with_capacity(1 << 16, start.as_slice().chain(input));
     // A spreadsheet may end its lines with CR alone. A CR before an LF is trimmed from the last cell.
-    let start = input.fill_buf()?;
     let line_end = if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' };
     let mut heading = (1..=MOST_TITLE_ROWS).zip(input.by_ref().split(line_end));
     let found = heading
