@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-/// How far a performance manager goes.
+/// Whether a performance manager reads counters, and whether it acts on them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
@@ -34,7 +34,7 @@ impl fmt::Display for Mode {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Config {
-    /// How far it goes.
+    /// Whether counters are read, and whether sick cables are drained.
     pub mode: Mode,
     /// The time from one round of all ports to the next, if the budget allows that.
     pub interval: Duration,
@@ -44,9 +44,9 @@ pub struct Config {
     pub in_flight: usize,
     /// Read the ports of hosts too, and not only those of switches.
     pub reads_hosts: bool,
-    /// Follow an agent that redirects its requests.
+    /// Follow a PMA that redirects its requests.
     pub follows_redirects: bool,
-    /// Ask each agent what it can do. Otherwise only the narrow counters are read.
+    /// Read each PMA's ClassPortInfo. Otherwise only PortCounters is read.
     pub asks_capabilities: bool,
     /// The bit error rate that a sound cable stays under.
     pub bit_error_limit: f64,

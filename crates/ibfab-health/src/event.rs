@@ -34,7 +34,7 @@ pub enum Event {
         /// The counters.
         counters: Vec<Counter>,
     },
-    /// So many cables have errors at once that the cause is not in the cables.
+    /// An error storm: so many cables have errors at once that the cause is not in the cables.
     #[non_exhaustive]
     Storm {
         /// How many.

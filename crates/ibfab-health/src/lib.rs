@@ -1,8 +1,10 @@
-//! Finds sick cables from their counters, and says what a loss would cost.
+//! A performance manager (PerfMgr) that finds sick cables from the port counters, and an estimate
+//! of what the loss of a cable or a switch would cost.
 //!
-//! A [`PerformanceManager`] reads every port on a budget, and gives each cable in trouble a
-//! [`Verdict`]. It does no I/O and reads no clock. ibfab's subnet manager runs one, and it runs as
-//! well alone, under any manager. [`judge`] gives the same verdicts from two samples.
+//! A [`PerformanceManager`] reads every port's counters from its performance management agent
+//! (PMA), within a budget of MADs, and gives each cable in trouble a [`Verdict`]. It does no I/O
+//! and reads no clock. ibfab's subnet manager runs one, and it also runs alone, beside any SM.
+//! [`judge`] gives the same verdicts from two samples.
 //!
 //! ```
 //! use std::time::Duration;
@@ -26,6 +28,16 @@
 //! println!("{}", worst.command);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Modules
+//!
+//! Each module uses only those that come before it here.
+//!
+//! 1. Values: `config`, `verdict` and `event`.
+//! 2. `judge`, which turns readings into verdicts and sends nothing.
+//! 3. `manager`, the state machine that asks the PMAs.
+//!
+//! `what_if` stands alone: it needs only a fabric and a router.
 
 mod config;
 mod event;

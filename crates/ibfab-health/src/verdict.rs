@@ -115,6 +115,7 @@ impl fmt::Display for Handling {
 }
 
 /// What one port's counters have shown.
+#[doc(alias("BER", "SymbolErrorCounter", "PortXmitWait"))]
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 #[non_exhaustive]
@@ -181,7 +182,7 @@ impl Verdict {
     }
 
     /// Says what has been done. What is left to do with a drained cable is to release it, once it
-    /// has been mended.
+    /// has been repaired.
     #[must_use]
     pub fn with_handling(mut self, handling: Handling) -> Self {
         if !matches!(handling, Handling::Proposed(_)) {

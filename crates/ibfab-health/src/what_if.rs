@@ -78,21 +78,21 @@ pub struct Impact {
     pub idle_cables: usize,
     /// Those of them that would have to be used even so, since a switch has no other way.
     pub idle_cables_needed: Vec<PortLabel>,
-    /// The engine that mended the routes.
+    /// The engine that repaired the routes.
     pub engine: String,
     /// Whether any path would get another SL, which breaks its connections.
     pub changes_sls: bool,
-    /// The routes between the remaining hosts that would have to be mended.
+    /// The routes between the remaining hosts that would have to be repaired.
     pub broken_routes: u64,
     /// The working routes that would move with them.
     pub moved_routes: u64,
     /// The fabric as it is.
     pub before: Capacity,
-    /// What is left of it, without the stranded hosts, once the routes are mended.
+    /// What is left of it, without the stranded hosts, once the routes are repaired.
     pub after: Capacity,
 }
 
-/// Works out what `losses` would cost, if `router` then mended the routes as a subnet manager does.
+/// Works out what `losses` would cost, if `router` then repaired the routes as a subnet manager does.
 ///
 /// A cable that `routes` leave idle is taken to be drained. Without `routes` the fabric is routed first, and ports that lack LIDs are given some.
 ///

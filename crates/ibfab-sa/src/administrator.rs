@@ -1,4 +1,4 @@
-//! The state machine that answers hosts.
+//! The SA's state machine: it takes requests, and gives responses and Reports.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -23,11 +23,12 @@ use crate::{Changes, Config, Event, MulticastMembers, dispatch};
 /// The longest request is a MultiPathRecord with 255 sources and as many destinations.
 const LONGEST_SEARCH: usize = SaMad::LEN + 2 * 255 * 16;
 
-/// Answers subnet administration. Drive it as a [`Protocol`].
+/// A subnet administrator (SA). Drive it as a [`Protocol`].
 ///
 /// It takes and gives whole RMPP messages, and is silent until its first [`update`](Self::update).
 /// A request about given ports is answered at once. A search of the whole subnet advances by a
 /// slice in each [`handle_timeout`](Protocol::handle_timeout), so everything else goes first.
+#[doc(alias("SA", "SubnAdm", "PathRecord", "MultiPathRecord", "MCMemberRecord"))]
 #[derive(Debug)]
 pub struct Administrator {
     config: Config,
@@ -59,7 +60,7 @@ impl Administrator {
     /// The stream of transaction IDs that Reports use. Other windows on the port need another.
     pub const STREAM: u8 = REPORT_STREAM;
 
-    /// An administrator that knows no subnet yet.
+    /// An SA that knows no subnet yet.
     pub fn new(config: Config) -> Self {
         Self {
             config,
@@ -95,31 +96,32 @@ impl Administrator {
     }
 
     /// Sets the subnet managers that SMInfoRecord lists.
+    #[doc(alias = "SMInfoRecord")]
     pub fn set_managers(&mut self, managers: impl IntoIterator<Item = SmInfo>) {
         self.registry.managers = managers.into_iter().collect();
     }
 
-    /// Answers from this picture from now on. Ports that have left lose their memberships and
-    /// subscriptions, and subscribers are told who came and went.
+    /// Answers from this snapshot of the subnet from now on. Ports that have left lose their
+    /// memberships and subscriptions, and subscribers are told which ports came and went.
     ///
     /// Without `routes`, requests for unicast paths get no answer, so that hosts repeat them.
     pub fn update(&mut self, subnet: &Subnet, routes: Option<Arc<Routes>>) {
         self.set_view(View::new(subnet.clone(), routes, &self.config, self.subnet_timeout));
     }
 
-    /// As [`update`](Self::update), for a subnet that an earlier master routed on one lane, and whose
-    /// tables have not been read yet. Every path is taken to exist. It has the least MTU of any cable
-    /// between switches, and no higher rate than the fastest.
+    /// As [`update`](Self::update), for a subnet that an earlier master routed on one VL, and whose
+    /// tables have not been read yet. Every path is taken to exist. It has the least MTU of any
+    /// link between switches, and no higher rate than the fastest.
     pub fn update_as_routed(&mut self, subnet: &Subnet) {
         let view = View::new(subnet.clone(), None, &self.config, self.subnet_timeout);
         self.set_view(view.presuming_routes());
     }
 
-    /// Until the next [`update`](Self::update), a join that would be refused gets no answer. Call it
-    /// before ports get P_Keys or addresses that the present picture lacks.
+    /// Until the next [`update`](Self::update), a join that would be refused gets no answer. Call
+    /// it before ports get P_Keys or addresses that the present snapshot lacks.
     ///
-    /// Linux joins the moment that its port changes. It repeats an unanswered join within 0.3 s, but
-    /// a refused one only after 2 s or more, and has no carrier meanwhile.
+    /// Linux joins the moment that its port changes. It repeats an unanswered join within 0.3 s,
+    /// but a refused one only after 2 s or more, and has no carrier meanwhile.
     pub fn expect_update(&mut self) {
         self.expects_update = true;
     }
@@ -133,13 +135,14 @@ impl Administrator {
         self.registry.follow(&earlier, &self.view, &self.config, &mut self.events);
     }
 
-    /// Ends the memberships that these ports asked for. Call it before they are told to register
-    /// again, if they have had another manager meanwhile, who got their leaves.
+    /// Ends the memberships that these ports asked for. Call it before the ports are sent
+    /// ClientReregister if they have had another SM meanwhile, because that SM got their leaves.
     pub fn end_memberships(&mut self, ports: impl IntoIterator<Item = Guid>) {
         self.registry.end_memberships_of(&ports.into_iter().collect(), &self.view, &self.config);
     }
 
     /// Passes a trap that the subnet manager received on to those who subscribed to it.
+    #[doc(alias("InformInfo", "Notice", "Report"))]
     pub fn forward_trap(&mut self, notice: &Notice) {
         self.registry.subscriptions.forward(notice, &self.view, &self.config.quotas);
     }
@@ -154,22 +157,25 @@ impl Administrator {
         mem::take(&mut self.registry.changes)
     }
 
-    /// The multicast LIDs that groups have, in ascending order.
+    /// The MLIDs that groups have, in ascending order.
+    #[doc(alias = "MLID")]
     pub fn multicast_lids(&self) -> impl DoubleEndedIterator<Item = Lid> {
         self.registry.groups.lids()
     }
 
     /// What all members of the group with this GID share, if there is such a group.
+    #[doc(alias("MCMemberRecord", "MGID"))]
     pub fn group(&self, mgid: Gid) -> Option<McMemberRecord> {
         self.registry.groups.get(mgid).map(|group| *group.record())
     }
 
-    /// The ports that a multicast LID must connect, if there are any.
+    /// The ports that an MLID must connect, if there are any.
     pub fn multicast_members(&self, lid: Lid) -> Option<MulticastMembers> {
         self.registry.groups.members_of(lid)
     }
 
     /// Each block of a GUID table that has or had an alias: port GUID, block number and contents.
+    #[doc(alias("GUIDInfo", "GUIDInfoRecord"))]
     pub fn alias_blocks(&self) -> impl Iterator<Item = (Guid, u8, GuidInfo)> {
         self.registry.aliases.blocks()
     }
@@ -184,9 +190,10 @@ impl Administrator {
         self.totals
     }
 
-    /// Answers a request or takes up its search, and tells whether it did either.
+    /// Answers a request or queues its search. Returns whether it did either.
     ///
-    /// A search first waits as its bare request, and is served again when it has its `turn`.
+    /// A search waits in the backlog as its bare request, and is served again when its port has the
+    /// `turn`.
     #[inline]
     fn serve(&mut self, now: Instant, from: Address, mad: &[u8], turn: Option<Lid>) -> bool {
         let Self { view, config, registry, events, outbox, .. } = self;

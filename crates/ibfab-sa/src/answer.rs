@@ -1,11 +1,11 @@
-//! The bytes of an answer, as its records are found.
+//! Builds the response to one request, record by record.
 
 use ibfab_wire::Attribute;
 use ibfab_wire::mad::{Method, RmppHeader, RmppType, Status};
 use ibfab_wire::sa::{MultiPathRecord, PathRecord, Query, Record};
 use ibfab_wire::sa::{SaAttribute, SaHeader, SaMad, SaStatus};
 
-/// An answer in the making: one record, or a table of them.
+/// A response that is being built: one record for a Get, or a table of them for a GetTable.
 #[derive(Debug)]
 pub(crate) struct Answer {
     request: SaHeader,

@@ -1,4 +1,5 @@
-//! Searches of the whole subnet, which ports take turns at, a slice at a time.
+//! The queue of searches over the whole subnet. Ports take turns, and each search advances one
+//! slice at a time, so that no search delays the short requests.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -27,7 +28,8 @@ const SMALL: usize = 16 << 10;
 /// one is. So each counts as held for this long.
 const UNACKNOWLEDGED: Duration = Duration::from_secs(8);
 
-/// How many candidates one slice looks at, unless a single step has more: about a millisecond's worth.
+/// How many candidates one slice looks at, unless a single step has more: about a millisecond's
+/// worth.
 const SLICE: usize = 8192;
 
 /// A search that has not begun.

@@ -1,4 +1,4 @@
-//! Everything that can be set about subnet administration.
+//! Everything that can be set about the SA.
 
 use ibfab_wire::sa::Rate;
 use ibfab_wire::{PKey, Sl, SmKey};
@@ -12,6 +12,7 @@ use crate::{Enforcement, Partitions, PrefixRoutes, Qos, QosConflict};
 #[non_exhaustive]
 pub struct Config {
     /// A request with this key is trusted, one with no key is not, and any other is ignored.
+    #[doc(alias("SA_Key", "SM_Key"))]
     pub sa_key: SmKey,
     /// Which ports may talk to which.
     pub partitions: Partitions,
@@ -19,13 +20,14 @@ pub struct Config {
     pub enforcement: Enforcement,
     /// Leave each P_Key where it is in a port's table, since queue pairs refer to it by index.
     pub keeps_p_key_indexes: bool,
-    /// How traffic classes share links. Without it, lanes are left to routing.
+    /// The QoS settings. Without them, the VLs are left to routing.
     pub qos: Option<Qos>,
     /// Which router leads to which other subnet.
     pub prefix_routes: PrefixRoutes,
     /// How groups are made and joined.
     pub multicast: MulticastConfig,
-    /// No path or new group is said to be faster, for hosts that do not know the newer codes.
+    /// The highest rate that is reported for a path or a new group, for hosts that do not know the
+    /// newer rate codes.
     pub max_rate: Rate,
     /// The fourth byte of each alias GUID that is given out. Subnets can differ by it.
     pub alias_guid_byte: u8,
@@ -79,10 +81,10 @@ impl Config {
         self
     }
 
-    /// Checks that QoS leaves the SLs to routes that need `vls` lanes to stay free of credit loops.
+    /// Checks that QoS leaves the SLs to routes that need `vls` VLs to stay free of credit loops.
     ///
     /// # Errors
-    /// If both want to choose the SL of a path, or the lane of an SL.
+    /// If both want to choose the SL of a path, or the VL of an SL.
     pub fn check_lanes(&self, vls: u8) -> Result<(), QosConflict> {
         self.qos.as_ref().map_or(Ok(()), |qos| qos.check_lanes(&self.partitions, vls))
     }
@@ -95,6 +97,7 @@ impl Config {
 }
 
 /// How multicast groups are made and joined.
+#[doc(alias("MCMemberRecord", "IPoIB"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MulticastConfig {
@@ -104,8 +107,8 @@ pub struct MulticastConfig {
     pub validates_creation: bool,
     /// Refuse a join whose Q_Key, P_Key, SL, class, flow or hop limit is not the group's.
     pub validates_joins: bool,
-    /// Give all IPv6 solicited-node groups of a partition one LID. Each host makes such a group,
-    /// so a large subnet runs out of multicast LIDs otherwise.
+    /// Give all IPv6 solicited-node groups of a partition one LID. Each host makes such a group, so
+    /// a large subnet runs out of MLIDs otherwise.
     pub shares_solicited_node_lid: bool,
 }
 
@@ -126,9 +129,10 @@ impl Default for MulticastConfig {
 pub struct Quotas {
     /// The memberships that one port may register, counting those of its virtual functions.
     pub groups_per_port: usize,
-    /// The groups that one port may have created at a time. Switches have few multicast LIDs.
+    /// The groups that one port may have created at a time. Switches have few MLIDs.
     pub created_groups_per_port: usize,
     /// The services that one port may register.
+    #[doc(alias = "ServiceRecord")]
     pub services_per_port: usize,
     /// The subscriptions that one port may hold.
     pub subscriptions_per_port: usize,

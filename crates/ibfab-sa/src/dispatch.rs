@@ -1,4 +1,4 @@
-//! Which method of which attribute is served where.
+//! Dispatches each request by its method and attribute to the code that serves it.
 
 use ibfab_wire::Attribute;
 use ibfab_wire::mad::{Class, ClassPortInfo, MadHeader, Method, Status};

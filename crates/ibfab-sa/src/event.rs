@@ -1,4 +1,4 @@
-//! What an administrator has to tell whoever runs it.
+//! The refusals that the SA reports to the program that runs it.
 
 use std::collections::{HashSet, VecDeque};
 use std::fmt;
@@ -27,7 +27,8 @@ pub enum Event {
         /// The MTU of the group.
         group_mtu: Mtu,
     },
-    /// A port could not join a group, because a switch that its packets must pass has too small an MFT.
+    /// A port could not join a group, because a switch that its packets must pass has too small an
+    /// MFT.
     #[non_exhaustive]
     Undeliverable {
         /// The port.
@@ -46,7 +47,7 @@ pub enum Event {
         /// The LID of its group.
         mlid: Lid,
     },
-    /// A group could not be made, because every multicast LID that the switches have is taken.
+    /// A group could not be made, because every MLID that the switches have is taken.
     #[non_exhaustive]
     OutOfMulticastLids {
         /// How many they have.
@@ -118,7 +119,7 @@ impl Events {
         self.waiting.pop_front()
     }
 
-    /// The subnet has changed, so what still goes wrong is news again.
+    /// Lets each event be reported once more, because the subnet has changed.
     pub(crate) fn forget_reported(&mut self) {
         self.reported.clear();
     }

@@ -1,9 +1,11 @@
-//! Subnet administration (SA): how hosts learn paths, join multicast groups and find each other.
+//! The subnet administrator (SA), from which hosts get PathRecords, join multicast groups and learn
+//! of each other.
 //!
 //! An [`Administrator`] answers their requests from a snapshot of the subnet, under the site's
 //! [`Partitions`] and [`Qos`]. It does no I/O and knows nothing of sweeps: a subnet manager gives
-//! it each new picture, and asks it which groups and alias GUIDs to program. A [`Client`] is the
-//! other end. It comes from `ibfab-client`, which is all that a program that only asks needs.
+//! it each new snapshot, and asks it which multicast groups and alias GUIDs to program. A
+//! [`Client`] is the other end. It comes from `ibfab-client`, which is all that a program needs if
+//! it only sends queries.
 //!
 //! ```
 //! use ibfab_mad::{Address, Instant, Limits, Protocol, Received};
@@ -36,6 +38,17 @@
 //! assert_eq!((path.dlid(), path.mtu()), (there, Mtu::B4096));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Modules
+//!
+//! Each module uses only those that come before it here.
+//!
+//! 1. Values: `config`, `event` and `mgid`.
+//! 2. `view`, the snapshot of the subnet.
+//! 3. One transaction: `request`, `answer` and `selectors`.
+//! 4. `registry`, which holds what hosts have registered, and serves Set and Delete.
+//! 5. `query`, then `paths` and `records`, which serve Get, GetTable and GetMulti.
+//! 6. `dispatch`, `backlog`, and `administrator`, the state machine.
 
 mod administrator;
 mod answer;

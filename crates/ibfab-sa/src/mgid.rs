@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use ibfab_wire::Gid;
 
-/// The second 16 bits of a GID that the administrator made up.
+/// The second 16 bits of a GID that the SA made up.
 pub(crate) const ASSIGNED_SIGNATURE: u128 = 0xa01b;
 
 /// Whether an SA chose this MGID, for a host that created a group without naming one.

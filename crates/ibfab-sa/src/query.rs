@@ -17,7 +17,8 @@ pub(crate) struct Context<'a> {
     pub(crate) registry: &'a Registry,
 }
 
-/// What is left to do after a query has been looked at: nothing, if the answer is complete.
+/// The result of looking at a query: a refusal, `None` if the answer is complete, or the search
+/// that is still to be done.
 pub(crate) type QueryOutcome = Outcome<Option<Search>>;
 
 pub(crate) type SearchStep = dyn Fn(Context<'_>, usize, &mut Answer) + Send + Sync;

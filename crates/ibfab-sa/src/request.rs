@@ -1,4 +1,4 @@
-//! A request, who sent it, and the ways to refuse it.
+//! One request to the SA, its sender, and the statuses with which it can be refused.
 
 use ibfab_mad::{Address, Instant};
 use ibfab_wire::FieldType;
@@ -34,7 +34,7 @@ impl Request<'_> {
 pub(crate) enum Refusal {
     /// It is answered with a status that every class has.
     Common(Status),
-    /// It is answered with one of subnet administration's own.
+    /// It is answered with a status of the SA class.
     Sa(SaStatus),
     /// It is not answered. Hosts repeat a request then, while they give up after any status.
     Silence,

@@ -1,4 +1,5 @@
-//! Meeting a query's demands on MTU, rate and packet lifetime.
+//! The selectors of a query (greater than, less than, exactly, best), applied to MTU, rate and
+//! packet lifetime.
 
 use ibfab_wire::Mtu;
 use ibfab_wire::sa::{Limit, Rate, Selector};

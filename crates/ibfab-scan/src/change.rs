@@ -1,4 +1,5 @@
-//! What a scan has to tell: how the subnet changed, and where it could not see.
+//! The changes that a scan reports: nodes and links that have come or gone, and attributes that
+//! someone else has altered.
 
 use std::fmt;
 

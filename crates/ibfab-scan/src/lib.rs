@@ -1,4 +1,6 @@
-//! Reads a live InfiniBand fabric: its nodes and cables, and any of their settings.
+//! Reads a live InfiniBand fabric with directed-route (DR) SMPs: its nodes and links, and any
+//! attribute that their subnet management agents (SMAs) hold. The [`counters`] module reads their
+//! performance management agents (PMAs).
 //!
 //! [`discover`] does the common job in one call. Beneath it, a [`Scanner`] keeps a [`Subnet`] up to
 //! date by reading only what may have changed. It works under any subnet manager, or none.
@@ -16,6 +18,15 @@
 //! assert_eq!(subnet.to_fabric().cables().count(), plan.cables().count());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Modules
+//!
+//! Each module uses only those that come before it here.
+//!
+//! 1. Values: `keyring` and `problem`.
+//! 2. `subnet`, the cached copy of what has been read, and `change`.
+//! 3. `scanner`, the state machine that fills it.
+//! 4. What is built on those: `p_key_tables`, `managers`, [`counters`], [`query`] and [`ping`].
 
 pub mod counters;
 pub mod ping;
@@ -43,6 +54,7 @@ pub use subnet::{Block, Device, DeviceId, DevicePort, Item, Place, Register, Sub
 /// # Errors
 /// If the transport fails, or the error holds a [`LocalPortSilent`]. Any other silent node is no
 /// error: see [`Subnet::problems`].
+#[doc(alias("ibnetdiscover", "discovery", "heavy sweep"))]
 pub fn discover(transport: &mut impl Transport, limits: Limits) -> Result<Subnet, TransportError> {
     discover_within(transport, limits, Bounds::default())
 }

@@ -1,4 +1,5 @@
-//! Finds the subnet managers of a fabric, and follows their roles. It takes no part in the election.
+//! Finds the subnet managers of a fabric, and follows their roles. It takes no part in the
+//! election.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -12,10 +13,11 @@ use crate::{Register, Scanner};
 
 const STREAM: u8 = 14;
 
-/// How often the fabric is read again, to find managers that have started on new ports.
+/// How often the fabric is read again, to find SMs that have started on new ports.
 const SEARCH_INTERVAL: Duration = Duration::from_secs(10);
 
 /// A subnet manager, as polling shows it.
+#[doc(alias = "SM")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Manager {
@@ -36,7 +38,7 @@ pub struct Manager {
 }
 
 impl Manager {
-    /// A manager that a tool saved, if `fabric` has its port. Nothing is known of its progress.
+    /// An SM that a tool saved, if `fabric` has its port. Nothing is known of its progress.
     pub fn saved(fabric: &Fabric, saved: &SavedManager) -> Option<Self> {
         let SavedManager { port_guid: guid, role, act_count, .. } = *saved;
         let port = fabric.port_by_guid(guid)?;
@@ -64,13 +66,13 @@ impl Manager {
     }
 }
 
-/// A manager has been found, has changed its state or priority, or has fallen silent.
+/// An SM has been found, has changed its state or priority, or has fallen silent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RoleChange {
     /// When the poll that showed it was answered or, for silence, first sent.
     pub at: Instant,
-    /// The manager, as it is now.
+    /// The SM, as it is now.
     pub manager: Manager,
     /// If it has become the master: how long it had been since any master last answered.
     pub masterless: Option<Duration>,
@@ -91,7 +93,8 @@ struct PolledManager {
 
 /// Polls the SMInfo of every port that has, or has had, IsSM set. Drive it as a [`Protocol`].
 ///
-/// Polls use directed routes, so they arrive while no manager keeps the tables right.
+/// Polls use directed routes, so they arrive while no SM keeps the tables right.
+#[doc(alias("sminfo", "SMInfo"))]
 #[derive(Debug)]
 pub struct ManagerWatch {
     scanner: Scanner,
@@ -106,7 +109,7 @@ pub struct ManagerWatch {
 }
 
 impl ManagerWatch {
-    /// Searches the fabric with `scanner`, and then polls each manager every `interval`.
+    /// Searches the fabric with `scanner`, and then polls each SM every `interval`.
     pub fn new(mut scanner: Scanner, limits: Limits, interval: Duration) -> Self {
         scanner.discover();
         Self {
@@ -131,12 +134,12 @@ impl ManagerWatch {
         self.scanner
     }
 
-    /// The managers, in the order of their GUIDs.
+    /// The SMs, in the order of their GUIDs.
     pub fn managers(&self) -> impl Iterator<Item = &Manager> + Clone {
         self.managers.values().map(|polled| &polled.manager)
     }
 
-    /// Whether the fabric has been searched, and every manager has answered or failed to.
+    /// Whether the fabric has been searched, and every SM has answered or failed to.
     pub fn has_polled_all(&self) -> bool {
         self.has_searched && self.managers.values().all(|polled| polled.is_reported)
     }
@@ -223,7 +226,7 @@ impl ManagerWatch {
             let at = polled.last_poll.filter(|_| answer.is_none()).unwrap_or(now);
             let masterless = master_heard.filter(|_| !was_master).map(|heard| now - heard);
             self.changes.push_back(RoleChange { at, manager: manager.clone(), masterless });
-            // It may be a cable on the way that has failed, and not the manager.
+            // It may be a link on the way that has failed, and not the SM.
             if let Some(place) =
                 self.scanner.subnet().port_by_guid(guid).filter(|_| answer.is_none())
             {
@@ -233,7 +236,7 @@ impl ManagerWatch {
     }
 }
 
-/// How much of a rise within `time` may be answers to the other managers and one more tool. Even the
+/// How much of a rise within `time` may be answers to the other SMs and one more tool. Even the
 /// lightest sweep sends an SMP to each switch, so that much is work whoever polls.
 fn polls_of_others(managers: usize, switches: usize, time: Duration) -> u64 {
     const FASTEST_POLLS: Duration = Duration::from_millis(50);

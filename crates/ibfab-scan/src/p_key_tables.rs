@@ -1,4 +1,4 @@
-//! The P_Key tables of a live subnet, for those who only look.
+//! Reads the P_Key tables of a live subnet, and looks keys up in them.
 
 use ibfab_wire::PKey;
 use ibfab_wire::smp::PKeyTable;
@@ -16,6 +16,7 @@ impl Scanner {
 
 impl Subnet {
     /// The valid entries of a port's P_Key table, if it has one and all of it has been read.
+    #[doc(alias("P_Key", "P_KeyTable"))]
     pub fn p_keys(&self, place: Place) -> Option<Vec<PKey>> {
         let mut keys = Vec::new();
         for item in self.p_key_blocks(place) {

@@ -26,6 +26,7 @@ pub struct Pong {
 ///
 /// # Errors
 /// If nothing answers, the host has no responder, or the transport fails.
+#[doc(alias = "ibping")]
 pub fn ping(client: &mut Client<impl Transport>, lid: Lid) -> Result<Pong, RequestError> {
     timed(client, |client| {
         let request = VendorMad::new(CLASS, VendorMad::OPENIB_OUI, Method::Get, 0, 0);

@@ -1,4 +1,5 @@
-//! Questions about the cached subnet that several modules ask.
+//! Questions about the cached subnet that several modules ask: which ports are live, which SM they
+//! name, and what their P_Key tables and LFTs hold.
 
 use std::collections::BTreeMap;
 
@@ -14,30 +15,33 @@ pub(crate) fn has_link(subnet: &Subnet) -> bool {
         .is_some_and(|local| subnet[local.device].is_switch() || subnet[local].state().has_link())
 }
 
-/// Whether a master has taken the port past Init since its link came up.
+/// Whether the port is Armed or Active, which shows that a master has configured it since its link
+/// came up.
 pub(crate) fn is_past_init(subnet: &Subnet, place: Place) -> bool {
     subnet[place].state() > PortState::Init
 }
 
-/// The end ports that some master has told where it is.
+/// The end ports whose MasterSMLID has been set by some master.
 pub(crate) fn addressed(subnet: &Subnet) -> impl Iterator<Item = (Place, &PortInfo)> + Clone {
     let ports = subnet.end_ports().filter_map(|(place, port)| Some((place, port.info()?)));
     ports.filter(|(_, info)| info.master_sm_lid().is_unicast())
 }
 
-/// The LID that most ports take for their master's.
+/// The MasterSMLID that most end ports have.
 pub(crate) fn commonest_sm_lid(subnet: &Subnet) -> Option<Lid> {
     commonest(addressed(subnet).map(|(_, info)| info.master_sm_lid()))
 }
 
-/// The value that most have, or the greatest of those that tie. So no single node can decide.
+/// The most frequent value, or the greatest of those that tie. A vote keeps any single node from
+/// deciding.
 pub(crate) fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
     let mut counts = BTreeMap::new();
     values.for_each(|value| *counts.entry(value).or_insert(0usize) += 1);
     counts.into_iter().max_by_key(|&(_, count)| count).map(|(value, _)| value)
 }
 
-/// Where the local port has the key of the default partition: as a full member, if it is one.
+/// The index of the default partition's P_Key in the local port's table. The full-membership key is
+/// preferred.
 pub(crate) fn default_p_key_index(subnet: &Subnet) -> Option<u16> {
     let blocks = subnet.p_key_blocks(subnet.end_port(subnet.local()?));
     let blocks = blocks.map_while(|item| subnet.attribute::<PKeyTable>(item));
@@ -54,11 +58,13 @@ pub(crate) fn cached_p_keys(subnet: &Subnet, place: Place) -> Option<Vec<PKey>> 
     Some(entries.take(subnet.p_key_capacity(place).into()).filter(|key| key.is_valid()).collect())
 }
 
-/// Whether a switch's port checks packets in either direction.
+/// Whether a switch port enforces partitions in either direction, and has a P_Key table to do it
+/// with.
 pub(crate) fn enforces(subnet: &Subnet, port: Place) -> bool {
     subnet.enforces_partitions(port) && subnet.p_key_capacity(port) > 0
 }
 
+/// Whether a switch may be carrying traffic: at least one of its links is past Init.
 pub(crate) fn is_live(switch: &Device) -> bool {
     switch.ports().any(|(_, port)| port.peer().is_some() && port.state() > PortState::Init)
 }
@@ -70,7 +76,7 @@ pub(crate) fn switches(subnet: &Subnet) -> impl Iterator<Item = (Place, &Device,
     })
 }
 
-/// The tables by which the live switches forward now, if any is live.
+/// The LFTs by which the live switches forward now, if any switch is live.
 pub(crate) fn tables_in_use(subnet: &Subnet) -> Option<Tables> {
     let live = switches(subnet)
         .filter(|(_, switch, info)| is_live(switch) && info.linear_fdb_top().is_unicast());

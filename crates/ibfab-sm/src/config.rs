@@ -17,9 +17,9 @@ use crate::{Setting, VendorFeature};
 
 /// The settings of a subnet manager. Start from the default, which needs no change.
 ///
-/// A [`Setting`] that is left at its default is no instruction: a subnet keeps what it has, and one
-/// that has nothing gets OpenSM's default. [`stating`](Self::stating) makes a default an
-/// instruction, and [`Policy`](crate::Policy) tells what came of them.
+/// A [`Setting`] that is left at its default value changes nothing on a subnet that already has
+/// another value. A subnet that has no value gets OpenSM's default. Use [`stating`](Self::stating)
+/// to impose a default value. The [`Policy`](crate::Policy) tells which values are in force.
 ///
 /// The usual changes have `with_*` methods. For any other, assign to its field.
 ///
@@ -31,27 +31,27 @@ use crate::{Setting, VendorFeature};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Config {
-    /// How it ranks among other managers, and how soon it replaces one.
+    /// The SM's priority, and how soon it replaces a master that has died.
     pub election: ElectionConfig,
-    /// When it looks for changes.
+    /// The timing of light sweeps and of the background audit.
     pub sweeps: SweepConfig,
-    /// How hard it presses the fabric with SMPs.
+    /// The limits on SMPs in flight, their timeout and their retries.
     pub limits: Limits,
-    /// What it tells end ports.
+    /// The subnet prefix, the LMC and the other addressing fields of PortInfo.
     pub addressing: AddressConfig,
-    /// What it sets on links.
+    /// The link parameters in PortInfo and SwitchInfo.
     pub links: LinkConfig,
-    /// How it locks ports against other managers.
+    /// The M_Key and its protection.
     pub protection: Protection,
-    /// How it computes routes.
+    /// The routing engines and their options.
     pub routing: RoutingConfig,
-    /// How it treats links that flap.
+    /// The damping of links that flap.
     pub damping: Damping,
-    /// How it watches the counters, and whether it drains sick cables.
+    /// The performance manager (PerfMgr), and whether sick cables are drained.
     pub health: ibfab_health::Config,
-    /// What it keeps traffic away from, for maintenance.
+    /// The switches and cables that routes must avoid, for maintenance.
     pub drains: Vec<Drain>,
-    /// Partitions, QoS, and how it answers hosts.
+    /// The partitions, QoS and the other settings of the SA.
     pub administration: ibfab_sa::Config,
     /// The names that events give nodes, in place of their own descriptions.
     pub node_names: Arc<NodeNames>,
@@ -59,21 +59,21 @@ pub struct Config {
 }
 
 impl Config {
-    /// Sets how it ranks among other managers.
+    /// Sets the SM's priority in the election.
     #[must_use]
     pub fn with_priority(mut self, priority: Priority) -> Self {
         self.election.priority = priority;
         self
     }
 
-    /// Sets how hard it presses the fabric with SMPs.
+    /// Sets the limits on SMPs in flight, their timeout and their retries.
     #[must_use]
     pub fn with_limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self
     }
 
-    /// Sets whether it reads counters, and whether it drains sick cables.
+    /// Sets whether the PerfMgr reads counters, and whether sick cables are drained.
     #[must_use]
     pub fn with_health(mut self, mode: ibfab_health::Mode) -> Self {
         self.health.mode = mode;
@@ -101,25 +101,26 @@ impl Config {
         self
     }
 
-    /// Sets partitions, QoS, and how it answers hosts.
+    /// Sets the partitions, QoS and the other settings of the SA.
     #[must_use]
     pub fn with_administration(mut self, administration: ibfab_sa::Config) -> Self {
         self.administration = administration;
         self
     }
 
-    /// Makes the value of a setting an instruction even if it is the default. For partitions, give
-    /// [`Partitions::open`](ibfab_policy::Partitions::open) instead.
+    /// Makes the SM impose the value of a setting even if that value is the default. For
+    /// partitions, give [`Partitions::open`](ibfab_policy::Partitions::open) instead.
     #[must_use]
     pub fn stating(mut self, setting: Setting) -> Self {
         self.stated_by.insert(setting, StatedBy::Program);
         self
     }
 
-    /// Checks that the settings are in range and agree. A manager sweeps nothing until they do.
+    /// Checks that the settings are in range and agree. An SM sweeps nothing until they do.
     ///
     /// # Errors
-    /// If a number does not fit its register, or QoS and routing both want to decide the use of SLs.
+    /// If a number does not fit its attribute, or QoS and routing both want to decide the use of
+    /// SLs.
     pub fn check(&self) -> Result<(), ConfigError> {
         let Self { addressing, links, protection, .. } = self;
         let numbers = [
@@ -142,17 +143,17 @@ impl Config {
     }
 }
 
-/// Why a manager cannot work with a [`Config`].
+/// Why an SM cannot work with a [`Config`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ConfigError {
-    /// A number does not fit the register that it is for.
+    /// A number is too large for the attribute field that it is written to.
     #[error("{field} is {value}, but can be at most {most}")]
     #[non_exhaustive]
     TooLarge {
         /// The path to the field, such as `links.packet_life`.
         field: &'static str,
-        /// What it holds.
+        /// The configured value.
         value: u64,
         /// The highest value that fits.
         most: u64,
@@ -162,27 +163,30 @@ pub enum ConfigError {
     QosConflict(#[from] ibfab_sa::QosConflict),
 }
 
-/// How a manager ranks among others, and how soon it replaces one.
+/// An SM's rank in the election of the master, and how soon it replaces a master that has died.
+#[doc(alias("failover", "handover", "SM_Key", "sm_priority"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ElectionConfig {
     /// The higher priority wins, and then the lower GUID.
     pub priority: Priority,
-    /// Managers with another key are reported, and take no part in the election.
+    /// SMs with another key are reported, and take no part in the election.
     pub sm_key: SmKey,
     /// Stay Not Active until the master says otherwise.
     pub starts_inactive: bool,
     /// How often a standby polls the master.
     pub poll_interval: Duration,
-    /// How long a manager must stay silent, by every route, to count as dead.
+    /// How long an SM must stay silent, by every route, to count as dead.
     pub dead_after: Duration,
-    /// The same for a master that is not known to be an ibfab, unless there is proof of its death.
-    /// `None` is the 40 s that OpenSM would give it, or `dead_after` if that has been changed.
+    /// The time of silence after which a master that is not known to be an ibfab counts as dead,
+    /// unless there is proof of its death. `None` means the 40 s that OpenSM would allow, or
+    /// `dead_after` if that has been changed.
     pub others_dead_after: Option<Duration>,
-    /// What the subnet may lose when it is taken from a live master of another kind.
+    /// The vendor features that may be lost when the subnet is taken from a live master that is not
+    /// an ibfab.
     pub expendable: Vec<VendorFeature>,
-    /// How long a master's ActCount must stand still for it to count as stalled. Ours rises for
-    /// the first ten minutes of routing.
+    /// How long a master's ActCount must stand still for the master to count as stalled. An ibfab's
+    /// ActCount keeps rising during the first ten minutes of a routing job.
     pub stalled_after: Duration,
 }
 
@@ -211,12 +215,13 @@ impl ElectionConfig {
 }
 
 /// When the master looks for changes.
+#[doc(alias("light sweep", "heavy sweep", "sweep_interval"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SweepConfig {
     /// The time between light sweeps, which ask each switch whether a port has changed.
     pub interval: Option<Duration>,
-    /// Read every node and link in each of those, rather than only what has changed.
+    /// Make each periodic sweep a heavy sweep, which reads every node and link.
     pub is_always_heavy: bool,
     /// Act on traps at once, rather than leave them to the next light sweep.
     pub acts_on_traps: bool,
@@ -235,7 +240,8 @@ impl Default for SweepConfig {
     }
 }
 
-/// What end ports are told.
+/// The addressing fields that the SM writes to the PortInfo of end ports.
+#[doc(alias("LMC", "subnet_prefix", "ClientReregister"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AddressConfig {
@@ -248,11 +254,11 @@ pub struct AddressConfig {
     /// On becoming master, [load](crate::Job::LoadLids) the saved LIDs again, and give each port
     /// the one that is saved for it even if it holds another.
     pub honors_saved_lids: bool,
-    /// The SL on which ports reach the manager, unless the routes need several.
+    /// The SL on which ports reach the SM, unless the routes need several.
     pub sm_sl: Sl,
     /// How long a packet may take to cross the subnet: 4.096 µs × 2^n.
     pub subnet_timeout: u8,
-    /// Ask hosts to join their groups again after a takeover.
+    /// Set ClientReregister after a takeover, so that hosts join their multicast groups again.
     pub reregisters_clients: bool,
 }
 
@@ -270,24 +276,26 @@ impl Default for AddressConfig {
     }
 }
 
-/// What is set on links. Times are 4.096 µs × 2^n.
+/// The link parameters that the SM writes to PortInfo and SwitchInfo. Times are 4.096 µs × 2^n.
+#[doc(alias("OperationalVLs", "LinkWidthEnabled", "LinkSpeedEnabled"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LinkConfig {
     /// How long a packet may stay in a switch.
     pub packet_life: u8,
-    /// When a switch gives up on a port that leads to another switch.
+    /// HOQLife and VLStallCount of the switch ports that lead to other switches.
     pub to_switch: QueueLimits,
-    /// When a switch gives up on a port that leads to a host or a router.
+    /// HOQLife and VLStallCount of the switch ports that lead to an HCA or a router.
     pub to_host: QueueLimits,
-    /// The most virtual lanes that a link runs. Unless it is stated, an Active link keeps its own.
+    /// The highest OperationalVLs of a link. Unless this is stated, an Active link keeps the VLs
+    /// that it has.
     pub max_vls: DataVls,
     /// The physical errors that make a link retrain.
     pub physical_error_threshold: u8,
     /// The buffer overruns that make a link retrain.
     pub overrun_threshold: u8,
     /// The widths to enable, from the link's next training on. A port that has been limited to
-    /// fewer keeps its limit until this changes, and so it is with the speeds.
+    /// fewer widths keeps its limit until this setting changes. The same holds for the speeds.
     pub widths: LinkWidths,
     /// The speeds up to QDR to enable.
     pub speeds: BaseSpeeds,
@@ -295,7 +303,7 @@ pub struct LinkConfig {
     pub extended_speeds: ExtSpeeds,
     /// Whether to enable FDR10 where a port has it, or `None` to leave it as it is.
     pub fdr10: Option<bool>,
-    /// Tell switches the highest multicast LID in use, where they can be told.
+    /// Set MulticastFDBTop on the switches that support it.
     pub sets_multicast_top: bool,
 }
 
@@ -317,17 +325,19 @@ impl Default for LinkConfig {
     }
 }
 
-/// When a switch gives up on a port that takes no packets.
+/// When a switch drops the packets for a port that cannot send.
+#[doc(alias("HOQLife", "VLStallCount"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct QueueLimits {
     /// How long a packet may wait at the head of the queue.
     pub head_of_queue_life: u8,
-    /// After so many such drops in a row, the lane drops everything for a while.
+    /// VLStallCount: after this many such drops in a row, the VL drops every packet for a while.
     pub stall_count: u8,
 }
 
-/// How ports are locked against other managers.
+/// The M_Key, which locks ports against other SMs, and how strictly it is protected.
+#[doc(alias("M_Key", "m_key"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Protection {
@@ -351,11 +361,12 @@ impl Protection {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RoutingConfig {
-    /// The engines and their options. Routes use one lane unless [`Router::with_vls`] allows more,
-    /// and never more than the links have.
+    /// The engines and their options. Routes use one VL unless [`Router::with_vls`] allows more,
+    /// and never more VLs than the links have.
     pub router: Router,
-    /// On becoming master, build on the tables that the switches hold, where they are sound. A
-    /// named engine does so only when it replaces another master.
+    /// On becoming master, start from the LFTs that the switches hold, if they are complete and
+    /// free of loops. An engine other than `auto` does so only when this SM replaces another
+    /// master.
     pub adopts_tables: bool,
 }
 
@@ -372,6 +383,7 @@ impl RoutingConfig {
 }
 
 /// How a link that flaps is kept out of the routes.
+#[doc(alias = "flap")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Damping {
@@ -381,7 +393,7 @@ pub struct Damping {
     pub first_hold: Duration,
     /// The longest hold.
     pub longest_hold: Duration,
-    /// How long a link must behave, after its hold, for its flaps to be forgotten.
+    /// How long a link must stay up after its hold for its flaps to be forgotten.
     pub memory: Duration,
 }
 
@@ -425,7 +437,8 @@ impl fmt::Display for Drain {
     }
 }
 
-/// How far a [`SubnetManager`](crate::SubnetManager) goes.
+/// Whether a [`SubnetManager`](crate::SubnetManager) runs for good, sweeps once, or only reports
+/// what it would do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mode {

@@ -16,7 +16,7 @@ pub(crate) type Events = VecDeque<Event>;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Event {
-    /// This manager's state has changed.
+    /// This SM's state has changed.
     #[non_exhaustive]
     RoleChanged {
         /// The new state.
@@ -24,13 +24,14 @@ pub enum Event {
         /// Why.
         cause: RoleCause,
     },
-    /// Another manager was found, or its state, priority or health has changed.
+    /// Another SM was found, or its state, priority or health has changed.
     Peer(Peer),
     /// A sweep has reached this phase.
     Phase(Phase),
     /// The subnet has changed. What the first discovery finds is not reported one by one.
     Change(Change),
     /// A node sent a trap. Those beyond a few a second are only counted.
+    #[doc(alias("Notice", "Trap 128"))]
     #[non_exhaustive]
     Trap {
         /// The trap's number, or for a vendor's trap its device id.
@@ -46,17 +47,18 @@ pub enum Event {
     Held(Hold),
     /// A link may carry traffic again.
     Released(Hold),
-    /// A dry run would have written a register.
+    /// A dry run would have written an attribute.
     #[non_exhaustive]
     WouldWrite {
         /// The port.
         port: PortLabel,
-        /// The register.
+        /// The attribute.
         register: Register,
         /// The fields that would change, as `name old -> new`. Empty for tables.
         fields: Vec<String>,
     },
-    /// A master's policy is settled, or has changed. A sweep is about to put it in force.
+    /// A master has determined its policy, or the policy has changed. A sweep is about to put it in
+    /// force.
     #[non_exhaustive]
     Policy {
         /// Its [generation](crate::Policy::generation).
@@ -64,16 +66,16 @@ pub enum Event {
         /// Where its parts came from, in a sentence.
         sources: String,
     },
-    /// The manager asks for [`handle_config`](crate::SubnetManager::handle_config), as the program
-    /// [has offered](crate::SubnetManager::offer_to_reread_config). It waits a second at most.
+    /// The SM asks for [`handle_config`](crate::SubnetManager::handle_config), as the program [has
+    /// offered](crate::SubnetManager::offer_to_reread_config). It waits a second at most.
     ConfigWanted,
     /// A sweep that had something to do has ended.
     Swept(Box<SweepReport>),
     /// Something needs an operator's attention.
     Warning(Warning),
-    /// The manager has finished, and does nothing more.
+    /// The SM has finished, and does nothing more.
     Stopped,
-    /// The counters have shown something.
+    /// The performance manager (PerfMgr) has found something in the port counters.
     Health(ibfab_health::Event),
 }
 
@@ -105,31 +107,32 @@ impl fmt::Display for Event {
     }
 }
 
-/// Why a manager changed its state. The GUIDs are those of other managers' ports.
+/// Why an SM changed its state. The GUIDs are those of other SMs' ports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RoleCause {
-    /// It has just started.
+    /// This SM has just started.
     Started,
-    /// No master answers, and no better manager is about to become one.
+    /// No master answers, and no better SM is about to become one.
     NoMaster,
-    /// This one is the master.
+    /// The SM with this GUID is the master.
     MasterFound(Guid),
-    /// This one ranks higher, and is expected to become the master.
+    /// The SM with this GUID ranks higher, and is expected to become the master.
     Outranked(Guid),
     /// This master has gone, stepped down, or stopped answering.
     MasterLost(Guid),
     /// This master answers, but its ActCount stands still.
     MasterStalled(Guid),
     /// This master handed the subnet over.
+    #[doc(alias = "handover")]
     HandoverFrom(Guid),
-    /// The subnet was handed over to this manager.
+    /// The subnet was handed over to this SM.
     HandoverTo(Guid),
     /// This master asked for the change.
     OrderedBy(Guid),
-    /// It is shutting down.
+    /// This SM is shutting down.
     Stopping,
-    /// This one has another SM_Key, and is the master that the ports name.
+    /// The SM with this GUID has another SM_Key, and is the master that the ports name.
     ForeignMaster(Guid),
 }
 

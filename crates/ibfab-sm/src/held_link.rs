@@ -1,4 +1,4 @@
-//! A link that is up but kept out of the routes, as programs see it.
+//! The public description of a link that is up but kept out of the routes.
 
 use std::fmt;
 use std::time::Duration;
@@ -39,10 +39,11 @@ pub struct Hold {
     pub ends: [PortLabel; 2],
     /// Why it is held.
     pub reason: HoldReason,
-    /// How much longer it must behave. `None` if only an operator ends the hold.
+    /// How much longer the link must stay up, or free of errors. `None` if only an operator ends
+    /// the hold.
     pub remaining: Option<Duration>,
-    /// It carries traffic even so: it is the only way to a switch, or its switch has lost so many
-    /// uplinks that it cannot spare this one.
+    /// The link carries traffic although it is held: it is the only way to a switch, or its switch
+    /// has lost too many uplinks to spare this one.
     pub is_needed: bool,
 }
 

@@ -1,5 +1,6 @@
-//! An InfiniBand subnet manager: it discovers a subnet, gives its ports LIDs, routes it, brings
-//! every port to Active, keeps it so, and takes over when another manager dies.
+//! An InfiniBand subnet manager (SM). It discovers a subnet, assigns LIDs, computes and writes the
+//! routes, brings every port to Active, repairs what breaks, and takes over when the master SM
+//! dies.
 //!
 //! [`sweep_once`] brings a subnet up in one call. A [`Runner`] keeps it up. Beneath both is
 //! [`SubnetManager`], a state machine without I/O or a clock, which any event loop can drive.
@@ -17,6 +18,25 @@
 //! assert_eq!((report.switches, report.hosts, report.lids_assigned), (20, 16, 36));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Modules
+//!
+//! Each module uses only those that come before it here.
+//!
+//! 1. Values: `setting`, `cached` (questions about the cached subnet), `vendor`, `config`, `peer`,
+//!    `held_link`, `routed`, `warning`, `report` and `event`.
+//! 2. State that lasts through every role: `holds`, `policy`, `m_keys`, `store`, `silent_nodes`,
+//!    `sweep_triggers` (traps, light sweeps and the audit) and `election`.
+//! 3. `job`, the routing that runs on other threads, and `shared_state`.
+//! 4. `sweep`, which sends every Set that configures the subnet. `sweep/steps.rs` lists its steps,
+//!    and `sweep/rules/` has a file each for the LFT, the MFT, and the SL2VL, VLArb and P_Key
+//!    tables.
+//! 5. `link_health`, which runs the performance manager (PerfMgr) between sweeps.
+//! 6. `manager`, the state machine, and `runner`, which drives it.
+//!
+//! [`opensm`] reads OpenSM's files and flags, and `port_change` changes one port. Neither needs a
+//! running SM. In the source, a *trunk* is a link between two switches, an *end port* is a port
+//! that has a LID, and a *live* port is one that is Armed or Active.
 
 mod cached;
 mod config;

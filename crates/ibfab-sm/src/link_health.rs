@@ -1,6 +1,7 @@
-//! The master's performance manager, and the drains that follow from its verdicts.
+//! Runs the master's performance manager (PerfMgr), and drains the cables that it finds sick.
 //!
-//! It sends only while no sweep has work to do, and after all else, so it delays no repair and no answer.
+//! The PerfMgr sends its MADs to the PMAs only while no sweep has work to do, and after all other
+//! MADs. So it delays neither a repair nor an SA response.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::{Event, Job, RoutingJob};
 /// Sick cables are gathered for this long, so that the worst of them is taken first.
 const DECISION_INTERVAL: Duration = Duration::from_secs(1);
 
+/// The PerfMgr of a master, and the decisions to drain that follow from its verdicts.
 #[derive(Debug)]
 pub(crate) struct LinkHealth {
     pub(crate) perf_mgr: PerformanceManager,
@@ -57,7 +59,8 @@ impl LinkHealth {
         }
     }
 
-    /// Follows every input. `sweeper` is given only while it rests.
+    /// Passes on the PerfMgr's events and acts on its verdicts. `sweeper` is `None` while a sweep
+    /// has work to do.
     pub(crate) fn take_step(
         &mut self,
         now: Instant,
@@ -109,7 +112,8 @@ impl LinkHealth {
         self.routes.as_ref().is_some_and(|known| Arc::ptr_eq(known, routes))
     }
 
-    /// Only fresh signs count. A cable that is passed over comes up again with its next errors.
+    /// Starts a job that selects cables to drain, among those with errors since the last decision.
+    /// A cable that is passed over is considered again when it has more errors.
     fn decide(&mut self, now: Instant, sweeper: &Sweeper, shared: &mut SharedState) {
         if self.is_selecting_drains || now < self.last_decision + DECISION_INTERVAL {
             return;
@@ -149,7 +153,7 @@ impl LinkHealth {
         self.perf_mgr.config().mode == Mode::Drain && !self.perf_mgr.is_storm()
     }
 
-    /// Returns whether the routes must change.
+    /// Takes the result of that job. Returns whether the routes must change.
     pub(crate) fn handle_drain_selection(
         &mut self,
         now: Instant,

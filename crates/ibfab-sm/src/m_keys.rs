@@ -15,10 +15,11 @@ pub(crate) const EARLIER_VERSION: u32 = 1;
 
 type KeysByPort = BTreeMap<Guid, MKey>;
 
-/// The keys that a manager must keep, lest it be locked out.
+/// The M_Keys that an SM must store, so that it is never locked out of its ports.
 ///
 /// A port's new key is stored before it is set, so after a crash the port may still have its old
 /// one. `guid2mkey` has room for one key to a port, so the other is kept in a file beside it.
+#[doc(alias("M_Key", "guid2mkey"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Keys {
     by_port: KeysByPort,
@@ -77,7 +78,8 @@ impl Keys {
         key.is_zero() || self.by_port.get(&port) == Some(&key)
     }
 
-    /// What must be stored before the ports of `subnet` get their keys, if this does not say it yet.
+    /// The keys to store before the ports of `subnet` are given theirs. `None` if they are stored
+    /// already.
     pub(crate) fn updated(&self, subnet: &Subnet, policy: &Policy) -> Option<Self> {
         let stored = |guid| self.by_port.get(&guid).copied().unwrap_or_default();
         let wanted = subnet.end_ports().map(|(_, port)| (port, m_key_for(port, policy)));
@@ -93,7 +95,8 @@ impl Keys {
         Some(keys)
     }
 
-    /// These keys and those that another manager has set in `subnet`, if any of them is news.
+    /// These keys together with those that another SM has set in `subnet`. `None` if there is no
+    /// new key.
     pub(crate) fn observed(&self, subnet: &Subnet) -> Option<Self> {
         let is_news = |(guid, key): &(Guid, MKey)| {
             !self.allows(*guid, *key) && self.earlier.get(guid) != Some(key)
@@ -107,7 +110,8 @@ impl Keys {
     }
 }
 
-/// The key that an end port is to have. Some managers give each port its own, which then stays.
+/// The M_Key that an end port is to have. Some SMs give each port a key of its own, and such a key
+/// is kept.
 pub(crate) fn m_key_for(port: &DevicePort, policy: &Policy) -> MKey {
     let is_own = !port.m_key().is_zero() && policy.source(Setting::MKey).is_inherited();
     if is_own && !policy.protection().m_key.is_zero() {

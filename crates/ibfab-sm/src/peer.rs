@@ -6,7 +6,8 @@ use ibfab_topo::PortLabel;
 use ibfab_wire::smp::{Priority, SmState};
 use ibfab_wire::{Guid, Lid};
 
-/// Another subnet manager.
+/// Another SM on the subnet, as its SMInfo shows it.
+#[doc(alias = "SMInfo")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Peer {
@@ -43,7 +44,7 @@ impl fmt::Display for Peer {
     }
 }
 
-/// Whether another manager counts in the election.
+/// Whether another SM counts in the election.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Health {

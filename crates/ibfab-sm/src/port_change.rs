@@ -30,6 +30,7 @@ pub enum Ceiling<T> {
 }
 
 /// A change to one port. Ceilings count from the link's next training.
+#[doc(alias("ibportstate", "PortInfo"))]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PortChange {
@@ -205,7 +206,7 @@ fn limit_speed(
 impl PortPlan {
     /// Makes the change, even if it [cuts the way back](Self::cuts_way_back).
     ///
-    /// The port is read afresh, so that the Set undoes nothing that a manager did meanwhile.
+    /// The port is read afresh, so that the Set undoes nothing that an SM did meanwhile.
     ///
     /// # Errors
     /// If the node is no longer there, does not answer, or refuses.

@@ -9,17 +9,19 @@ use ibfab_topo::{OutOfLids, PortLabel};
 
 use crate::{Drain, Warning};
 
-/// What set a sweep off.
+/// What started a sweep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Cause {
     /// The background audit, or the watch on the local port, found something.
     Audit,
     /// The periodic light sweep found something, or the last sweep left something undone.
+    #[doc(alias = "light sweep")]
     LightSweep,
-    /// A held link has served its time.
+    /// The hold of a link has ended.
     HoldExpired,
-    /// A host asked subnet administration for something that nodes must be told.
+    /// A host's request to the SA must be written to nodes: a multicast join or leave, or an alias
+    /// GUID.
     Request,
     /// A node sent a trap.
     Trap,
@@ -27,7 +29,7 @@ pub enum Cause {
     Operator,
     /// Another master may have written to the subnet.
     Rival,
-    /// This manager has become the master.
+    /// This SM has become the master.
     Takeover,
     /// Routes with a more even load have been worked out in the background.
     Balancing,
@@ -36,12 +38,13 @@ pub enum Cause {
 }
 
 impl Cause {
-    /// Whether another manager may have written anything, so that all is read again.
+    /// Whether another SM may have written anything, so that all is read again.
     pub(crate) fn trusts_nothing(self) -> bool {
         matches!(self, Self::Rival | Self::Takeover)
     }
 
-    /// Whether somebody is likely to be watching, and wants to hear of it even if it does nothing.
+    /// Whether an operator is likely to be waiting for this sweep, so that it is reported even if
+    /// it does nothing.
     pub(crate) fn is_watched(self) -> bool {
         matches!(self, Self::Operator | Self::Rival | Self::Takeover)
     }
@@ -84,7 +87,7 @@ pub enum Phase {
     Routing,
     /// Writing tables.
     Programming,
-    /// Raising ports to Active.
+    /// Bringing ports to Active.
     Activation,
 }
 
@@ -101,6 +104,7 @@ impl fmt::Display for Phase {
 }
 
 /// What one sweep found and did.
+#[doc(alias("sweep", "SUBNET UP"))]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SweepReport {
@@ -110,7 +114,7 @@ pub struct SweepReport {
     pub elapsed: Duration,
     /// How many switches the subnet has.
     pub switches: usize,
-    /// How many adapters and routers it has.
+    /// How many HCAs and routers it has.
     pub hosts: usize,
     /// How many cables it has.
     pub cables: usize,
@@ -126,8 +130,8 @@ pub struct SweepReport {
     pub inactive: Vec<PortLabel>,
     /// The ports that have no LID, or share their LID or GID with another.
     pub misaddressed: Vec<PortLabel>,
-    /// The ports of hosts that were part of the subnet, and no longer answer though no link is down.
-    /// Where it is not known who is behind an Active link, the port that leads there stands in.
+    /// The ports of hosts that were part of the subnet, and no longer answer although no link is
+    /// down. If it is not known who is behind an Active link, the port that leads there is listed.
     pub silent: Vec<PortLabel>,
     /// How many routes to hosts the engine has left out, or led astray.
     pub lost_routes: u64,
@@ -137,7 +141,7 @@ pub struct SweepReport {
     pub unmet: Vec<Warning>,
     /// The drains that name no node which is there, as while a drained switch is turned off.
     pub idle_drains: Vec<Drain>,
-    /// How many registers could not be written.
+    /// How many attributes could not be written.
     pub unwritten: usize,
     /// What stopped the sweep early.
     pub error: Option<SweepError>,
@@ -233,6 +237,7 @@ impl fmt::Display for SweepReport {
 }
 
 /// The SMPs of a sweep.
+#[doc(alias = "SMP")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SmpCounts {
@@ -240,7 +245,7 @@ pub struct SmpCounts {
     pub gets: u64,
     /// Requests that wrote.
     pub sets: u64,
-    /// Those of the Sets that were blocks of linear forwarding tables.
+    /// The Sets that were LFT blocks.
     pub lft_sets: u64,
     /// Requests that were sent again.
     pub retries: u64,
@@ -254,7 +259,7 @@ pub struct RoutingReport {
     pub engine: String,
     /// Which method it chose and why.
     pub reason: String,
-    /// How many virtual lanes the routes use.
+    /// How many VLs the routes use.
     pub vls: u8,
     /// What became of the earlier tables, if there were any.
     pub repair: Option<Repair>,

@@ -11,7 +11,7 @@ use ibfab_wire::{Guid, Lid};
 pub(crate) struct RoutedFabric {
     pub(crate) fabric: Arc<Fabric>,
     pub(crate) routes: Arc<Routes>,
-    /// Shares the two above, and mends the routes when cables go.
+    /// Shares the two above, and repairs the routes when links go.
     pub(crate) live: LiveRouter,
     /// The highest LID that is routed.
     pub(crate) top: Lid,
@@ -33,8 +33,8 @@ impl RoutedFabric {
         self.routes.tables().guids().binary_search(&switch).ok()
     }
 
-    /// Whether these routes serve `fabric` too, because it lacks nothing but hosts. Routes to a host
-    /// that is away do no harm, and leaving them saves a Set on every switch when it goes and
+    /// Whether these routes serve `fabric` too, because it lacks nothing but hosts. Routes to a
+    /// host that is away do no harm, and leaving them saves a Set on every switch when it goes and
     /// another when it returns.
     pub(crate) fn serves(&self, fabric: &Fabric) -> bool {
         let address = |port: Port<'_>| (port.guid(), port.number(), port.lid(), port.lmc());

@@ -1,4 +1,5 @@
-//! The names of the settings that make up a policy, and where the value of each came from.
+//! The names of the settings that make up a policy, and the sources that their values can come
+//! from.
 
 use std::fmt;
 
@@ -10,12 +11,14 @@ use serde::{Deserialize, Serialize};
 #[non_exhaustive]
 pub enum Setting {
     /// Which ports have which P_Keys.
+    #[doc(alias = "P_Key")]
     Partitions,
     /// Which packets of hosts the switches check.
     Enforcement,
     /// The multicast groups that exist without members.
     Groups,
     /// Whether QoS is on, and its SL2VL and VLArb tables.
+    #[doc(alias("SL2VL", "VLArb"))]
     QosTables,
     /// Which SL and limits each path gets.
     QosPolicy,
@@ -31,7 +34,7 @@ pub enum Setting {
     Lmc,
     /// How long a packet may take to cross the subnet.
     SubnetTimeout,
-    /// The SL on which ports reach the manager.
+    /// The SL on which ports reach the SM.
     SmSl,
     /// How long a packet may stay in a switch.
     PacketLife,
@@ -39,9 +42,9 @@ pub enum Setting {
     HoqLifeToSwitch,
     /// How long a packet may head a queue to a host.
     HoqLifeToHost,
-    /// The drops in a row that stall a lane to a switch.
+    /// The drops in a row that stall a VL to a switch.
     StallCountToSwitch,
-    /// The drops in a row that stall a lane to a host.
+    /// The drops in a row that stall a VL to a host.
     StallCountToHost,
     /// The physical errors that make a link retrain.
     PhysicalErrorThreshold,
@@ -66,7 +69,8 @@ impl Setting {
         settings.into_iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether it keeps ports apart or locked, so that no other manager's word can change it.
+    /// Whether the setting isolates or locks ports. A sync message alone cannot change such a
+    /// setting: the ports must show it.
     pub(crate) fn is_protective(self) -> bool {
         use Setting::*;
         matches!(self, Partitions | Enforcement | MKey | MKeyLevel | MKeyLease)
@@ -110,22 +114,22 @@ impl fmt::Display for Setting {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Source {
-    /// Nobody has said anything else.
+    /// Nothing has stated a value.
     Default,
-    /// This manager's configuration.
+    /// This SM's configuration.
     Config,
-    /// An earlier configuration of this manager. The present one says nothing of it.
+    /// An earlier configuration of this SM. The present one says nothing of it.
     Cache,
-    /// An ibfab master that this manager followed.
+    /// An ibfab master that this SM followed.
     Master,
     /// What the ports were found to hold.
     Fabric,
-    /// A command that an operator gave this manager.
+    /// A command that an operator gave this SM.
     Command,
 }
 
 impl Source {
-    /// Whether another manager put the value in force.
+    /// Whether another SM put the value in force.
     pub fn is_inherited(self) -> bool {
         matches!(self, Self::Master | Self::Fabric)
     }
@@ -144,16 +148,18 @@ impl fmt::Display for Source {
     }
 }
 
-/// How a configuration came by a setting's default value. Any other value is an instruction.
+/// How a configuration states a setting at its default value. That decides whether the default is
+/// imposed. Any other value is always imposed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StatedBy {
     /// A program or a flag asked for it.
     Program,
-    /// A file has a line for it. That is an instruction if the line is seen to appear or to change.
+    /// A file has a line for it. The default is imposed if that line is seen to appear or to
+    /// change.
     FileLine,
-    /// A file lists every key. Its line is an instruction only if it is seen to change.
+    /// A generated file lists every key. The default is imposed only if its line is seen to change.
     GeneratedFile,
-    /// Other lines call for it, so it replaces a value that is no longer named.
+    /// Other lines imply it, so it replaces a value that is no longer stated.
     OtherLines,
     /// The file that would hold it is not there.
     MissingFile,

@@ -1,4 +1,4 @@
-//! What a manager keeps in every role. None of it can configure a port.
+//! The state that an SM keeps in every role. None of it can send a Set that configures a port.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::silent_nodes::SilentNodes;
 use crate::sweep_triggers::SweepTriggers;
 use crate::{Cause, Config, Event, Job, Keys, Mode, Policy, Saved, SmpCounts, SweepReport};
 
-/// The Sets of all the times that this manager has been master.
+/// Counts of the Sets that this SM has sent, over all the times that it has been master.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SetTotals {
     pub(crate) sets: u64,
@@ -24,13 +24,15 @@ pub(crate) struct SetTotals {
     pub(crate) ended: u64,
 }
 
+/// What the roles and the sweep share: the configuration and the policy, the scanner with its
+/// cached copy of the subnet, and the queues of events and jobs.
 #[derive(Debug)]
 pub(crate) struct SharedState {
     pub(crate) mode: Mode,
-    /// What this manager was given. What it is to keep in force is the `policy`.
+    /// The configuration that this SM was given. The values to keep in force are in `policy`.
     pub(crate) config: Config,
     pub(crate) policy: Policy,
-    /// Its keys are those that are safely stored.
+    /// What is stored between runs. The M_Keys here are only those that are safely on disk.
     pub(crate) saved: Saved,
     pub(crate) scanner: Scanner,
     pub(crate) triggers: SweepTriggers,
@@ -43,7 +45,7 @@ pub(crate) struct SharedState {
     pub(crate) rereads_config: bool,
     pub(crate) must_reassign_lids: bool,
     pub(crate) set_totals: SetTotals,
-    /// How often this manager has become master, and how many routing jobs it has handed out.
+    /// How often this SM has become master, and how many routing jobs it has handed out.
     pub(crate) terms: u64,
     pub(crate) routing_jobs: u64,
     pub(crate) jobs: VecDeque<Job>,
@@ -94,7 +96,8 @@ impl SharedState {
         self.apply_config(&self.config.clone());
     }
 
-    /// Notes what a configuration says of the policy. One that is out of range says nothing.
+    /// Takes the settings that a configuration states into the policy. A configuration that fails
+    /// its check is ignored.
     pub(crate) fn apply_config(&mut self, config: &Config) {
         if config.check().is_ok() {
             self.saved.policy.apply_config(config);
@@ -117,8 +120,8 @@ impl SharedState {
         self.renew_keyring();
     }
 
-    /// Has the record saved if it has changed. That waits until the subnet has been looked at, so
-    /// that a manager which never got that far still makes a first start next time.
+    /// Has the policy record saved if it has changed. Callers wait until the subnet has been read,
+    /// so that an SM which never got that far still counts its next start as the first.
     pub(crate) fn save_policy(&mut self) {
         if self.saved.policy != self.stored_record {
             self.stored_record = self.saved.policy.clone();
@@ -142,7 +145,8 @@ impl SharedState {
         self.scanner.set_keyring(self.saved.keys.keyring_with(likely));
     }
 
-    /// A cache folder may hold what was saved for another subnet of the same host.
+    /// Drops the saved LIDs, and an inherited policy, if they are of another subnet. A host with
+    /// several ports may have one cache folder for several subnets.
     pub(crate) fn forget_other_subnet(&mut self) {
         let subnet = self.scanner.subnet();
         let is_here = |(guid, _)| subnet.port_by_guid(guid).is_some();
@@ -155,13 +159,15 @@ impl SharedState {
         }
     }
 
-    /// Takes the graph of the present picture. The last one tells who the silent nodes are.
+    /// Takes the graph of the cached subnet as it is now. The previous graph tells who the silent
+    /// nodes are.
     pub(crate) fn set_fabric(&mut self, fabric: Arc<Fabric>) {
         self.silent.update(self.scanner.subnet(), self.fabric.as_deref());
         self.fabric = Some(fabric);
     }
 
-    /// Has the scanner read whatever is due, and says why.
+    /// Starts the reads that are due by the timers, and returns the cause of the sweep that may
+    /// follow.
     pub(crate) fn run_due_timers(&mut self, now: Instant, is_master: bool) -> Option<Cause> {
         let Self { triggers, scanner, config, events, .. } = self;
         triggers.run_due_timers(now, scanner, &config.sweeps, is_master, events)

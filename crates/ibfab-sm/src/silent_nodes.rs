@@ -1,6 +1,7 @@
-//! The nodes that have stopped answering while their links stay up.
+//! The nodes whose SMA has stopped answering while their links stay up.
 //!
-//! A scan leaves them out, since it cannot tell who they are. The graph from before can.
+//! A scan leaves such a node out, because it cannot tell who is there. The graph from before the
+//! scan can.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +11,7 @@ use ibfab_wire::{Guid, NodeType, PortNum};
 
 use crate::cached::is_past_init;
 
-/// A port of an adapter or a router.
+/// A port of an HCA or a router.
 #[derive(Clone, Debug)]
 pub(crate) struct Host {
     pub(crate) label: PortLabel,
@@ -29,7 +30,7 @@ impl Host {
 #[derive(Clone, Debug)]
 pub(crate) enum SilentNode {
     Host(Host),
-    /// A switch, with the hosts that were cabled to it.
+    /// A switch, with the hosts that were connected to it.
     Switch(Vec<Host>),
 }
 
@@ -46,7 +47,7 @@ impl SilentNode {
 pub(crate) struct SilentNodes {
     /// By the port that faces each. An entry stays until something answers there.
     known: BTreeMap<(Guid, PortNum), SilentNode>,
-    /// The ports that the picture could not see past, when it was last looked at.
+    /// The ports that the scan could not see past, at the last update.
     blocked: Vec<(Guid, PortNum)>,
 }
 
@@ -107,7 +108,8 @@ impl SilentNodes {
         ports.map(|(port, _)| port)
     }
 
-    /// The hosts that were part of the subnet, and are now behind silence.
+    /// The hosts that were part of the subnet, and no longer answer or lie behind a switch that
+    /// does not.
     pub(crate) fn hosts(&self, subnet: &Subnet) -> Vec<PortLabel> {
         let answers = |port| {
             use Obstacle::{DuplicateGuid, NoLid, SmallLft};
@@ -117,7 +119,7 @@ impl SilentNodes {
         let hosts = nodes.flat_map(SilentNode::hosts);
         let absent = hosts.filter(|host| subnet.port_by_guid(host.guid).is_none());
         let by_guid: BTreeMap<_, _> = absent.map(|host| (host.guid, host.label.clone())).collect();
-        // A link that a master has raised once had a node behind it, whoever that was.
+        // A link that is past Init once had a node behind it, even if it is not known which.
         let unknown = subnet
             .problems()
             .filter(|it| matches!(it.obstacle, Obstacle::Silent))

@@ -1,4 +1,12 @@
-//! When to look at the subnet, and where: traps, light sweeps and the background audit.
+//! What makes the SM read the subnet again, and which part of it: traps, the periodic light sweep,
+//! and the background audit.
+//!
+//! - A trap names a node. For Trap 128 (link state change) that switch's SwitchInfo is read, and
+//!   its ports if PortStateChange is set.
+//! - A light sweep does the same for every switch.
+//! - A heavy sweep reads every node, port and link.
+//! - The audit reads one switch at a time with its tables and its hosts, to find what no trap
+//!   reports.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -11,11 +19,11 @@ use ibfab_wire::{Lid, PortNum};
 use crate::event::Events;
 use crate::{Cause, Event, SweepConfig, Warning};
 
-/// How often the local port is read. That shows a lost link or a rival master soon, and gives an
-/// idle master's ActCount honest work to count.
+/// How often the local port is read. That soon shows a lost link or a rival master, and gives an
+/// idle master's ActCount real work to count.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
-/// So many traps are reported one by one in each span of time.
+/// At most this many traps are reported as events in each span of time.
 const TRAP_REPORTS: (u64, Duration) = (50, Duration::from_secs(10));
 
 /// What a trap says to read again.
@@ -33,11 +41,12 @@ enum TrapHint {
 pub(crate) struct SweepTriggers {
     /// However many traps arrive, there are at most three hints for each LID.
     hints: BTreeSet<TrapHint>,
-    /// Hints that the current scan has had. Another like them waits, so that the scan ends.
+    /// The hints that the current scan has followed. The same hint then waits for the next scan, so
+    /// that a flood of traps cannot keep a scan from ending.
     followed: BTreeSet<TrapHint>,
-    /// The switches whose hints wait, and whose trunks have not been looked at meanwhile.
+    /// The switches whose hints are waiting, and whose trunks have not been read meanwhile.
     suspects: BTreeSet<Lid>,
-    /// Those that have been looked at in the current scan.
+    /// The switches whose trunks have been read in the current scan.
     checked: BTreeSet<Lid>,
     /// Traps have had their turn, so timers and joins are next, however many more traps wait.
     timers_go_next: bool,
@@ -68,6 +77,7 @@ impl SweepTriggers {
         }
     }
 
+    /// Notes what a trap says to read again, and reports the trap as an event.
     pub(crate) fn note_trap(
         &mut self,
         now: Instant,
@@ -118,7 +128,8 @@ impl SweepTriggers {
         }
     }
 
-    /// A switch's answer to a Set showed a change, whose trap may have had no route yet.
+    /// Notes the switches whose answer to a Set showed PortStateChange. Their Trap 128 may have had
+    /// no route to the SM yet.
     pub(crate) fn note_port_changes(&mut self, scanner: &Scanner) {
         let switches = scanner.subnet().switches().map(|(_, switch)| switch);
         let changed =
@@ -158,11 +169,12 @@ impl SweepTriggers {
                     scanner.read(place.item(Register::PortInfo));
                     scanner.read(place.item(Register::NodeDescription));
                 }
-                // A stranger's trap can only have come over a link that is news.
+                // A trap from an unknown LID can only have come over a new link, so every switch is
+                // asked.
                 (_, None) => checks_all |= self.followed.insert(TrapHint::Links(Lid::UNASSIGNED)),
             }
         }
-        // The cable that a trap is about may lie on the way to its sender.
+        // The link that a trap is about may lie on the way to its sender.
         if checks_all {
             check_every_switch(scanner);
             scanner.check_all_routes();
@@ -252,7 +264,8 @@ impl SweepTriggers {
         let blocks = (0..).zip(subnet[id].forwarding_blocks()).filter(|(_, block)| block.is_some());
         let blocks = blocks
             .map(|(block, _)| id.port(PortNum::MANAGEMENT).item(Register::Forwarding { block }));
-        // A switch has an SL-to-VL map for each pair of ports, so each audit reads those of one input.
+        // A switch has an SL2VL table for each pair of ports, so each audit reads those of one
+        // input.
         let inputs = u64::from(subnet[id].info().num_ports()) + 1;
         let turn = (self.last_audit - Instant::ZERO).as_secs() % inputs;
         let is_due = |item: &Item| match item.register {
@@ -282,7 +295,7 @@ impl SweepTriggers {
         self.timers(config, is_master).into_iter().chain([traps]).flatten().min()
     }
 
-    /// Everything has just been read, so no timer is due for a while.
+    /// Restarts every timer, because the whole subnet has just been read.
     pub(crate) fn restart_timers(&mut self, now: Instant, scanner: &Scanner) {
         (self.last_heartbeat, self.last_light_sweep, self.last_audit) = (now, now, now);
         self.switches =
@@ -290,6 +303,7 @@ impl SweepTriggers {
     }
 }
 
+/// The reads of a light sweep: the SwitchInfo of every switch, for its PortStateChange.
 fn check_every_switch(scanner: &mut Scanner) {
     for id in scanner.subnet().switches().map(|(id, _)| id).collect::<Vec<_>>() {
         scanner.check_switch(id);

@@ -1,4 +1,4 @@
-//! What the switch vendor's manager may have left running, and this one cannot keep up.
+//! Features that the switch vendor's SM may have left running, and that this SM cannot maintain.
 
 use std::fmt;
 
@@ -9,13 +9,15 @@ use ibfab_wire::smp::{AdaptiveRoutingInfo, CapabilityMask2, ExtendedPortInfo, Vi
 
 use crate::cached::is_past_init;
 
-/// Something that only the switch vendor's manager maintains.
+/// Something that only the switch vendor's SM maintains.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum VendorFeature {
     /// Switches choose among ports by load.
+    #[doc(alias = "AR")]
     AdaptiveRouting,
     /// Switches aggregate the data of collectives.
+    #[doc(alias = "SHARP")]
     Sharp,
     /// SR-IOV functions have ports of their own.
     VirtualPorts,
@@ -51,7 +53,7 @@ impl VendorFeature {
         }
     }
 
-    /// The registers that would show it.
+    /// The attributes that would show it.
     fn registers(self, subnet: &Subnet) -> Vec<Item> {
         let live = subnet.end_ports().filter(|&(place, _)| is_past_init(subnet, place));
         let node = |place: Place| subnet[place.device].info();
@@ -86,7 +88,7 @@ impl VendorFeature {
             Self::Sharp => {
                 subnet.attribute(item).map(|it: ExtendedPortInfo| it.enables_aggregation())
             }
-            // Virtual port 0 is the physical one, which works without that manager.
+            // Virtual port 0 is the physical one, which works without that SM.
             Self::VirtualPorts => subnet
                 .attribute(item)
                 .map(|it: VirtualizationInfo| it.is_enabled() && it.vport_index_top() > 0),
@@ -105,7 +107,7 @@ impl fmt::Display for VendorFeature {
     }
 }
 
-/// The registers to read before [`in_use`] can tell.
+/// The attributes to read before [`in_use`] can tell.
 pub(crate) fn registers(subnet: &Subnet) -> impl Iterator<Item = Item> {
     VendorFeature::ALL.into_iter().flat_map(|feature| feature.registers(subnet))
 }

@@ -34,13 +34,13 @@ pub enum Warning {
     /// Ports refused a Set, or never answered it.
     #[non_exhaustive]
     Unwritten {
-        /// The first register that failed.
+        /// The first attribute that failed.
         register: Register,
         /// Its port.
         port: PortLabel,
         /// The status of the refusal, or `None` for silence.
         status: Option<Status>,
-        /// How many registers failed in all.
+        /// How many attributes failed in all.
         count: usize,
     },
     /// A port could not keep its LID.
@@ -53,11 +53,12 @@ pub enum Warning {
         /// Its LinearFDBCap.
         capacity: u16,
     },
-    /// What the routing engine has to say.
+    /// A warning from the routing engine.
     Routing(String),
-    /// Subnet administration refused a host.
+    /// The SA refused a host's request.
     Administration(ibfab_sa::Event),
-    /// The routes leave no room for a safe tree for this multicast LID.
+    /// The tree of this MLID can form a credit loop with the unicast routes.
+    #[doc(alias = "credit loop")]
     MulticastLoop(Lid),
     /// P_Key tables are too small for the partitions of their ports.
     #[non_exhaustive]
@@ -84,7 +85,8 @@ pub enum Warning {
     /// The configuration names other values for these settings than those in force, and is not
     /// known to be the newer.
     ConfigOverruled(Vec<Setting>),
-    /// A link was taken down, since what is behind it cannot be held to the partitions otherwise.
+    /// A link was taken down, because the node behind it may have P_Keys that the partitions
+    /// forbid, and its P_Key table cannot be corrected.
     ShutOut(PortLabel),
     /// A multicast group of the policy is not as the policy says.
     #[non_exhaustive]
@@ -110,7 +112,8 @@ pub enum Warning {
         /// How long it was waited for.
         waited: Duration,
     },
-    /// The subnet is left to a live master of another kind, since it has this feature turned on.
+    /// The subnet is left to a live master that is not an ibfab, since it has this feature turned
+    /// on.
     #[non_exhaustive]
     TakeoverWithheld {
         /// The feature.

@@ -1,4 +1,4 @@
-//! Follows `PortXmitWait` along the forwarding tables to the roots of congestion trees.
+//! Follows `PortXmitWait` along the LFTs to the roots of congestion trees.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -13,7 +13,8 @@ use crate::{Cause, Condition, Event, Evidence, Verdict};
 /// A port that waits for this share of the time is part of a tree.
 pub(super) const WAITING: f64 = 0.05;
 
-/// A port that sends this share of its rate can be what others wait for, since traffic comes in bursts.
+/// A port that sends this share of its rate can be what others wait for, since traffic comes in
+/// bursts.
 const BUSY: f64 = 0.5;
 
 /// A busy fabric has small trees everywhere, so only the largest are named.

@@ -1,11 +1,12 @@
-//! A cumulative sum that tells errors which go on from a burst, and from a sound cable's few.
+//! A cumulative sum (CUSUM) test. It tells errors that go on from a single burst, and from the few
+//! that a sound cable has.
 
 use std::time::Duration;
 
 use ibfab_mad::Instant;
 
-/// So many errors beyond the allowance are no chance. At the limit itself, a sum gets there about
-/// once in 300,000 tries.
+/// This many errors beyond the allowance are statistically significant. For a cable that is exactly
+/// at the limit, a sum gets there about once in 300,000 tries.
 const SIGNIFICANT: f64 = 10.0;
 
 /// The allowance is this multiple of what the limit permits.
@@ -15,13 +16,14 @@ const MARGIN: f64 = 2.0;
 const BURSTS: usize = 3;
 const BURST_MEMORY: Duration = Duration::from_secs(600);
 
-/// What one interval adds to the knowledge of a cable. The gravest is the greatest.
+/// How significant a port's errors are after one more interval. The gravest variant is the
+/// greatest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Significance {
     None,
     /// It had more errors than the allowance.
     Over,
-    /// The errors so far are no chance.
+    /// The errors so far are too many to be chance.
     Significant,
     /// That is so even without the worst intervals.
     Lasting,

@@ -27,7 +27,7 @@ pub(crate) struct PortReading {
     pub(crate) reading: Reading,
     /// The packets among `PortRcvErrors` that were malformed or overran a buffer.
     pub(crate) bad_packets: Option<BadPackets>,
-    /// The manager has just cleared counters, so this reading only starts the next interval.
+    /// The PerfMgr has just cleared counters, so this reading only starts the next interval.
     pub(crate) follows_clear: bool,
 }
 
@@ -74,8 +74,8 @@ pub(super) struct Interval {
     /// The error counters that rose.
     pub(super) rises: Vec<(Counter, u64)>,
     pub(super) is_floor: bool,
-    /// The traffic counters fell too. If only error counters did, somebody has cleared them, and what
-    /// they hold is new.
+    /// The traffic counters fell too. If only error counters did, somebody has cleared them, and
+    /// what they hold is new.
     pub(super) may_have_rebooted: bool,
     pub(super) link_restarted: bool,
     /// What the line carried, idle or not, and what of that was packets for this port.

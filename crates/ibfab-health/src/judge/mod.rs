@@ -1,4 +1,5 @@
-//! Turns readings into verdicts. It sends nothing, so live and saved counters are judged alike.
+//! Turns readings of the counters into verdicts on cables. It sends nothing, so live and saved
+//! counters are judged alike.
 
 mod congestion;
 mod cusum;
@@ -29,10 +30,10 @@ use crate::{Cause, Config, Event, Evidence, PortErrors};
 /// A cable of unknown rate gets the largest allowance.
 const UNKNOWN_RATE: LinkRate = LinkRate::new(LinkWidth::X4, LinkSpeed::Xdr);
 
-/// A port counts as unread after so many rounds of retries in a row.
+/// A port counts as unread after this many failed reads in a row.
 const MISSES: u8 = 2;
 
-/// A port in any graph of the fabric.
+/// A port by its node GUID and number, which stay valid when the graph is rebuilt.
 pub(crate) type PortKey = (Guid, PortNum);
 
 pub(crate) fn key_of(port: Port<'_>) -> PortKey {
@@ -83,10 +84,10 @@ pub(crate) struct Judge {
     pub(crate) routes: Option<Arc<Routes>>,
     /// By port. They are boxed so that a change of the fabric moves little.
     records: Vec<Option<Box<PortRecord>>>,
-    /// Only the ports that have had errors lately have one.
+    /// The history of each port that has had errors lately.
     histories: BTreeMap<PortKey, PortHistory>,
     roots: BTreeMap<PortKey, Root>,
-    /// The root behind each waiting port that has a case.
+    /// The root of the congestion tree behind each waiting port that has a history.
     blamed: BTreeMap<PortKey, (PortKey, Cause)>,
     /// When ports began to have errors, over the last minute.
     onsets: VecDeque<Instant>,
@@ -237,7 +238,7 @@ impl Judge {
         self.histories.retain(|&key, history| !history.is_forgotten(now) || is_cabled(key));
     }
 
-    /// What is held against a port that has had too many errors or corrections lately.
+    /// The evidence against a port that has had too many errors or corrections lately.
     pub(crate) fn evidence(&self, key: PortKey) -> Option<&Evidence> {
         self.histories
             .get(&key)

@@ -1,4 +1,4 @@
-//! The evidence against one port, and the verdict that follows from it.
+//! The recent errors of one port, and the diagnosis that follows from them.
 
 use std::time::Duration;
 
@@ -9,18 +9,20 @@ use super::cusum::{Cusum, Significance};
 use super::interval::{BadPackets, CABLE_ERRORS, FecInterval, Interval};
 use crate::{Cause, Condition, Evidence};
 
-/// How long a verdict outlasts its last sign. A link that has restarted since may have been mended,
-/// so it gets the shorter time.
+/// How long a verdict outlasts its last sign. A link that has restarted since may have been
+/// repaired, so it gets the shorter time.
 const SICK_FOR: Duration = Duration::from_secs(600);
 pub(super) const SUSPECT_FOR: Duration = Duration::from_secs(60);
 
 /// How long a port is read more often after an interval with too many errors.
 const WATCHED_FOR: Duration = Duration::from_secs(20);
 
-/// A retraining stops all traffic, so one is significant by itself. A sound link may have one an hour.
+/// A retraining stops all traffic, so one is significant by itself. A sound link may have one an
+/// hour.
 const ERRORS_PER_RETRAINING: f64 = 11.0;
 const RETRAININGS_PER_SECOND: f64 = 1.0 / 3600.0;
 
+/// The condition of a port's cable, and its cause.
 pub(super) type Diagnosis = (Condition, Cause);
 
 #[derive(Debug, Default)]
@@ -34,7 +36,7 @@ struct Sums {
 #[derive(Debug, Default)]
 pub(super) struct PortHistory {
     sums: Sums,
-    /// When it last had each sign, and of what.
+    /// When the port last had errors of each significance, and their cause.
     pub(super) lasting: Option<(Instant, Cause)>,
     pub(super) significant: Option<(Instant, Cause)>,
     errors_from_elsewhere: Option<(Instant, Cause)>,
@@ -64,6 +66,7 @@ impl PortHistory {
         (self.sums, self.has_restarted, self.is_fec_near_limit) = (Sums::default(), true, false);
     }
 
+    /// Tests one interval's errors against the bit error `limit`.
     pub(super) fn weigh(
         &mut self,
         now: Instant,
@@ -85,7 +88,8 @@ impl PortHistory {
             }
             _ => 0,
         };
-        // The two counts are read apart, so malformed packets get room to fall into either interval.
+        // The two counts are read apart, so malformed packets get room to fall into either
+        // interval.
         let slack = 2 * (malformed + std::mem::replace(&mut self.malformed, malformed));
         // A port may count a packet that an earlier hop has marked as its own error too. One that
         // has fewer errors than such packets does not.
@@ -158,7 +162,8 @@ impl PortHistory {
         }
     }
 
-    /// The evidence runs from the first telling interval to the last.
+    /// Adds an interval to the evidence, which runs from the first interval with notable errors to
+    /// the last.
     fn add_evidence(&mut self, now: Instant, interval: &Interval, is_telling: bool) {
         self.quiet += interval.elapsed;
         if !is_telling {
@@ -179,7 +184,7 @@ impl PortHistory {
         }
     }
 
-    /// Forgets the signs that have run out, and gives the verdict on those that are left.
+    /// Forgets the errors that are too old, and makes the diagnosis from those that are left.
     pub(super) fn review(&mut self, now: Instant) {
         let lacks_counters = self.is_unread
             || self.is_fec_saturated

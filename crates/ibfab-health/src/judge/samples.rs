@@ -10,15 +10,17 @@ use ibfab_wire::perf::Counter;
 use super::{Judge, key_of};
 use crate::{Cause, Condition, Config, Evidence, Verdict};
 
-/// Old counts are judged only if the limit permits this many errors in the traffic that they go with.
+/// Old counts are judged only if the limit permits this many errors in the traffic that they go
+/// with.
 const LEAST_PERMITTED: f64 = 10.0;
 
 /// Judges the cables of `fabric` by how their counters grew between two samples, worst first.
 ///
-/// The rules are those of a [`PerformanceManager`](crate::PerformanceManager), with two differences.
-/// A short watch is unlikely to meet a single burst, so errors that are no chance make a cable sick
-/// at once. And a cable is suspect if too many of all the packets that it ever carried were damaged.
-/// Congestion is followed along `routes`, or without them along every cable.
+/// The rules are those of a [`PerformanceManager`](crate::PerformanceManager), with two
+/// differences. A short watch is unlikely to meet a single burst, so errors that are too many to be
+/// chance make a cable sick at once. And a cable is suspect if too many of all the packets that it
+/// ever carried were damaged. Congestion is followed along `routes`, or without them along every
+/// cable.
 pub fn judge(
     fabric: &Fabric,
     routes: Option<&Routes>,

@@ -1,4 +1,5 @@
-//! Error storms.
+//! Detects an error storm: errors on so many cables at once that the cause must be something they
+//! share. No cable is drained during a storm.
 
 use std::collections::BTreeSet;
 
@@ -13,13 +14,13 @@ const STORM_SHARE: usize = 10;
 
 const STORM_LEAST: usize = 3;
 
-/// So it is if this many ports begin to have errors within a minute. That shows before a round of a
-/// large fabric has come far.
+/// It is also a storm if this many ports begin to have errors within a minute. That shows early in
+/// a round of a large fabric.
 const STORM_ONSETS: usize = 200;
 
 impl Judge {
-    /// Looks whether there are errors everywhere at once. It stays so for a minute after the last look
-    /// that found it, or the cables that recover last would be taken for a sick few.
+    /// Checks for a storm. A storm lasts for a minute after the last check that found it, or the
+    /// cables that recover last would be taken for a sick few.
     pub(crate) fn check_for_storm(&mut self, now: Instant) {
         while self.onsets.pop_front_if(|at| now - *at > SUSPECT_FOR).is_some() {}
         self.storm_until.take_if(|until| *until <= now);
@@ -30,7 +31,8 @@ impl Judge {
         if ports <= STORM_LEAST {
             return;
         }
-        // Hosts' cables fail on their own, so they count only in a crowd, where counting takes long.
+        // Hosts' cables fail independently, so they count only if very many ports have errors.
+        // Counting cable by cable would then take too long.
         let most = STORM_LEAST.max(self.fabric.cables().count() / STORM_SHARE);
         let cables = match self.onsets.len() >= STORM_ONSETS || ports > 4 * most {
             true => ports.div_ceil(2),

@@ -1,4 +1,5 @@
-//! Verdicts.
+//! Combines the histories of a cable's two ports into its verdict, and finds the cable that is to
+//! blame for relayed errors.
 
 use std::cmp::Reverse;
 
@@ -27,7 +28,8 @@ impl Judge {
         })
     }
 
-    /// The port that speaks for each cable in trouble, in no order.
+    /// For each cable in trouble: its condition, a weight to sort by, and its worse port. They come
+    /// in no order.
     pub(crate) fn diagnoses(&self) -> impl Iterator<Item = (Condition, u64, PortKey)> {
         let histories = self.histories.iter().filter_map(|(&key, history)| {
             let (condition, rate) = history.rank();
@@ -93,7 +95,7 @@ impl Judge {
         self.histories.get(&self.worse_end(key))?.diagnosis
     }
 
-    /// The standing of a cable, if that is one to tell of.
+    /// The diagnosis of a cable, if it is one that is reported as an event.
     pub(super) fn announced(&self, key: PortKey) -> Option<Diagnosis> {
         let diagnosis = (!self.histories.is_empty()).then(|| self.cable_diagnosis(key)).flatten();
         diagnosis

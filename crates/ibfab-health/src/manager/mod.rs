@@ -1,4 +1,5 @@
-//! The state machine that reads every port on a budget.
+//! The performance manager (PerfMgr): the state machine that reads every port's counters within a
+//! budget of MADs.
 
 mod pma;
 mod protocol;
@@ -30,21 +31,23 @@ const MOST_EVENTS: usize = 4096;
 /// Reads the counters of every cabled port again and again, and judges the cables.
 ///
 /// Give it a [fabric](Self::set_fabric), drive it as a [`Protocol`](ibfab_mad::Protocol) or with
-/// [`run_for`](Self::run_for), and drain [`poll_event`](Self::poll_event). A program with more urgent
-/// work may stop asking it for MADs at any time.
+/// [`run_for`](Self::run_for), and drain [`poll_event`](Self::poll_event). A program with more
+/// urgent work may stop asking it for MADs at any time.
+#[doc(alias("PerfMgr", "PM", "PMA", "PortCounters"))]
 #[derive(Debug)]
 pub struct PerformanceManager {
     judge: Judge,
     window: Window<Box<PortRead>>,
-    /// By the end port that each answers at.
+    /// The PMAs, by the end port at whose LID each answers.
     pmas: Vec<Option<Box<Pma>>>,
-    /// The ports that are being visited.
+    /// The ports that are being read.
     ports_being_read: BTreeSet<PortId>,
     /// The SL, unless the routes have their own, and the index of the P_Key.
     path: (Sl, u16),
     budget: Budget,
     round: Round,
-    /// The round of the switches' sums, where a round of the ports takes too long.
+    /// The round that reads each switch's sum over all its ports, if a round of the single ports
+    /// takes too long.
     screening: Round,
     suspects: Suspects,
     /// Suspects get every other turn at most, so that they cannot stop the rounds.
@@ -57,12 +60,12 @@ pub struct PerformanceManager {
     next_storm_check: Instant,
 }
 
-/// How a [`PerformanceManager`] is getting on, in numbers. It displays as one line.
+/// The progress and the findings of a [`PerformanceManager`], in numbers. It displays as one line.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 #[non_exhaustive]
 pub struct Summary {
-    /// How far it goes.
+    /// Whether counters are read, and whether sick cables are drained.
     pub mode: Mode,
     /// The ports that it watches.
     pub ports: usize,
@@ -99,7 +102,7 @@ impl fmt::Display for Summary {
 }
 
 impl PerformanceManager {
-    /// A manager that has no fabric to watch yet.
+    /// A PerfMgr that has no fabric to watch yet.
     pub fn new(config: Config) -> Self {
         let nothing = FabricBuilder::new().build().expect("no node is at odds with another");
         Self {
@@ -193,12 +196,13 @@ impl PerformanceManager {
         self.judge.reading(port_at(&self.judge.fabric, key_of(port))?.id())
     }
 
-    /// One of those counters. An error counter includes what it held whenever it was seen to be reset.
+    /// One of those counters. An error counter includes what it held whenever it was seen to be
+    /// reset.
     pub fn total(&self, port: Port<'_>, counter: Counter) -> Option<u64> {
         self.judge.total(port_at(&self.judge.fabric, key_of(port))?.id(), counter)
     }
 
-    /// How it is getting on.
+    /// Its progress and its findings, in numbers.
     pub fn summary(&self) -> Summary {
         let totals = self.window.totals();
         let mut summary = Summary {
@@ -241,7 +245,8 @@ impl PerformanceManager {
         Ok(())
     }
 
-    /// The visits that are under way begin again. Their ports have the ids of `fabric`.
+    /// Abandons the reads that are under way, and queues their ports again. Those ports have the
+    /// ids of `fabric`.
     fn abandon_reads(&mut self, fabric: &Fabric) {
         self.window.clear();
         for port in std::mem::take(&mut self.ports_being_read) {
@@ -258,7 +263,8 @@ fn is_read(port: Port<'_>, config: &Config) -> bool {
     port.peer().is_some() && (config.reads_hosts || port.node().is_switch())
 }
 
-/// A switch's agent shares its processor with the one that the subnet manager needs.
+/// One MAD at a time goes to each node, because a switch's PMA shares its processor with the SMA,
+/// which the SM needs.
 fn limits(config: &Config) -> Limits {
     Limits::default().with_in_flight(config.in_flight).with_per_target(1)
 }

@@ -1,4 +1,5 @@
-//! The questions that make up one reading of one port, and what is learnt of its agent.
+//! The requests to a performance management agent (PMA) that make up one reading of one port, and
+//! what is learnt about that PMA.
 
 use ibfab_mad::{Address, Instant};
 use ibfab_scan::counters::Reading;
@@ -14,7 +15,7 @@ use ibfab_wire::perf::{
 use crate::Config;
 use crate::judge::{BadPackets, PortReading};
 
-/// The performance agent of a switch, or of one port of another node.
+/// The PMA of a switch, or of one port of another node.
 #[derive(Debug, Default)]
 pub(super) struct Pma {
     pub(super) capabilities: Option<PerfCapabilities>,
@@ -37,8 +38,8 @@ impl Pma {
         self.can().contains(PerfCapabilities::ALL_PORTS | PerfCapabilities::EXTENDED_ERRORS)
     }
 
-    /// The error counters that are narrow and three quarters full, which is when OpenSM clears them.
-    /// One that stands in for a wide counter shows only when it is full.
+    /// The error counters that are narrow and three quarters full, which is when OpenSM clears
+    /// them. One that stands in for a wide counter shows only when it is full.
     pub(super) fn nearly_full(&self, reading: &Reading) -> Vec<Counter> {
         let is_nearly_full = |&(counter, count): &(Counter, u64)| {
             (reading.is_saturated(counter) || !counter.is_in_extended(self.can()))
@@ -48,7 +49,7 @@ impl Pma {
     }
 }
 
-/// The questions in the order in which they are asked.
+/// The requests of one reading, in the order in which they are sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Question {
     Capabilities,
@@ -59,12 +60,13 @@ enum Question {
     Details,
 }
 
+/// One reading of one port, which takes several requests.
 #[derive(Debug)]
 pub(super) struct PortRead {
     pub(super) port: PortId,
     /// The number to ask for, which may stand for all ports.
     pub(super) select: PortNum,
-    /// An adapter may leave some of its wide counters at zero, so its narrow ones are read too.
+    /// An HCA may leave some of its wide counters at zero, so its narrow ones are read too.
     pub(super) wants_both_forms: bool,
     pub(super) wants_fec: bool,
     pub(super) wants_details: bool,
@@ -75,7 +77,7 @@ pub(super) struct PortRead {
 }
 
 pub(super) enum ReadProgress {
-    /// It has another question.
+    /// There is another request to send.
     Asking,
     Done,
     Refused,
@@ -96,7 +98,7 @@ impl PortRead {
         }
     }
 
-    /// Moves on to the first question from `first` that this agent needs.
+    /// Moves on to the first question from `first` that this PMA needs.
     fn seek(&mut self, first: Option<Question>, pma: &Pma, config: &Config) -> ReadProgress {
         use Question::{Basic, Capabilities, Clear, Details, Extended, Fec};
         let is_needed = |question: &Question| match question {
@@ -118,7 +120,7 @@ impl PortRead {
         ReadProgress::Asking
     }
 
-    /// There is always a first question, since every agent has one of the two main attributes.
+    /// There is always a first question, since every PMA has one of the two main attributes.
     pub(super) fn begin(&mut self, pma: &Pma, config: &Config) {
         self.seek(Some(Question::Capabilities), pma, config);
     }
@@ -161,10 +163,9 @@ impl PortRead {
             (status == Status::UNSUPPORTED_ATTRIBUTE, &mut self.observation.reading);
         match self.question {
             Question::Capabilities if status == Status::BUSY => return ReadProgress::Refused,
-            // An agent that will not describe itself may still have the basic counters.
             Question::Capabilities => pma.capabilities = Some(capabilities_in(answer)),
             Question::Clear => self.observation.follows_clear = true,
-            // So may one that claims more than it has.
+            // A PMA that claims PortCountersExtended and lacks it may still have PortCounters.
             Question::Extended if is_unsupported => {
                 pma.capabilities = Some(can - EXTENDED);
                 return self.seek(Some(Question::Basic), pma, config);
@@ -184,13 +185,13 @@ impl PortRead {
         self.seek(None, pma, config)
     }
 
-    /// Some agents ignore what they lack. Returns whether the main counters have been read even so.
+    /// Some PMAs ignore what they lack. Returns whether the main counters have been read even so.
     pub(super) fn handle_silence(&self, pma: &mut Pma) -> bool {
         pma.lacks_fec |= self.question == Question::Fec;
         pma.lacks_details |= self.question == Question::Details;
         let has_counters = self.question > Question::Extended;
         if !has_counters {
-            // It may come back as another version of itself.
+            // The node may come back with other firmware.
             *pma = Pma::default();
         }
         has_counters

@@ -17,7 +17,7 @@ use crate::{Event, Mode};
 /// The time between two readings of a suspect. Four in a row with too many errors make it sick.
 const SUSPECT_INTERVAL: Duration = Duration::from_secs(2);
 
-/// So many visits are begun ahead, so that one slow switch does not idle the window.
+/// This many reads are started ahead, so that one slow switch does not leave the window idle.
 const MOST_READS: usize = 96;
 
 /// The FEC counters of a port without errors are read in one of so many rounds.
@@ -158,7 +158,7 @@ impl PerformanceManager {
         }
     }
 
-    /// The index of the agent that answers for a port.
+    /// The index of the PMA that answers for a port.
     fn target(&self, port: PortId) -> usize {
         self.judge.fabric.port(port).end_port().id().index()
     }
@@ -221,7 +221,8 @@ impl PerformanceManager {
         }
     }
 
-    /// Follows every input: ends the visits that have failed, and the round if it is over.
+    /// Ends the reads that have failed, and the round if it is over. It is called after every
+    /// input.
     fn handle_failures_and_round_end(&mut self, now: Instant) {
         while let Some(port_read) = self.window.poll_failed() {
             let target = self.target(port_read.port);

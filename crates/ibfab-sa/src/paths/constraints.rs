@@ -1,4 +1,4 @@
-//! The partition, SL, MTU, rate and lifetime of the path between two LIDs.
+//! Builds the PathRecord between two LIDs: its P_Key, SL, MTU, rate and packet lifetime.
 
 use ibfab_policy::{Level, PathEnd, Traffic};
 use ibfab_wire::sa::{Limit, PathRecord, Query, Rate};
@@ -50,7 +50,8 @@ impl PathConstraints {
         })
     }
 
-    /// The path from the first LID to the second, if there is one that meets every wish.
+    /// The PathRecord from the first LID to the second, if there is one that meets every
+    /// constraint.
     #[inline]
     pub(super) fn choose(
         &self,
@@ -98,7 +99,7 @@ impl PathConstraints {
     }
 
     /// What the path can carry, and whether the way back can carry as much. The two may take
-    /// different cables, so a path that must be reversible gets the lesser of each limit.
+    /// different links, so a path that must be reversible gets the lesser of each limit.
     #[inline]
     fn capacity(
         &self,
@@ -127,7 +128,8 @@ impl PathConstraints {
         }
     }
 
-    /// Routing has the first word, then the policy, then the query, and then the partition.
+    /// The SL of a path. The routes decide first, then the QoS policy, then the query, and then the
+    /// partition.
     #[inline]
     fn sl(
         &self,

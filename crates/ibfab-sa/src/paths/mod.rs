@@ -1,4 +1,4 @@
-//! Path queries: which ports a query means, and which pairs of their LIDs it gets.
+//! PathRecord queries: which ports a query names, and which pairs of their LIDs it gets a path for.
 
 mod constraints;
 

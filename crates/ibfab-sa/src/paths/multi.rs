@@ -52,7 +52,7 @@ fn nth_pair(step: usize, (sources, destinations): (usize, usize)) -> (usize, usi
     (source, (source + step / sources) % destinations)
 }
 
-/// The same wishes as a query for one path.
+/// The same constraints, as a PathRecord query.
 fn as_path_query(multi: &Query<MultiPathRecord>) -> Outcome<Query<PathRecord>> {
     use {MultiPathRecord as Multi, PathRecord as Path};
     let mut copy = Copier { from: multi, to: Query::new() };

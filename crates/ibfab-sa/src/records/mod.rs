@@ -1,4 +1,4 @@
-//! Records that describe the subnet's nodes and their tables.
+//! Queries for every record other than PathRecord and MultiPathRecord.
 
 pub(crate) mod nodes;
 pub(crate) mod registrations;
@@ -60,7 +60,8 @@ fn visit(
     Ok(None)
 }
 
-/// The ports that an end port speaks for: itself, or all of its switch's.
+/// The ports whose records have the LID of an end port: the port itself, or all the ports of its
+/// switch.
 fn places(view: &View, port: &EndPort) -> impl Iterator<Item = Place> + Clone {
     let (device, own) = (view.device(port), port.place);
     let all = device.ports().map(move |(number, _)| own.device.port(number));

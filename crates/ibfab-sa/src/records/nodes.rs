@@ -1,4 +1,4 @@
-//! Records of nodes, ports, cables and subnet managers.
+//! NodeRecord, PortInfoRecord, SwitchInfoRecord, LinkRecord and SMInfoRecord.
 
 use ibfab_wire::sa::{
     LinkRecord, NodeRecord, PortInfoRecord, Query, SmInfoRecord, SwitchInfoRecord,
@@ -67,7 +67,8 @@ pub(crate) fn find_ports(
             if !knows_extended && subnet.capabilities(place).has_extended_speeds() {
                 show_extended_speed_as_qdr(&mut info);
             }
-            // The key goes before the match, or a query could be used to guess it.
+            // The M_Key is cleared before the record is matched, or a query could be used to guess
+            // it.
             info.set_m_key(MKey::ZERO);
 
             let mut record = *Record::default().set_lid(port.lid).set_port(place.port);

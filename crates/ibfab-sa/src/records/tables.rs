@@ -1,4 +1,5 @@
-//! Records of the tables that ports and switches hold, as the subnet manager last saw them.
+//! The records of the tables that nodes hold, as the SM has cached them: LFT, MFT, GUIDInfo, P_Key,
+//! SL2VL and VLArb.
 
 use ibfab_scan::Register;
 use ibfab_wire::PortNum;

@@ -1,4 +1,5 @@
-//! Alias GUIDs, by which a port's virtual functions get GIDs of their own.
+//! Alias GUIDs (Set and Delete of GUIDInfoRecord), by which the virtual functions of an HCA get
+//! GIDs of their own.
 
 use std::collections::{BTreeMap, HashMap};
 

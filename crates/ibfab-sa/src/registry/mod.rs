@@ -1,4 +1,5 @@
-//! What hosts have registered: memberships, services, subscriptions and alias GUIDs.
+//! What hosts have registered with the SA: multicast memberships, services, event subscriptions and
+//! alias GUIDs.
 
 mod aliases;
 mod groups;
@@ -97,7 +98,7 @@ impl Registry {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Changes {
-    /// The multicast LIDs whose [members](crate::Administrator::multicast_members) have changed.
+    /// The MLIDs whose [members](crate::Administrator::multicast_members) have changed.
     pub multicast_lids: BTreeSet<Lid>,
     /// Whether any of the [alias GUIDs](crate::Administrator::alias_blocks) has.
     pub has_aliases: bool,

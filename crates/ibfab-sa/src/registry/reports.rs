@@ -1,4 +1,5 @@
-//! Reports on their way to subscribers, repeated until each is confirmed.
+//! The Reports of Notices that are on their way to subscribers. Each is repeated until its
+//! ReportResp arrives.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Services that hosts advertise, each for as long as its lease lasts.
+//! The services that hosts advertise (ServiceRecord), each for as long as its lease lasts.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Who wants to hear of which events, and who may.
+//! Event subscriptions (InformInfo): which ports want which Notices, and which they may be sent.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -23,8 +23,8 @@ struct Subscription {
     info: InformInfo,
     to: Address,
     is_trusted: bool,
-    /// The record's Enum is this plus the port's lost reports, which is how a subscriber that reads
-    /// its record learns of a loss.
+    /// The Enum of the InformInfoRecord is this number plus the port's lost Reports. That is how a
+    /// subscriber that reads its record learns of a loss.
     number: u16,
 }
 
@@ -122,7 +122,7 @@ impl Subscriptions {
         quotas: &Quotas,
     ) {
         if let Some(report) = own_report(trap, view.gid(port.guid), view) {
-            // A subscriber that names a port means events about it, though the manager issues them.
+            // A subscriber that names a port means events about it, though the SM issues them.
             let mut about = report;
             about.set_issuer_gid(view.gid(port.guid));
             about.set_notice(*report.notice().set_issuer_lid(port.lid));
@@ -188,7 +188,8 @@ fn own_report(trap: fn(GidEvent) -> Trap, gid: Gid, view: &View) -> Option<Notic
     Some(*NoticeReport::default().set_notice(notice).set_issuer_gid(view.gid(manager.guid)))
 }
 
-/// Whether every port that a subscription names is one that the subscriber may see.
+/// Whether every port that a subscription names is one that the subscriber may see (IBA
+/// o13-14.1.1).
 fn may_watch(view: &View, subscriber: &EndPort, info: &InformInfo) -> bool {
     let can_see = |port| view.can_see(subscriber, port);
     let first = info.lid_range_begin();

@@ -1,4 +1,4 @@
-//! A snapshot of the subnet, indexed for answering.
+//! The SA's snapshot of the subnet, indexed by LID and by GUID.
 
 mod multicast_reach;
 mod p_keys;
@@ -31,7 +31,7 @@ pub(crate) struct EndPort {
     pub(crate) node_type: NodeType,
     /// Whether it knows the rate codes that came with HDR and links of two lanes.
     pub(crate) knows_hdr_rates: bool,
-    /// What the port and its own cable can carry.
+    /// What the port and its own link can carry.
     pub(crate) capacity: Capacity,
     attachment: Attachment,
     keys: PKeyRange,
@@ -128,7 +128,7 @@ impl View {
         self.by_guid.get(&guid).map(|&index| &self.ports[index as usize])
     }
 
-    /// The end port that speaks for `place`: port 0, on a switch.
+    /// The end port that holds the LID of `place`: port 0, on a switch.
     pub(crate) fn port_at(&self, place: Place) -> Option<&EndPort> {
         self.port_by_guid(self.subnet[self.subnet.end_port(place)].guid())
     }
@@ -168,7 +168,7 @@ impl View {
         viewer.guid == port.guid || self.keys(viewer).shared_with(self.keys(port)).next().is_some()
     }
 
-    /// How many multicast LIDs there are to give out.
+    /// How many MLIDs there are to give out.
     pub(crate) fn multicast_lids(&self) -> usize {
         self.reach.lids
     }
@@ -178,7 +178,7 @@ impl View {
         self.reach.common_lids
     }
 
-    /// Whether each multicast LID can be delivered to the same switches as in `earlier`.
+    /// Whether each MLID can be delivered to the same switches as in `earlier`.
     pub(crate) fn has_multicast_reach_of(&self, earlier: &Self) -> bool {
         self.reach == earlier.reach
     }

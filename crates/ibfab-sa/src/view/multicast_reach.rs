@@ -1,4 +1,4 @@
-//! Which multicast LIDs can be delivered where, when switches' MFTs differ in size.
+//! Which MLIDs can be delivered where, when switches' MFTs differ in size.
 
 use std::collections::BTreeSet;
 use std::mem::replace;
@@ -10,7 +10,7 @@ const ALL: usize = Lid::MAX_MULTICAST.index() - Lid::MIN_MULTICAST.index() + 1;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct MulticastReach {
-    /// How many multicast LIDs, from the first, can be delivered to most hosts.
+    /// How many MLIDs, from the first, can be delivered to most hosts.
     pub(super) lids: usize,
     /// How many can be delivered to every host that can have any.
     pub(super) common_lids: usize,
@@ -42,7 +42,7 @@ impl MulticastReach {
         reach
     }
 
-    /// How many multicast LIDs can be delivered to an end port.
+    /// How many MLIDs can be delivered to an end port.
     pub(super) fn lids_at(&self, subnet: &Subnet, place: Place) -> usize {
         let switch = subnet[place].peer().unwrap_or(place).device;
         self.by_switch.get(switch.index()).copied().unwrap_or(self.lids)

@@ -1,4 +1,4 @@
-//! The partitions that each port belongs to.
+//! The P_Keys of each end port, which decide which ports may see and reach each other.
 
 use ibfab_policy::{Partitions, partition_order};
 use ibfab_scan::{Place, Register, Subnet};

@@ -1,4 +1,4 @@
-//! Follows routes from switch to switch, to learn what a path can carry.
+//! Follows the LFTs from switch to switch, to find the MTU and the rate that a path can carry.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use super::{EndPort, View};
 /// A route that is longer than this runs in a circle.
 const MAX_HOPS: usize = 64;
 
-/// The largest packets and the highest rate that a port, a cable or a path can carry.
+/// The largest packets and the highest rate that a port, a link or a path can carry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Capacity {
     pub(crate) mtu: Mtu,
@@ -51,6 +51,7 @@ struct Hop {
     capacity: Capacity,
 }
 
+/// The links between switches, indexed as the rows of the routes are.
 #[derive(Debug, Default)]
 pub(super) struct SwitchGraph {
     routes: Option<Arc<Routes>>,
@@ -59,7 +60,7 @@ pub(super) struct SwitchGraph {
     /// For each row, one entry for each of `ports_per_row` port numbers.
     hops: Vec<Hop>,
     ports_per_row: usize,
-    /// What every cable between switches can carry. None if each route must be followed anyway.
+    /// What every link between switches can carry. None if each route must be followed anyway.
     narrowest: Option<Capacity>,
     /// With no routes, what a path between switches is taken to carry, if any is answered.
     presumed: Option<Capacity>,
@@ -88,7 +89,8 @@ impl SwitchGraph {
         switch_graph
     }
 
-    /// No route is known, so its MTU must suit every cable. Too high a rate only fills buffers.
+    /// Presumes that every path exists. No route is known, so the MTU must suit every link. The
+    /// rate is the highest of any link, because a rate that is too high only fills buffers.
     pub(super) fn presume_routes(&mut self, subnet: &Subnet) {
         let is_trunk = |(_, far): &(Place, Place)| subnet[far.device].is_switch();
         let trunks = subnet.switches().flat_map(|(id, _)| subnet.links_of(id)).filter(is_trunk);
@@ -102,7 +104,7 @@ impl SwitchGraph {
         self.presumed = Some(capacities.reduce(merge).unwrap_or(Capacity::UNLIMITED));
     }
 
-    /// Each end of a cable limits both of its directions.
+    /// Each end of a link limits both of its directions.
     fn connect_switches(&mut self, subnet: &Subnet) {
         for (id, switch) in subnet.switches() {
             let row = self.rows[id.index()];
@@ -128,7 +130,7 @@ impl SwitchGraph {
         usize::from(switch) * self.ports_per_row + port.index()
     }
 
-    /// Where an end port meets the switches, and what it and its cable can carry.
+    /// Where an end port meets the switches, and what it and its link can carry.
     pub(super) fn attach(&mut self, subnet: &Subnet, place: Place) -> (Attachment, Capacity) {
         let mut capacity_at = |place: Place| match subnet[place].info() {
             Some(info) => self.rates.capacity(info, subnet.capabilities(place)),
@@ -148,7 +150,7 @@ impl SwitchGraph {
         })
     }
 
-    /// What the cables between switches can carry on the way to `lid`, if it leads to `goal`.
+    /// What the links between switches can carry on the way to `lid`, if it leads to `goal`.
     fn walk(&self, start: Attachment, goal: Attachment, lid: Lid) -> Option<Capacity> {
         let tables = self.routes.as_deref()?.tables();
         let (mut switch, mut capacity) = (start.switch, Capacity::UNLIMITED);
@@ -201,7 +203,7 @@ impl View {
         if source.attachment.switch == NO_ROW {
             return self.unrouted(source, destination, ends);
         }
-        // Each hop of a walk misses the cache, so there is none unless some cable could matter.
+        // Each hop of a walk misses the cache, so there is none unless some link could matter.
         let (start, goal) = (source.attachment, destination.attachment);
         if self.switch_graph.narrowest.is_some_and(|narrowest| ends.and(narrowest) == ends) {
             return self.switch_graph.is_routed(start, goal, lid).then_some(ends);
@@ -224,7 +226,7 @@ impl View {
         }
     }
 
-    /// The SL that keeps a path free of credit loops, if the routes need several lanes.
+    /// The SL that keeps a path free of credit loops, if the routes need several VLs.
     #[inline]
     pub(crate) fn routed_sl(&self, source: &EndPort, lid: Lid) -> Option<Sl> {
         let routes = self.switch_graph.routes.as_deref().filter(|routes| routes.vls() > 1)?;

@@ -1,4 +1,4 @@
-//! The administrator, asked directly about a small simulated subnet.
+//! The SA, asked directly about a small simulated subnet.
 
 mod groups;
 mod load;

@@ -1,4 +1,4 @@
-//! A small subnet and its administrator.
+//! A small subnet and its SA.
 //!
 //! Hosts 1 and 2 are on one leaf. Hosts 3 and 4 and router 5 are on another, behind a 4xQDR cable.
 //! Host 4 has a 1xSDR cable, and the rest are 4xHDR. The manager runs on host 1.
@@ -85,7 +85,7 @@ impl Site {
         self.administrator.update(&subnet, Some(routes.into()));
     }
 
-    /// Gives the simulator a command, and lets the administrator see what came of it.
+    /// Gives the simulator a command, and lets the SA see what came of it.
     pub(crate) fn control(&mut self, line: &str) {
         self.simulator.lock().control(line).unwrap();
         self.sweep();

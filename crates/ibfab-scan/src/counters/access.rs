@@ -1,4 +1,4 @@
-//! How requests for counters reach their ports.
+//! How the GMPs that read counters are addressed: their P_Key index and their SL.
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,7 +20,8 @@ pub struct Access {
 
 impl Access {
     /// Uses the default partition's key wherever the `local` port has it, and the SL by which that
-    /// port reaches the master. It takes what [`Transport::status`](ibfab_mad::Transport::status) gives.
+    /// port reaches the master. It takes what [`Transport::status`](ibfab_mad::Transport::status)
+    /// gives.
     pub fn from_port(local: Option<PortStatus>) -> Self {
         let way = local.map_or(Address::general(Lid::UNASSIGNED), |it| it.administrator);
         Self::default().with_p_key_index(way.p_key_index).with_sl(way.sl)
@@ -50,7 +51,8 @@ impl Access {
         self.sls.insert(lid, sl);
     }
 
-    /// Sends nothing to the end port with this GUID, which would drop it and count that as an error.
+    /// Sends nothing to the end port with this GUID, which would drop it and count that as an
+    /// error.
     pub fn bar(&mut self, port_guid: Guid) {
         self.barred.insert(port_guid);
     }

@@ -1,10 +1,11 @@
-//! What forward error correction has done at one port.
+//! The counters of forward error correction (FEC) at one port.
 
 use ibfab_topo::Port;
 use ibfab_wire::LinkSpeed;
 use ibfab_wire::perf::{PerfMad, PortExtendedSpeedsCounters, PortRsFecCounters};
 
 /// The FEC counters of a port, over all its lanes.
+#[doc(alias("FEC", "PortExtendedSpeedsCounters"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FecCounts {

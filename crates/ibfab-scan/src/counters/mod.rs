@@ -1,4 +1,5 @@
-//! The counters of every port: a [`Sample`] of them, and their [`Growth`] between two samples.
+//! Reads the port counters from every performance management agent (PMA): a [`Sample`] of them, and
+//! their [`Growth`] between two samples.
 //!
 //! Counters travel by LID, so a subnet manager must have brought the fabric up.
 //!
@@ -40,6 +41,7 @@ pub use self::sample::{Sample, Unread};
 ///
 /// # Errors
 /// If the transport fails. A silent node is no error: see [`Unread`].
+#[doc(alias("perfquery", "ibqueryerrors", "PMA"))]
 pub fn read(
     transport: &mut impl Transport,
     fabric: &Fabric,

@@ -1,4 +1,4 @@
-//! Asks many performance agents at once.
+//! Reads the counters of many PMAs at once.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ use super::{Access, FecCounts, Reading, Sample, Unread};
 
 const STREAM: u8 = 12;
 
-/// The performance agent of a switch, or of one port of another node.
+/// The PMA of a switch, or of one port of another node.
 #[derive(Debug)]
 struct Pma {
     guid: Guid,
@@ -32,20 +32,21 @@ struct Pma {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stage {
-    /// It must say who it is before any counter is cleared.
+    /// The port's GUID must be confirmed before any counter is cleared.
     ConfirmingBeforeClear,
     Reading,
-    /// It must say who it is before its counters are believed.
+    /// The port's GUID must be confirmed before its counters are trusted.
     Confirming,
     Done,
 }
 
+/// The attribute that a request asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Question {
-    /// The NodeInfo of whoever has the agent's LID.
+    /// The NodeInfo of whoever has the PMA's LID.
     Owner,
     Capabilities,
-    /// These name their row.
+    /// PortCounters. This and the next two variants hold the index of the port's row.
     Basic(usize),
     Extended(usize),
     Fec(usize),
@@ -70,10 +71,11 @@ struct PmaRequest {
 ///
 /// It takes each counter in 64 bits where the port has it so. A node that does not answer costs
 /// one round of retries, however many ports it has, and holds no other node up.
+#[doc(alias("PMA", "PortCounters", "PortCountersExtended"))]
 #[derive(Debug)]
 pub struct Reader {
     window: Window<PmaRequest>,
-    /// What each agent can do, by its port GUID.
+    /// What each PMA can do, by its port GUID.
     capabilities: BTreeMap<Guid, PerfCapabilities>,
     pmas: Vec<Pma>,
     rows: Vec<Row>,
@@ -190,7 +192,7 @@ impl Reader {
         Sample::new(std::mem::take(&mut self.rows))
     }
 
-    /// Gives the next row to its agent. A switch's ports come one after another.
+    /// Gives the next row to its PMA. A switch's ports come one after another.
     fn add_row(&mut self, port: Port<'_>, lid: Lid) {
         let (row, guid, is_switch) = (self.rows.len(), port.guid(), port.node().is_switch());
         match self.pmas.last_mut().filter(|pma| pma.lid == lid) {
@@ -219,8 +221,8 @@ impl Reader {
         self.window.push(request.pma, request);
     }
 
-    /// Follows the end of each request. Only after the very last are the agents asked who they are,
-    /// since a switch may drop SMPs, and would count that in the sample.
+    /// Counts the end of a request. The ports' GUIDs are confirmed only after the very last,
+    /// because a switch may drop those SMPs and would count the drops in the sample.
     fn note_end(&mut self, request: PmaRequest) {
         request.question.row().into_iter().for_each(|row| self.awaited[row] -= 1);
         self.waiting -= 1;
@@ -244,7 +246,7 @@ impl Reader {
         }
     }
 
-    /// `owner` is the GUID of the port that answered at the agent's LID, if any did.
+    /// `owner` is the GUID of the port that answered at the PMA's LID, if any did.
     fn note_owner(&mut self, pma: usize, owner: Option<Guid>) {
         let Pma { guid, lid, stage, ref rows, .. } = self.pmas[pma];
         if owner != Some(guid) {
@@ -275,7 +277,7 @@ impl Reader {
                 self.ask(pma, Question::Extended(row));
             }
         }
-        // These come last, so that an agent which ignores them has answered the rest.
+        // These come last, so that a PMA which ignores them has answered the rest.
         for row in rows {
             if self.wants_fec[row] {
                 self.ask(pma, Question::Fec(row));
@@ -298,12 +300,11 @@ impl Reader {
                 self.rows[row].outcome.iter_mut().for_each(|reading| reading.add_fec(answer));
             }
             Question::Owner | Question::Fec(_) => {}
-            // An agent that will not describe itself may still have the basic counters.
             Question::Capabilities => {
                 self.capabilities.insert(self.pmas[pma].guid, capabilities_in(answer));
                 self.ask_for_counters(pma);
             }
-            // So may one that claims more than it has.
+            // A PMA that claims PortCountersExtended and lacks it may still have PortCounters.
             Question::Extended(row) if status == Status::UNSUPPORTED_ATTRIBUTE => {
                 self.capabilities.insert(self.pmas[pma].guid, can - EXTENDED);
                 self.ask(pma, Question::Basic(row));

@@ -12,6 +12,7 @@ use super::FecCounts;
 pub const BYTES_PER_WORD: u64 = 4;
 
 /// The counters that one port has, as they were at one moment.
+#[doc(alias("PortCounters", "PortCountersExtended"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reading {
     pub(super) at: Instant,
@@ -43,10 +44,11 @@ impl Reading {
         self.set(counter, value, value == u64::MAX)
     }
 
-    /// Records an answer that came `now`: those of its counters that the `agent` has in no wider form.
+    /// Records an answer that came `now`: those of its counters that the `agent` has in no wider
+    /// form.
     ///
-    /// Some adapters claim error counters of 64 bits and leave a few of them at zero, so a narrow
-    /// count goes before a wide one that is zero.
+    /// Some HCAs claim error counters of 64 bits and leave a few of them at zero, so a narrow count
+    /// goes before a wide one that is zero.
     pub fn add_basic(&mut self, now: Instant, values: &PortCounters, agent: PerfCapabilities) {
         for &counter in Counter::ALL.iter().filter(|it| it.is_in_basic(agent)) {
             let is_stand_in = counter.is_error() && self.get(counter).unwrap_or(0) == 0;

@@ -75,6 +75,7 @@ impl From<DecodeError> for QueryError {
 }
 
 /// An attribute to ask a node for.
+#[doc(alias("smpquery", "perfquery", "SMA"))]
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Query {

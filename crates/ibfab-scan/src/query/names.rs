@@ -1,4 +1,4 @@
-//! From the names that people give to ports of a live subnet, and to attributes.
+//! Resolves the names that people type for ports of a live subnet and for attributes.
 
 use ibfab_mad::Destination;
 use ibfab_topo::{FindError, PortLabel};
@@ -11,8 +11,8 @@ use crate::{Place, Subnet};
 
 /// The attribute or record with this name, in any case, or with this [alias](Entry::aliases).
 ///
-/// Several classes have a ClassPortInfo. Unless `class` decides, a node's is that of its performance
-/// agent, and otherwise it is that of subnet administration.
+/// Several classes have a ClassPortInfo. Unless `class` decides, a node's is that of its PMA, and
+/// otherwise it is that of the SA.
 pub fn attribute_named(
     name: &str,
     class: Option<Class>,

@@ -73,7 +73,7 @@ impl<T: Transport> RunningQuery<'_, T> {
         Ok(ports.map(PortNum::new).map(part).collect())
     }
 
-    /// Counters need no M_Key, so a node that ignores SMPs is looked up in subnet administration.
+    /// Counters need no M_Key, so a node that ignores SMPs is looked up in the SA.
     fn recorded_node_info(&mut self) -> Option<NodeInfo> {
         let Destination::Lid(lid) = self.target.node else { return None };
         let request = sa::Query::new().with(NodeRecord::LID, lid).request(Method::Get);

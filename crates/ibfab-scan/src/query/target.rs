@@ -1,4 +1,4 @@
-//! Where a question goes.
+//! The node and the port that a query is sent to, by LID or by directed route (DR).
 
 use std::str::FromStr;
 
@@ -11,6 +11,7 @@ use crate::{Place, Subnet};
 /// A node, and perhaps one of its ports.
 ///
 /// It parses from a LID or a directed route, and then perhaps a port: `17`, `0,1,5`, `17[3]`.
+#[doc(alias = "DR")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     /// The way to the node.

@@ -38,7 +38,7 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// Finds only the nodes that are at most this many cables away. 0 is the local node.
+    /// Finds only the nodes that are at most this many links away. 0 is the local node.
     pub fn with_hops(self, hops: u8) -> Self {
         Self { hops: Some(hops), ..self }
     }
@@ -46,7 +46,7 @@ impl Bounds {
     /// Looks behind a port only if `rule` says so. By then the port's PortInfo and its node's
     /// description have been read.
     ///
-    /// A cable that is refused at one end is still found if the scan gets to its other end, and is
+    /// A link that is refused at one end is still found if the scan gets to its other end, and is
     /// allowed there.
     pub fn with_ports(self, rule: impl Fn(&Subnet, Place) -> bool + Send + Sync + 'static) -> Self {
         Self { rule: AssertUnwindSafe(Some(Arc::new(rule))), ..self }

@@ -1,7 +1,7 @@
-//! Which of two nodes with one GUID is in the picture: the one that is in service.
+//! Decides which of two nodes with the same GUID stays in the subnet: the one that is in service.
 //!
-//! Whichever is met first holds the GUID. If that is a newcomer that happens to lie nearer, a
-//! manager would give it the other's LID and routes.
+//! The node that a scan meets first holds the GUID. If that is a new node that happens to lie
+//! nearer, an SM would give it the LID and the routes of the other.
 
 use ibfab_wire::Guid;
 use ibfab_wire::smp::PortState;
@@ -11,7 +11,8 @@ use crate::subnet::FarEnd;
 use crate::{Obstacle, Place, Register};
 
 impl Scanner {
-    /// Behind each of these ports there may be a second node with a GUID that is taken.
+    /// Gives a GUID to the node behind one of these ports, if that node has a better claim to it
+    /// than the present holder.
     pub(super) fn prefer_duplicates_in_service(&mut self, ports: &[Place]) {
         for &near in ports {
             if let Some((guid, holder)) = self.idle_holder_of_guid(near)
@@ -41,7 +42,8 @@ impl Scanner {
         (is_outranked && is_idle && !is_local).then(|| (guid, subnet.end_port(own)))
     }
 
-    /// Looks behind the ports that lead to a node with this GUID: the Active ones, if there are any.
+    /// Looks behind the ports that lead to a node with this GUID: the Active ones, if there are
+    /// any.
     fn look_again_for(&mut self, guid: Guid, except: &[Place]) {
         let leads_to_it = |(place, obstacle): (Place, Obstacle)| {
             (obstacle == Obstacle::DuplicateGuid(guid) && !except.contains(&place)).then_some(place)

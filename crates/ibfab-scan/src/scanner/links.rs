@@ -1,8 +1,8 @@
-//! Finding what is cabled to what, and noticing when that changes.
+//! Finds which port is linked to which, and notices when that changes.
 //!
-//! A probe asks the node behind a port for its NodeInfo. A new GUID makes a new device and a link.
-//! A known switch must confirm the link by a probe from its own side, which is how a second node
-//! with the same GUID gives itself away.
+//! A probe gets the NodeInfo of the node behind a port. A new GUID makes a new device and a link. A
+//! link to a known switch must be confirmed by a probe from that switch's side, which is how a
+//! second node with the same GUID is detected.
 
 use ibfab_wire::smp::{NodeInfo, PortState};
 use ibfab_wire::{Guid, NodeType, PortNum};
@@ -57,7 +57,8 @@ impl Scanner {
         self.survey(local.device);
     }
 
-    /// Every route rests on the local node's one answer, so that is checked if it led nowhere.
+    /// Whether to read the local NodeInfo again. Every directed route depends on that one answer,
+    /// so it is checked if it led nowhere.
     pub(super) fn must_reread_local_node(&self) -> bool {
         let is_in_doubt = |local: Place| {
             self.scan.doubts_local || self.subnet.links_of(local.device).next().is_none()

@@ -1,4 +1,8 @@
-//! The state machine that reads a subnet, whole or in part.
+//! The state machine that reads a subnet, whole or in part, with directed-route (DR) SMPs.
+//!
+//! [`protocol`] sends each [`request`], and [`replies`] decides what an answer leads to. [`links`]
+//! finds the topology. Once nothing is in flight, [`resolve`] deals with failed requests and ends
+//! the scan.
 
 mod bounds;
 mod duplicate_guids;
@@ -24,7 +28,7 @@ use self::route_checks::RouteChecks;
 use crate::subnet::{FarEnd, without_quirks};
 use crate::{Block, Change, DeviceId, Item, Keyring, Obstacle, Place, Register, Subnet};
 
-/// What lasts for one scan, from the first request until all have ended.
+/// The state of one scan, from its first request until all have ended.
 #[derive(Debug, Default)]
 struct Scan {
     is_running: bool,
@@ -44,7 +48,7 @@ struct Scan {
     held_by_bounds: BTreeMap<Place, Depth>,
     /// Ports that were read a second time, to find out why a route through them failed.
     verified: BTreeSet<Place>,
-    /// The GUIDs that have been taken from one node and given to its twin.
+    /// The duplicate GUIDs that have already been moved from one node to the other in this scan.
     contested: BTreeSet<Guid>,
     /// Nodes that were dropped for their silence, and how often.
     abandoned: BTreeMap<Guid, u8>,
@@ -55,17 +59,18 @@ struct Scan {
 
 /// Reads a subnet by directed routes, with many requests in flight, into a [`Subnet`].
 ///
-/// Ask for something, then drive it as a [`Protocol`](ibfab_mad::Protocol) until it [is idle](Self::is_idle). Whatever
-/// is asked for, the scanner follows up each difference that it finds, so that the picture is
-/// whole again when it rests. It always comes to rest: a node that stays silent is left out, and
-/// listed among the [problems](Subnet::problems).
+/// Ask for something, then drive it as a [`Protocol`](ibfab_mad::Protocol) until it [is
+/// idle](Self::is_idle). Whatever is asked for, the scanner follows up each difference that it
+/// finds, so that the cached subnet is whole again when it rests. It always comes to rest: a node
+/// that stays silent is left out, and listed among the [problems](Subnet::problems).
+#[doc(alias("DR", "SMA", "SMP", "discovery"))]
 #[derive(Debug)]
 pub struct Scanner {
     subnet: Subnet,
     window: Window<Request>,
     keyring: Keyring,
     bounds: Bounds,
-    /// By port GUID, the end ports that are kept out of the picture.
+    /// By port GUID, the end ports that are kept out of the cached subnet.
     excluded: BTreeMap<Guid, Obstacle>,
     clears_port_changes: bool,
     port_changes_cleared: u64,
@@ -104,7 +109,7 @@ impl Scanner {
         self.subnet
     }
 
-    /// Changes how hard the fabric is pressed.
+    /// Changes the limits on SMPs in flight, their timeout and their retries.
     pub fn set_limits(&mut self, limits: Limits) {
         self.window.set_limits(limits);
     }
@@ -126,7 +131,7 @@ impl Scanner {
     }
 
     /// Whether the scan has learnt all that it will soon: it is idle, or waits only for nodes that
-    /// are slow or silent. Links that the picture lacks are then worth acting on.
+    /// are slow or silent. Links that the cached subnet lacks are then worth acting on.
     pub fn is_stalled(&self) -> bool {
         !self.window.expects_answers()
     }
@@ -156,7 +161,9 @@ impl Scanner {
         self.changes.pop_front()
     }
 
-    /// Reads every node, port and link, whether known or not. Tables are not read.
+    /// Reads every node, port and link, whether known or not, as a heavy sweep does. Tables are not
+    /// read.
+    #[doc(alias = "heavy sweep")]
     pub fn discover(&mut self) {
         if self.subnet.local().is_none() {
             return self.push(Task::LocalNodeInfo, Depth::Everything);
@@ -184,7 +191,9 @@ impl Scanner {
         }
     }
 
-    /// Asks a switch whether a port has changed, and reads its ports if so.
+    /// Reads a switch's SwitchInfo, and then its ports if PortStateChange is set. A light sweep
+    /// does this for every switch.
+    #[doc(alias("light sweep", "PortStateChange"))]
     pub fn check_switch(&mut self, switch: DeviceId) {
         self.read(switch.port(PortNum::MANAGEMENT).item(Register::SwitchInfo));
     }
@@ -221,10 +230,10 @@ impl Scanner {
         self.check_routes(switches.collect::<Vec<_>>());
     }
 
-    /// Takes a switch, or one port of another node, out of the picture, with all that lies behind
-    /// it. Its neighbours' ports are [problems](Subnet::problems) with this `obstacle`, until
-    /// [`readmit`](Self::readmit) is called, or one of those switches reports a change, or all have
-    /// left. The local node cannot be excluded.
+    /// Takes a switch, or one port of another node, out of the cached subnet, with all that lies
+    /// behind it. Its neighbours' ports are [problems](Subnet::problems) with this `obstacle`,
+    /// until [`readmit`](Self::readmit) is called, or one of those switches reports a change, or
+    /// all have left. The local node cannot be excluded.
     pub fn exclude(&mut self, place: Place, obstacle: Obstacle) {
         if self.subnet.device(place.device).is_some()
             && self.subnet.local() != Some(self.subnet.end_port(place))
@@ -254,7 +263,7 @@ impl Scanner {
         }
     }
 
-    /// Reads one register. It stays unknown if the node refuses.
+    /// Reads one attribute. It stays unknown if the node refuses.
     pub fn read(&mut self, item: Item) {
         self.push(Task::Read(item.place.item(item.register.readable())), Depth::Changes);
     }
@@ -294,7 +303,7 @@ impl Scanner {
 
     fn survey_end_port(&mut self, place: Place) {
         self.push(Task::Read(place.item(Register::PortInfo)), Depth::Everything);
-        // A switch is asked one thing first, since a probe over a second cable may be with it too.
+        // A switch is asked one thing first, since a probe over a second link may be with it too.
         if !self.subnet[place.device].is_switch() {
             self.read(place.item(Register::NodeDescription));
         }

@@ -71,7 +71,7 @@ impl Protocol for Scanner {
 }
 
 impl Scanner {
-    /// Collects the failures, and settles what is left open once nothing is in flight.
+    /// Collects the failed requests, and resolves what is left open once nothing is in flight.
     fn catch_up(&mut self) {
         while let Some(request) = self.window.poll_failed() {
             self.park(request);

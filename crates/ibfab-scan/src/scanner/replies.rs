@@ -1,4 +1,4 @@
-//! What each attribute that is read leads to.
+//! Stores each attribute that is read, and queues the further reads that it calls for.
 
 use ibfab_wire::PortNum;
 use ibfab_wire::smp::{NodeInfo, PortInfo, PortState, Smp, SwitchInfo};
@@ -116,7 +116,8 @@ impl Scanner {
         }
         let right_modifier = PortInfo::modifier(place.port, self.subnet.capabilities(place));
         if earlier.is_none() && request.modifier != right_modifier {
-            // Only now is it known whether the port has extended speeds, which hide unless asked for.
+            // Only now is it known whether the port has extended speeds, which hide unless asked
+            // for.
             self.read(item);
         }
         if self.subnet.may_run_fdr10(place) {
@@ -138,7 +139,7 @@ impl Scanner {
         }
         let was_raised = matches!(earlier, Some(PortState::Armed | PortState::Active));
         let is_in_init = port.state() == PortState::Init;
-        // A link in Init may be another cable than the one that was last seen there.
+        // A link in Init may be another link than the one that was last seen there.
         let must_probe = match port.far {
             FarEnd::Unknown | FarEnd::Blocked(Obstacle::Unreadable) => true,
             FarEnd::Linked(_) => is_in_init,
@@ -153,7 +154,7 @@ impl Scanner {
     }
 }
 
-/// An end port whose address has changed has restarted, or has met another manager.
+/// An end port whose address has changed has restarted, or has met another SM.
 fn has_same_address(earlier: &PortInfo, now: &PortInfo) -> bool {
     let address = |info: &PortInfo| (info.lid(), info.lmc(), info.master_sm_lid());
     address(earlier) == address(now)

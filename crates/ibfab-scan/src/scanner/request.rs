@@ -8,9 +8,9 @@ use crate::{DeviceId, Item, Place, Register, Subnet};
 /// What one SMP of a scan is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Task {
-    /// Asks the local node who it is.
+    /// Gets the NodeInfo of the local node.
     LocalNodeInfo,
-    /// Asks the node behind a port who it is.
+    /// Gets the NodeInfo of the node behind a port.
     Probe(Place),
     Read(Item),
     /// Clears a switch's PortStateChange, before its ports are read.
@@ -35,8 +35,8 @@ impl Task {
         }
     }
 
-    /// A probe counts against the switch that answers it, if that is known, or else against the one
-    /// that forwards it.
+    /// The node whose limit of SMPs in flight the request counts against. For a probe that is the
+    /// switch that answers it, if that is known, or else the switch that forwards it.
     pub(super) fn target(self, subnet: &Subnet) -> usize {
         let far = match self {
             Self::Probe(near) => subnet[near].peer().filter(|far| subnet[far.device].is_switch()),

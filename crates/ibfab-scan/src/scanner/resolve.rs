@@ -1,4 +1,5 @@
-//! What is left to decide once nothing is in flight: failed requests, and unconfirmed links.
+//! Resolves what is left once nothing is in flight: retries failed requests, gives up on silent
+//! nodes, confirms links, and ends the scan.
 
 use std::collections::BTreeSet;
 use std::mem::take;
@@ -23,14 +24,15 @@ impl Scanner {
         self.scan.parked.push(request);
         match request.task {
             Task::LocalNodeInfo | Task::Probe(_) => {}
-            // A silent manager or an unknown vendor attribute says nothing about the node.
+            // A silent SM or an unknown vendor attribute says nothing about the node.
             Task::Read(Item { register, .. })
                 if register == Register::SmInfo || register.is_vendors() => {}
             task => self.scan.parked.extend(self.window.withdraw(task.target(&self.subnet))),
         }
     }
 
-    /// Takes one step towards rest: either asks for more, or ends the scan.
+    /// Takes the next step when nothing is in flight: either queues more requests, or ends the
+    /// scan.
     pub(super) fn resolve_pending(&mut self) {
         if self.subnet.shape_revision() != self.scan.shape_at_start {
             self.scan.shape_at_start = self.subnet.shape_revision();
@@ -88,7 +90,7 @@ impl Scanner {
         unused.into_iter().for_each(|place| self.read(place.item(Register::PortInfo)));
     }
 
-    /// Drops the whole picture, and every request that refers to it.
+    /// Drops the whole cached subnet, and every request that refers to it.
     pub(super) fn clear_subnet(&mut self) {
         self.window.clear();
         self.subnet.set_local(None);
@@ -187,8 +189,9 @@ impl Scanner {
         self.block(near, Obstacle::Silent);
     }
 
-    /// Cuts a silent switch, or one port of a host, out of the picture. Its neighbours then look
-    /// again, and either find their link down, or find it by a better link, or report its silence.
+    /// Cuts a silent switch, or one port of a host, out of the cached subnet. Its neighbours then
+    /// look again, and either find their link down, or find it by a better link, or report its
+    /// silence.
     fn abandon(&mut self, end_port: Place) {
         *self.scan.abandoned.entry(self.subnet[end_port.device].guid()).or_default() += 1;
         let is_given_up = self.scan.abandoned[&self.subnet[end_port.device].guid()] > CHANCES;
@@ -199,7 +202,8 @@ impl Scanner {
         }
     }
 
-    /// Takes a switch, or one port of a host, out of the picture. Returns the ports that faced it.
+    /// Takes a switch, or one port of a host, out of the cached subnet. Returns the ports that
+    /// faced it.
     pub(super) fn remove_end_port(&mut self, end_port: Place, obstacle: Obstacle) -> Vec<Place> {
         let links = self.subnet.links_of(end_port.device);
         let links: Vec<_> =

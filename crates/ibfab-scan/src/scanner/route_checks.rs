@@ -1,8 +1,8 @@
-//! Keeping requests off directed routes that may be broken.
+//! Keeps requests off directed routes that may be broken.
 //!
 //! A request that is sent into a dead link costs a whole timeout, and tells nothing. So once a link
-//! is suspected, a request waits until each port on its route has been read and found up. That takes
-//! a round trip for each hop, and all routes are checked side by side.
+//! is suspected, a request waits until each port on its route has been read and found up. That
+//! takes a round trip for each hop, and all routes are checked side by side.
 //!
 //! A switch whose SMA has hung breaks directed routes too, with all its links up. So after a
 //! timeout, routes go round each switch on the way until that has answered.
@@ -26,7 +26,8 @@ enum HopCheck {
 pub(super) struct RouteChecks {
     /// Whether requests wait for their routes to be checked.
     holds_requests: bool,
-    /// There is news to follow, which must not wait behind requests that were dropped.
+    /// There is a change to follow up, which must not wait behind requests that a dead link has
+    /// dropped.
     pub(super) is_urgent: bool,
     by_port: BTreeMap<Place, HopCheck>,
     /// How many links to other switches each switch has lost in this scan.
@@ -119,7 +120,7 @@ impl Scanner {
         }
     }
 
-    /// The cause of a timeout may be a pulled cable, which no number of retries would get past.
+    /// The cause of a timeout may be a pulled link, which no number of retries would get past.
     pub(super) fn check_hops_again(&mut self, unanswered: Place) {
         let is_a_check =
             matches!(self.scan.route_checks.by_port.get(&unanswered), Some(HopCheck::Asked(_)));
@@ -142,7 +143,7 @@ impl Scanner {
         }
     }
 
-    /// The port has answered, and the picture shows what it said.
+    /// The port has answered, and the cached subnet shows what it said.
     pub(super) fn note_hop_read(&mut self, place: Place) {
         let hops = &mut self.scan.route_checks;
         if (hops.holds_requests || hops.by_port.contains_key(&place))

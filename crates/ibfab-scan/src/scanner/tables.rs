@@ -1,4 +1,4 @@
-//! Reads tables for those who only look.
+//! Reads the LFTs and the GUIDInfo tables, for programs that only inspect a subnet.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ use super::Scanner;
 use crate::{Device, DeviceId, Item, Place, Register, Subnet};
 
 impl Scanner {
-    /// Reads every switch's linear forwarding table, up to its `LinearFDBTop`.
+    /// Reads every switch's linear forwarding table (LFT), up to its `LinearFDBTop`.
+    #[doc(alias("LFT", "ibroute", "dump_lfts"))]
     pub fn read_forwarding_tables(&mut self) {
         let blocks = self.subnet.switches().flat_map(|(id, switch)| {
             let count = switch.forwarding_len().div_ceil(LinearForwardingTable::ENTRIES);
@@ -25,6 +26,7 @@ impl Scanner {
     ///
     /// # Errors
     /// If the transport fails.
+    #[doc(alias = "ibtracert")]
     pub fn read_route(
         &mut self,
         transport: &mut impl Transport,
@@ -50,6 +52,7 @@ impl Scanner {
     }
 
     /// Reads the GUID table of every end port that has room for aliases.
+    #[doc(alias = "GUIDInfo")]
     pub fn read_guid_tables(&mut self) {
         let blocks = self.subnet.end_ports().flat_map(|(place, port)| {
             let room = port.info().map(|info| usize::from(info.guid_cap())).filter(|&it| it > 1);

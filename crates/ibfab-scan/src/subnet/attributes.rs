@@ -11,7 +11,7 @@ use super::port::set_growing;
 use super::{Block, Item, Place, Register, Subnet, decode};
 
 impl Subnet {
-    /// The bytes of a register, as last read. A shorter attribute is padded with zeros.
+    /// The bytes of an attribute, as last read. A shorter attribute is padded with zeros.
     pub fn block(&self, item: Item) -> Option<Block> {
         let (device, port) = (&self[item.place.device], &self[item.place]);
         match item.register {
@@ -33,7 +33,7 @@ impl Subnet {
         }
     }
 
-    /// A register as the attribute `A`, which must be the one that it holds.
+    /// An attribute as the attribute `A`, which must be the one that it holds.
     pub fn attribute<A: SmpAttribute>(&self, item: Item) -> Option<A> {
         self.block(item).filter(|_| item.register.attribute_id() == A::ID).as_ref().map(decode)
     }
@@ -92,12 +92,12 @@ impl Subnet {
             && ExtendedPortInfo::is_known_to(self[place.device].info())
     }
 
-    /// A Get of a register, with its route and its key. `None` if there is no route.
+    /// A Get of an attribute, with its route and its key. `None` if there is no route.
     pub(crate) fn get_request(&self, item: Item) -> Option<Smp> {
         self.request(Method::Get, item, self.capabilities(item.place))
     }
 
-    /// A Set of a register to `data`, with its route and its key. `None` if there is no route.
+    /// A Set of an attribute to `data`, with its route and its key. `None` if there is no route.
     pub fn set_request(&self, item: Item, data: &[u8]) -> Option<Smp> {
         let mut smp = self.request(Method::Set, item, self.capabilities(item.place))?;
         Some(*smp.set_data(encode(data)))

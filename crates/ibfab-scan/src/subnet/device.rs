@@ -8,7 +8,8 @@ use ibfab_wire::{Guid, Lid, NodeType, PortNum};
 use super::port::set_growing;
 use super::{Block, DevicePort, Register};
 
-/// A switch, adapter or router, with what has been read from it.
+/// A switch, an HCA or a router, with what has been read from it.
+#[doc(alias("node", "HCA", "CA", "switch", "NodeInfo"))]
 #[derive(Clone, Debug)]
 pub struct Device {
     pub(crate) info: NodeInfo,
@@ -75,7 +76,8 @@ impl Device {
         numbered(if self.is_switch() { &self.ports[..1] } else { &self.ports })
     }
 
-    /// The blocks of a switch's linear forwarding table, with `None` for those never read.
+    /// The blocks of a switch's linear forwarding table (LFT), with `None` for those never read.
+    #[doc(alias = "LFT")]
     pub fn forwarding_blocks(&self) -> &[Option<Block>] {
         &self.forwarding
     }
@@ -92,6 +94,7 @@ impl Device {
 
     /// A switch's port for each LID up to its `LinearFDBTop`, as far as it has been read. The LIDs
     /// of other blocks have no route here.
+    #[doc(alias = "LFT")]
     pub fn forwarding_table(&self) -> Vec<u8> {
         let unread = LinearForwardingTable::UNROUTED.as_bytes();
         let blocks = self.forwarding.iter().flat_map(|block| block.as_ref().unwrap_or(unread));
@@ -104,6 +107,7 @@ impl Device {
     }
 
     /// One position of a block of a switch's MFT, if it has been read.
+    #[doc(alias = "MFT")]
     #[inline]
     pub fn multicast_block(&self, block: u16, position: u8) -> Option<&Block> {
         self.multicast.get(self.multicast_slot(block, position)?)?.as_ref()

@@ -1,4 +1,4 @@
-//! Directed routes from the local port to everything else.
+//! The directed routes (DR paths) from the local port to every other port.
 
 use std::collections::{BinaryHeap, VecDeque};
 
@@ -8,13 +8,14 @@ use ibfab_wire::smp::DirectedRoute;
 use super::{DeviceId, Place, Subnet};
 
 impl Subnet {
-    /// The directed route to a port. A switch answers for all its ports, but the port of an
-    /// adapter or router must be reached through that very port.
+    /// The directed route to a port. A switch answers for all its ports, but the port of an HCA or
+    /// router must be reached through that very port.
+    #[doc(alias("DR", "directed route"))]
     pub fn route_to(&self, place: Place) -> Option<DirectedRoute> {
         self.route_among(&self.routes, place)
     }
 
-    /// The directed route that leads out of a port, to whatever is cabled to it.
+    /// The directed route that leads out of a port, to whatever is connected to it.
     pub(crate) fn route_through(&self, place: Place) -> Option<DirectedRoute> {
         self.can_forward(place).then(|| self.route_to(place)?.then(place.port)).flatten()
     }
@@ -24,7 +25,7 @@ impl Subnet {
         self.route_through(place).filter(|_| self[place].state().has_link())
     }
 
-    /// A route to a port that shares no cable between switches with [`route_to`](Self::route_to).
+    /// A route to a port that shares no link between switches with [`route_to`](Self::route_to).
     pub fn second_route_to(&self, place: Place) -> Option<DirectedRoute> {
         let joins_switches = |&hop: &Place| {
             let is_switch = |place: Place| self[place.device].is_switch();
@@ -56,7 +57,7 @@ impl Subnet {
         hops.into_iter()
     }
 
-    /// Only switches forward, and a packet leaves the local adapter by the local port alone.
+    /// Only switches forward, and a packet leaves the local HCA by the local port alone.
     pub(crate) fn can_forward(&self, place: Place) -> bool {
         match self[place.device].is_switch() {
             true => place.port != PortNum::MANAGEMENT,
@@ -118,7 +119,8 @@ impl Subnet {
         self.has_stale_detours = true;
     }
 
-    /// Leads the routes round the switches that are unresponsive now. Returns whether any may differ.
+    /// Leads the routes round the switches that are unresponsive now. Returns whether any may
+    /// differ.
     pub(crate) fn refresh_detours(&mut self) -> bool {
         self.has_stale_detours.then(|| self.refresh_routes()).is_some()
     }
@@ -133,7 +135,7 @@ impl Subnet {
         }
     }
 
-    /// Whether the route to the switch behind `near` ends with that port's cable.
+    /// Whether the route to the switch behind `near` ends with that port's link.
     pub(crate) fn carries_route(&self, near: Place) -> bool {
         let far = self[near].peer().and_then(|far| self.routes[far.device.index()]);
         far.is_some() && far == self.route_through(near)

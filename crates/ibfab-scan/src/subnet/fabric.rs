@@ -1,4 +1,4 @@
-//! From the picture of a live subnet to its graph.
+//! Builds the graph of a live subnet from its cached copy.
 
 use std::mem::replace;
 use std::sync::Arc;

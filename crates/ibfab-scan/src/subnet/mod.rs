@@ -1,4 +1,5 @@
-//! What is known of a live subnet: its nodes, their cables, and every attribute read so far.
+//! The cached copy of a live subnet: its nodes, their links, and every attribute that has been read
+//! so far.
 
 mod attributes;
 mod device;
@@ -48,13 +49,13 @@ pub struct Place {
 }
 
 impl Place {
-    /// One register of this port, or of its device.
+    /// One attribute of this port, or of its device.
     pub fn item(self, register: Register) -> Item {
         Item { place: self, register }
     }
 }
 
-/// A picture of a live subnet, as a [`Scanner`](crate::Scanner) has read it.
+/// A cached copy of a live subnet, as a [`Scanner`](crate::Scanner) has read it.
 ///
 /// Index it by [`DeviceId`] or [`Place`], which panics if that device has left. A clone shares the
 /// devices that have not changed since, so it makes a cheap snapshot.
@@ -187,7 +188,7 @@ impl Subnet {
         })
     }
 
-    /// A number that rises whenever anything in the picture changes.
+    /// A number that rises whenever anything in the cached subnet changes.
     pub fn revision(&self) -> u64 {
         self.revision
     }

@@ -6,7 +6,7 @@ use ibfab_wire::{Guid, MKey, PortNum};
 use super::{Block, Place, Register};
 use crate::Obstacle;
 
-/// What is known of the far end of a port's cable.
+/// What is known of the far end of a port's link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FarEnd {
     /// There is no link, or it has not been probed yet.
@@ -21,6 +21,7 @@ pub(crate) enum FarEnd {
 }
 
 /// A port, with what has been read from it.
+#[doc(alias = "PortInfo")]
 #[derive(Clone, Debug)]
 pub struct DevicePort {
     pub(crate) info: Option<PortInfo>,
@@ -95,7 +96,7 @@ impl DevicePort {
         self.sl_to_vl = Vec::new();
     }
 
-    /// The registers of this port that are kept as plain blocks and have been read.
+    /// The attributes of this port that are kept as plain blocks and have been read.
     pub(super) fn registers(&self) -> impl Iterator<Item = Register> {
         let inputs = (0..=u8::MAX).map(PortNum::new).zip(&self.sl_to_vl);
         let maps = inputs.filter_map(|(input, map)| map.map(|_| Register::SlToVl { input }));

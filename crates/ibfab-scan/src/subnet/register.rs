@@ -1,4 +1,5 @@
-//! The settings that a node holds, one SMP's worth each, and how to ask for them.
+//! Names the attributes that a node holds, one SMP's worth each, with their attribute IDs and
+//! modifiers.
 
 use std::fmt;
 
@@ -15,7 +16,9 @@ use super::Place;
 /// The 64 data bytes of an SMP.
 pub type Block = [u8; Smp::DATA_LEN];
 
-/// What one SMP reads or writes. Those of a whole switch belong to its port 0.
+/// An attribute, or one block of a table: what one SMP reads or writes. The attributes of a whole
+/// switch belong to its port 0.
+#[doc(alias("attribute", "SMP"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Register {
@@ -30,28 +33,35 @@ pub enum Register {
     /// The SMInfo of the subnet manager at an end port.
     SmInfo,
     /// 32 entries of a port's P_Key table.
+    #[doc(alias("P_Key", "P_KeyTable"))]
     PKeys {
         /// Which 32.
         block: u16,
     },
     /// 8 of an end port's GUIDs.
+    #[doc(alias = "GUIDInfo")]
     Guids {
         /// Which 8.
         block: u8,
     },
-    /// A quarter of a port's VL arbitration tables.
+    /// One of the four blocks of a port's VLArb table.
+    #[doc(alias("VLArb", "VLArbitrationTable"))]
     Arbitration(VlArbitrationBlock),
-    /// The SL-to-VL map of packets that leave by this port.
+    /// The SL2VL table of packets that leave by this port.
+    #[doc(alias("SL2VL", "SLtoVLMappingTable"))]
     SlToVl {
         /// The port by which they entered a switch; 0 on other nodes.
         input: PortNum,
     },
-    /// 64 entries of a switch's linear forwarding table.
+    /// One block of a switch's linear forwarding table (LFT): the ports for 64 LIDs.
+    #[doc(alias("LFT", "LinearForwardingTable"))]
     Forwarding {
         /// Which 64.
         block: u16,
     },
-    /// The masks of 32 multicast LIDs for 16 ports of a switch.
+    /// One block of a switch's multicast forwarding table (MFT): the masks of 32 MLIDs for 16
+    /// ports.
+    #[doc(alias("MFT", "MulticastForwardingTable"))]
     Multicast {
         /// Which 32 LIDs.
         block: u16,
@@ -60,7 +70,7 @@ pub enum Register {
     },
     /// The node's NodeInfo, of which only the system image GUID can change.
     NodeInfo,
-    /// The SL-to-VL maps from every input to this port, which one Set writes on a switch that
+    /// The SL2VL tables from every input to this port, which one Set writes on a switch that
     /// [offers it](SwitchInfo::optimized_sl_to_vl). It is known only if they are all the same.
     SlToVlAllInputs,
     /// Likewise the maps between all pairs of a switch's ports.
@@ -155,12 +165,12 @@ impl fmt::Display for Register {
     }
 }
 
-/// One register of one port.
+/// One attribute of one port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Item {
     /// The port.
     pub place: Place,
-    /// The register.
+    /// The attribute.
     pub register: Register,
 }
 
@@ -172,7 +182,8 @@ pub(crate) fn decode<A: SmpAttribute>(block: &Block) -> A {
 /// An answer without what must not be believed, or sent back in a Set.
 pub(crate) fn without_quirks(register: Register, mut data: Block) -> Block {
     match register {
-        // A port may echo this order. Kept as a state, it would make the next one seem needless.
+        // A port may echo ClientReregister. If the cache kept the bit, the next Set of it would
+        // seem needless.
         Register::PortInfo => *PortInfo::from_bytes(data).set_client_reregister(false).as_bytes(),
         // Some switches show a top that is no unicast LID, which no Set may carry.
         Register::SwitchInfo => {

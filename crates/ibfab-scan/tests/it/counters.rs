@@ -78,7 +78,7 @@ fn each_counter_is_as_wide_as_its_agent_has_it() {
         });
         let readings: Vec<_> = fabric.ports().filter_map(|port| sample.get(port)).collect();
         assert!(readings.len() >= 2 * fabric.cables().count());
-        // An adapter is asked for its narrow counters even if it claims wide ones.
+        // An HCA is asked for its narrow counters even if it claims wide ones.
         let extra = if can.contains(MODERN) { fabric.host_ports().count() } else { 0 };
         assert_eq!(requests, readings.len() * requests_per_port + extra);
         for reading in readings {

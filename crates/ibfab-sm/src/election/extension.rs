@@ -1,11 +1,12 @@
-//! What two ibfab managers add to a Get of SMInfo and its answer, in the 40 bytes of the SMP that
-//! the attribute leaves free. Other managers ignore them, and never get an answer that has them.
+//! The extension that two ibfab SMs add to a Get of SMInfo and to its answer. It uses the 40 bytes
+//! of the SMP that the attribute leaves free. Other SMs ignore those bytes, and are never sent an
+//! answer that has them.
 //!
 //! | Bytes | In a Get | In its answer |
 //! |---|---|---|
 //! | 24 to 27 | `ibf1` | `ibf1` |
-//! | 28 to 35 | Proof of the SM_Key | The digest and the length of the master's bulletin |
-//! | 36 to 63 | An offset in the bulletin, the digest of the last one that was noted, and 1 if the sender is a master | The bulletin from that offset on |
+//! | 28 to 35 | Proof of the SM_Key | The digest and the length of the master's sync message |
+//! | 36 to 63 | An offset in the sync message, the digest of the last one that was noted, and 1 if the sender is a master | The sync message from that offset on |
 
 use ibfab_wire::smp::Smp;
 use ibfab_wire::{Guid, SmKey};
@@ -14,11 +15,11 @@ use siphasher::sip::SipHasher24;
 const START: usize = 24;
 const SIGNATURE: [u8; 4] = *b"ibf1";
 
-/// How much of a bulletin one answer holds.
+/// How much of a sync message one answer holds.
 pub(super) const CHUNK: usize = 28;
 
-/// Shows that the sender has the SM_Key, and does not give it away. It is good for one direction
-/// between two ports, so whoever poses as a manager to be polled gains nothing.
+/// A proof that the sender has the SM_Key, which does not reveal the key. The proof is valid in one
+/// direction between two ports, so whoever poses as an SM in order to be polled cannot use it.
 pub(super) fn proof(key: SmKey, from: Guid, to: Guid) -> u64 {
     let ports = [from, to].map(|guid| guid.get().to_be_bytes());
     SipHasher24::new_with_keys(key.get(), 0).hash(ports.as_flattened())
@@ -33,6 +34,7 @@ fn fields(smp: &Smp) -> Option<&[u8]> {
     smp.data_bytes()[START..].strip_prefix(&SIGNATURE)
 }
 
+/// The extension as it appears in a Get.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct PollExtension {
     pub(super) proof: u64,
@@ -61,7 +63,7 @@ impl PollExtension {
     }
 }
 
-/// Which bulletin a master has. One that has none yet gives the length zero.
+/// Identifies a master's sync message. A master that has none yet gives the length zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct SyncVersion {
     pub(super) digest: u32,
@@ -81,7 +83,7 @@ impl SyncVersion {
         write(answer, &[&self.digest.to_be_bytes(), &self.length.to_be_bytes(), chunk]);
     }
 
-    /// The edition that an answer names, and its chunk.
+    /// The version that an answer names, and the chunk that it carries.
     pub(super) fn in_answer(answer: &Smp) -> Option<(Self, &[u8])> {
         let (digest, rest) = fields(answer)?.split_first_chunk()?;
         let (length, chunk) = rest.split_first_chunk()?;

@@ -1,8 +1,9 @@
-//! The SMInfo Gets and Sets that other managers, and tools, send to this one.
+//! The SMInfo Gets and Sets that other SMs, and tools, send to this one.
 //!
-//! OpenSM heeds a manager only if the answer to its Get holds its own SM_Key, and its Get proves
-//! nothing. So the key goes to whoever shows that it has it already: an ibfab by its proof, and
-//! any other manager by its answer to a Get of ours.
+//! OpenSM accepts another SM only if the answer to its Get holds its own SM_Key, but the Get itself
+//! proves nothing about its sender. So the SM_Key is shown only to a sender that proves it has the
+//! key already. An ibfab puts a proof into its Get. Any other SM is challenged with a Get, and must
+//! show the key in its answer.
 
 use std::time::Duration;
 
@@ -25,7 +26,7 @@ const STREAM: u8 = 9;
 /// OpenSM waits 200 ms for its answer.
 const CHALLENGE_TIMEOUT: Duration = Duration::from_millis(150);
 
-/// A Get beyond these is dropped, and its sender asks again.
+/// How many challenges may be open. A further Get is dropped, and its sender asks again.
 const MOST_CHALLENGES: usize = 16;
 
 /// A Get that waits while its sender is asked for its own SMInfo.
@@ -53,7 +54,7 @@ fn sender(from: Address, request: &Smp) -> Option<Destination> {
     request.route_back().filter(|_| is_wholly_directed).map(Destination::Route)
 }
 
-/// The GUID of the end port there, as far as the picture tells.
+/// The GUID of the end port at `destination`, by the cached subnet.
 fn port_at(subnet: &Subnet, destination: Destination) -> Option<Guid> {
     Some(subnet[subnet.place_of(Target { node: destination, port: None })?].guid())
 }
@@ -71,7 +72,7 @@ impl Election {
         subnet: &Subnet,
         events: &mut Events,
     ) {
-        // SMInfo is guarded as the port's own attributes are.
+        // The port's M_Key protects SMInfo as it protects the port's own attributes.
         let level = local_info(subnet)
             .filter(|port| !port.m_key().is_zero() && port.m_key() != request.m_key())
             .map(PortInfo::m_key_protect_bits);
@@ -96,7 +97,8 @@ impl Election {
         request.response(&own)
     }
 
-    /// The other master of a merged subnet may have cleared every sign of the new cable.
+    /// Notes that an ibfab master has polled this SM. After a merge that may be the only sign of
+    /// it, because that master may have cleared every PortStateChange that showed the new link.
     fn note_master(&mut self, now: Instant, master: Guid) {
         let is_known = self.peers.get(&master).is_some_and(|it| it.is_alive_as(SmState::Master));
         if self.state == SmState::Master && !is_known && self.next_search <= now {
@@ -164,7 +166,8 @@ impl Election {
     pub(super) fn end_challenge(&mut self, challenge: &Challenge, answer: Option<&Smp>) {
         let has_key =
             answer.is_some_and(|it| it.data_as::<SmInfo>().sm_key() == self.config.sm_key);
-        // A manager that is only slow must ask again. Without the key it would pass this one over.
+        // An SM that is only slow gets no answer, and asks again. An answer without the key would
+        // make it ignore this SM.
         if answer.is_some() || !challenge.is_manager {
             self.reply(self.answer(&challenge.request, has_key), challenge.from);
         }

@@ -1,8 +1,8 @@
-//! Which of a subnet's managers is the master.
+//! The election of the master SM: the SMInfo state machine, and handover.
 //!
-//! Every manager polls every port that has IsSM. Its own state then follows from the answers, by
-//! the rules in [`rules`]. The SMInfo Sets of [`messages`] only speed that up, so losing one, or
-//! having two cross, costs a few seconds and nothing more.
+//! Every SM polls the SMInfo of every port that has IsSM set. Its own state follows from the
+//! answers, by the [`rules`]. The SMInfo Sets in [`outgoing`] (HANDOVER and ACKNOWLEDGE) only speed
+//! that up, so a Set that is lost, or two that cross, cost a few seconds and nothing more.
 
 mod extension;
 mod incoming;
@@ -32,13 +32,13 @@ use crate::cached::commonest_sm_lid;
 use crate::event::Events;
 use crate::{ElectionConfig, Event, Health, Peer, RoleCause};
 
-/// How often the managers that nobody is waiting for are polled.
+/// The poll interval for the SMs on which no decision is waiting.
 const SLOW_POLL: Duration = Duration::from_secs(1);
 
 const POLL_STREAM: u8 = 3;
 const CONTROL_STREAM: u8 = 4;
 
-/// What the rest of the manager must do about the election.
+/// An outcome of the election on which the rest of the SM must act.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ElectionSignal {
     Became(SmState),
@@ -46,14 +46,16 @@ pub(crate) enum ElectionSignal {
     RivalHasGone,
     /// This master was paused for long enough to be replaced, but finds no other.
     PauseIsOver,
-    /// This manager has stopped answering, perhaps because a cable on the way was pulled.
+    /// The SM with this port GUID has stopped answering, perhaps because a link on the way has
+    /// failed.
     Suspect(Guid),
-    /// A master of ours that this one does not know of has polled it, so subnets have merged.
+    /// An ibfab master that this master does not know of has polled it, so two subnets have merged.
     UnknownMaster,
-    /// The master has been silent for more than half of the time that makes it dead.
+    /// The master has been silent for more than half of the time after which it counts as dead.
     TakeoverLikely,
 }
 
+/// This SM's part in the election: its own state, and its polls of the other SMs.
 #[derive(Debug)]
 pub(crate) struct Election {
     config: ElectionConfig,
@@ -62,15 +64,16 @@ pub(crate) struct Election {
     act_count: u32,
     has_met_master: bool,
     is_leaving: bool,
-    /// It is here for one sweep, and only if the subnet has no master.
+    /// This SM sweeps only once, and only if the subnet has no master.
     pub(crate) is_single_sweep: bool,
-    /// It is known that a live master of another kind may hand the subnet to this one. Until then
-    /// such a manager is told that this one is Not Active, since it would not ask before it did so.
+    /// Whether a live master that is not an ibfab may hand the subnet to this SM. Until that is
+    /// known, such a master is told that this SM is Not Active, because it would hand over without
+    /// asking.
     pub(crate) may_succeed_others: bool,
     peers: BTreeMap<Guid, PolledPeer>,
     /// The master that a standby follows.
     followed_master: Option<(Guid, Lid)>,
-    /// The master whose death this manager is Discovering after.
+    /// The master whose death has put this SM into the Discovering state.
     dead_master: Option<(Guid, Lid)>,
     /// Since when no master has been known.
     masterless_since: Option<Instant>,
@@ -80,29 +83,32 @@ pub(crate) struct Election {
     polls: Window<Poll>,
     next_serial: u64,
     controls: Window<ControlSet>,
-    /// Gets from strangers, which wait until it is known whether the sender has the SM_Key.
+    /// SMInfo Gets from unknown senders. Each waits until it is known whether its sender has the
+    /// SM_Key.
     challenges: Window<Challenge>,
-    /// What this manager tells its standbys, and what it is fetching as one.
+    /// The sync message that this SM offers to its standbys while it is master.
     published: PublishedSync,
-    /// One of ours has asked for it. That may be a dry run, which is no peer.
+    /// Whether an ibfab has asked for the sync message. The asker may be a dry run, which is not
+    /// among the peers.
     is_sync_message_wanted: bool,
     download: SyncDownload,
     /// When the subnet may next be searched for a master that has polled this one.
     next_search: Instant,
-    /// A worse master that is due a trap.
+    /// A lower-ranked master to which a Trap 144 is to be sent.
     trap_144_target: Option<Guid>,
-    /// What expects no answer: replies, and traps.
+    /// The SMPs that expect no answer: responses and traps.
     outbox: VecDeque<(Smp, Address)>,
     signals: VecDeque<ElectionSignal>,
 }
 
 impl ElectionConfig {
-    /// As with OpenSM, a manager whose own key is zero trusts every other.
+    /// As with OpenSM, an SM whose own key is zero trusts every other.
     fn accepts(&self, key: SmKey) -> bool {
         self.sm_key.is_zero() || key == self.sm_key
     }
 
-    /// Each poll is sent once, and its answer is welcome for as long as it can prevent a takeover.
+    /// A poll is never retried. Its answer is accepted for as long as it could still prevent a
+    /// takeover.
     fn poll_limits(&self) -> Limits {
         let widest = Limits::default().with_in_flight(usize::MAX).with_per_target(usize::MAX);
         widest.with_retries(0).with_timeout(self.dead_after)
@@ -168,7 +174,7 @@ impl Election {
             .then_some(&followed_master.peer)
     }
 
-    /// Whether a manager has shown that it is an ibfab with our SM_Key.
+    /// Whether an SM has shown that it is an ibfab with our SM_Key.
     pub(crate) fn is_ibfab(&self, peer: Guid) -> bool {
         self.peers.get(&peer).is_some_and(|polled| polled.is_ibfab)
     }
@@ -177,17 +183,18 @@ impl Election {
         self.signals.pop_front()
     }
 
-    /// Raises ActCount. Answering a poll is no progress, or a stalled master could never be told.
+    /// Raises ActCount. Answering a poll does not count, or a stalled master could never be
+    /// recognised.
     pub(crate) fn note_progress(&mut self) {
         self.act_count = self.act_count.wrapping_add(1);
     }
 
-    /// Whether a manager that is leaving has handed over, or has nobody to hand over to.
+    /// Whether an SM that is leaving has handed over, or has nobody to hand over to.
     pub(crate) fn has_left(&self) -> bool {
         self.is_leaving && self.controls.is_empty() && self.outbox.is_empty()
     }
 
-    /// Whether another manager has ever been the master.
+    /// Whether another SM has ever been the master.
     pub(crate) fn has_met_master(&self) -> bool {
         self.has_met_master
     }
@@ -221,9 +228,10 @@ impl Election {
         events.push_back(Event::RoleChanged { state, cause });
     }
 
-    /// Takes the ports that have IsSM from the picture.
+    /// Updates the list of peers from the ports of the cached subnet that have IsSM set.
     pub(crate) fn update_peers(&mut self, now: Instant, subnet: &Subnet) {
-        // The subnet knows best: not every transport can tell its port's GUID.
+        // The GUID is taken from the subnet, because not every transport knows the GUID of its
+        // port.
         self.guid = subnet.local().map_or(self.guid, |local| subnet[local].guid());
         let mut earlier = std::mem::take(&mut self.peers);
         let named_lid = LazyCell::new(|| commonest_sm_lid(subnet));
@@ -239,7 +247,8 @@ impl Election {
                 self.peers.insert(guid, polled);
             }
         }
-        // A host that is too busy to answer any SMP drops out of the picture, but its link stays.
+        // A host that is too busy to answer any SMP drops out of the cached subnet, but its link
+        // stays.
         let has_link = |(node, port): (Guid, PortNum)| {
             let switch_port = subnet.device_by_guid(node).and_then(|it| subnet[it].port(port));
             switch_port.is_some_and(|switch_port| {
@@ -250,7 +259,7 @@ impl Election {
         self.peers.extend(earlier);
     }
 
-    /// Asks everybody again, and decides nothing until they have answered.
+    /// Polls every peer again. No decision is taken until they have answered.
     pub(crate) fn repoll_all(&mut self) {
         self.peers.values_mut().for_each(|polled| polled.mark_stale(self.next_serial));
     }
@@ -285,7 +294,8 @@ impl Election {
     fn poll(&mut self, now: Instant, guid: Guid, events: &mut Events) {
         let Some(polled) = self.peers.get_mut(&guid) else { return };
         let health = polled.peer.health;
-        // A master has a subnet to mend, and cannot wait.
+        // A standby waits longer for a master that may be busy. A master cannot wait, because it
+        // must keep the subnet repaired.
         let may_be_busy = polled.may_be_busy_master() && self.state != SmState::Master;
         let timeout =
             if may_be_busy { self.config.dead_after_for_others() } else { self.config.dead_after };

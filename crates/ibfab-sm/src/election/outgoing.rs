@@ -1,4 +1,5 @@
-//! The SMInfo Gets and Sets that this manager sends to the others, and their answers.
+//! The SMInfo Gets (polls) and Sets (HANDOVER, ACKNOWLEDGE) that this SM sends to the others, and
+//! the handling of their answers.
 
 use std::time::Duration;
 
@@ -23,12 +24,13 @@ pub(super) struct Poll {
     pub(super) peer: Guid,
     pub(super) route: PollRoute,
     pub(super) serial: u64,
-    /// How many polls before it are unanswered.
+    /// How many polls before this one are unanswered.
     pub(super) turn: u32,
-    /// The key that it was sent with.
+    /// The M_Key that the poll was sent with.
     pub(super) m_key: MKey,
 }
 
+/// A Set of SMInfo whose modifier asks the receiver for a change of state.
 #[derive(Debug)]
 pub(super) struct ControlSet {
     pub(super) peer: Guid,
@@ -45,7 +47,8 @@ impl Election {
             .set_state(if self.reports_not_active() { SmState::NotActive } else { self.state })
     }
 
-    /// Whether others must not count on this manager, nor hand the subnet to it.
+    /// Whether SMInfo shows this SM as Not Active, so that the others neither count on it nor hand
+    /// the subnet to it.
     pub(super) fn reports_not_active(&self) -> bool {
         self.is_leaving || (self.is_single_sweep && self.state != SmState::Master)
     }
@@ -71,7 +74,8 @@ impl Election {
         let proven = |guid| self.peers.get(&guid).map_or(MKey::ZERO, |it| it.proven_m_key);
         let read = |guid| subnet.port_by_guid(guid).map_or(MKey::ZERO, |it| subnet[it].m_key());
         let control = self.controls.poll_transmit(now, mad, |control, attempt, mad| {
-            // The receiver checks the sender's state, which is the one it had when it decided.
+            // The receiver checks the sender's state, so the Set carries the state that this SM had
+            // when it decided.
             let is_handover = control.what == SmControl::Handover;
             own.set_state(if is_handover { SmState::Master } else { SmState::Standby });
             let route = if attempt % 2 == 0 { PollRoute::Shortest } else { PollRoute::Disjoint };
@@ -105,7 +109,7 @@ impl Election {
         transmit.or_else(|| self.send_challenge(now, subnet, mad))
     }
 
-    /// Takes what may be the answer to a poll or a control.
+    /// Takes what may be the answer to one of this SM's Gets or Sets of SMInfo.
     pub(crate) fn handle_reply(
         &mut self,
         now: Instant,
@@ -115,9 +119,10 @@ impl Election {
     ) {
         let answer = || Smp::parse(mad).ok().filter(|smp| smp.status().is_ok());
         if let Some(poll) = self.polls.handle_mad(received, mad) {
-            // A port whose manager has gone answers with an error, and its LID may have moved on.
+            // A port whose SM has gone answers with an error, and its LID may have moved on.
             let info = answer().map(Smp::data_as::<SmInfo>).filter(|info| info.guid() == poll.peer);
-            // By LID a poll may have reached some other port.
+            // Only a directed route (DR) proves a refusal: a LID-routed poll may have reached some
+            // other port.
             let is_refusal =
                 |smp: &Smp| smp.is_directed() && smp.status() == Status::UNSUPPORTED_ATTRIBUTE;
             if matches!(received, Received::From(_)) && Smp::parse(mad).is_ok_and(is_refusal) {
@@ -175,7 +180,8 @@ impl Election {
         }
     }
 
-    /// Draws a worse master's attention to this manager. OpenSM looks only when it gets a trap.
+    /// Has a Trap 144 sent to a lower-ranked master, because OpenSM looks for other SMs only when
+    /// it gets a trap.
     pub(super) fn schedule_trap_144(&mut self, now: Instant, master: Guid) {
         if let Some(polled) = self.peers.get_mut(&master)
             && polled.next_trap_144 <= now
@@ -203,7 +209,7 @@ impl Election {
     }
 }
 
-/// A Get of another manager's SMInfo, from the port with this GUID.
+/// A Get of another SM's SMInfo, from the port with this GUID.
 pub(super) fn get(sender: Guid, extension: PollExtension) -> Smp {
     let mut smp = Smp::get::<SmInfo>(0);
     // OpenSM before 3.3.21 shows its SM_Key only to a Get that says it is a master's.
@@ -212,8 +218,8 @@ pub(super) fn get(sender: Guid, extension: PollExtension) -> Smp {
     smp
 }
 
-/// While the key is being changed, another manager's port may have the one that was last read, the
-/// configured one, or one that is neither any more. So each attempt tries the next.
+/// The M_Key for one attempt. While the key is being changed, another SM's port may have the key
+/// that was last read, the configured key, or an earlier one. So each attempt tries the next.
 fn in_turn(keys: [MKey; 3], attempt: u32) -> MKey {
     let mut distinct = Vec::new();
     for key in keys {
@@ -224,8 +230,8 @@ fn in_turn(keys: [MKey; 3], attempt: u32) -> MKey {
     (attempt as usize).checked_rem(distinct.len()).map_or(MKey::ZERO, |index| distinct[index])
 }
 
-/// Writes an SMP for another manager. A way that does not exist falls back on the shortest, and
-/// while a scan has lost sight of the manager, on its LID.
+/// Encodes an SMP for another SM. If the route that is asked for does not exist, it takes the
+/// shortest directed route. If the scanner has lost sight of that SM, it goes by LID.
 fn write(
     subnet: &Subnet,
     peer: Guid,

@@ -1,4 +1,4 @@
-//! Another subnet manager, as polling shows it.
+//! The polling of one other SM: when to poll it, by which route, and when it counts as dead.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -19,7 +19,7 @@ impl Peer {
     }
 }
 
-/// The way a poll travels. A silent peer is asked by each in turn.
+/// The route of a poll. A silent peer is polled by each of them in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum PollRoute {
     Shortest,
@@ -39,17 +39,17 @@ pub(super) struct PolledPeer {
     pub(super) no_handover_before: Instant,
     /// The M_Key of the last poll that it answered in full.
     pub(super) proven_m_key: MKey,
-    /// Its answers have our [extension](super::extension).
+    /// Its answers have ibfab's [extension](super::extension).
     pub(super) is_ibfab: bool,
-    /// Most ports name it as their master.
+    /// Its LID is the MasterSMLID of most ports.
     pub(super) is_master_sm_lid: bool,
-    /// The switch and the port that its cable comes from.
+    /// The switch port at the far end of its link.
     pub(super) switch_port: Option<(Guid, PortNum)>,
     /// Its kernel has answered a poll in its place, so its process is gone.
     pub(super) is_refused: bool,
-    /// The digest of the last bulletin that it has noted.
+    /// The digest of the last sync message that it has acknowledged.
     pub(super) acknowledged: u32,
-    /// Since when it would have been handed the subnet, had it noted the present one.
+    /// Since when a handover to it has been waiting for it to acknowledge the sync message.
     pub(super) successor_since: Option<Instant>,
     last_poll: Option<Instant>,
     /// When the first of the polls that are still unanswered was sent, and how many there are.
@@ -59,10 +59,12 @@ pub(super) struct PolledPeer {
 }
 
 impl PolledPeer {
-    /// Time alone proves no death, since it may be this manager that was paused.
+    /// The unanswered polls that it takes to count as dead. Time alone proves nothing, because this
+    /// SM may be the one that was paused.
     const POLLS_BEFORE_DEATH: u32 = 9;
 
-    /// So many polls fit in the time that a death takes, so that loss cannot hide them all.
+    /// How many polls a silent peer is sent within `dead_after`, so that packet loss cannot hide
+    /// them all.
     const POLLS_WHILE_SUSPECT: u32 = 24;
 
     const OVERDUE_POLL: Duration = Duration::from_millis(300);
@@ -98,14 +100,14 @@ impl PolledPeer {
         self.peer.health == Health::Alive && self.peer.state == state
     }
 
-    /// Whether it leads the subnet with another SM_Key.
+    /// Whether it is the subnet's master, and has another SM_Key.
     pub(super) fn is_foreign_master(&self) -> bool {
         let Peer { health, state, .. } = self.peer;
         self.is_master_sm_lid && health == Health::Foreign && state == SmState::Master
     }
 
-    /// Whether its silence may only mean that it is busy. OpenSM answers polls on the threads that
-    /// path queries block while it routes.
+    /// Whether its silence may only mean that it is busy. OpenSM answers polls on the same threads
+    /// as PathRecord queries, and those block while it routes.
     pub(super) fn may_be_busy_master(&self) -> bool {
         let may_be_master = match self.peer.health {
             Health::Unheard => self.is_master_sm_lid,
@@ -115,7 +117,7 @@ impl PolledPeer {
         may_be_master && !self.is_ibfab && !self.is_refused
     }
 
-    /// Whether it has been silent for as long as would make one of ours dead.
+    /// Whether it has been silent for long enough that an ibfab would count as dead.
     pub(super) fn is_overdue(&self, now: Instant, config: &ElectionConfig) -> bool {
         self.has_been_silent_for(now, config.dead_after)
     }
@@ -133,7 +135,7 @@ impl PolledPeer {
 
     pub(super) fn next_poll(&self, interval: Duration, config: &ElectionConfig) -> Instant {
         let pause = match self.silence {
-            // A busy master would have to answer them all.
+            // Polls slow down, because a busy master would have to answer them all.
             _ if self.last_poll.is_some_and(|last| self.is_overdue(last, config)) => {
                 interval.max(Self::OVERDUE_POLL)
             }
@@ -146,8 +148,8 @@ impl PolledPeer {
         self.last_poll.map_or(Instant::ZERO, |last| last + pause.max(Duration::from_millis(1)))
     }
 
-    /// Counts a poll that is about to be sent, and says which way it goes. It is dead if it has
-    /// been silent for `timeout`.
+    /// Counts a poll that is about to be sent, and returns its route. The peer counts as dead once
+    /// it has been silent for `timeout`.
     pub(super) fn poll(&mut self, now: Instant, timeout: Duration) -> PollRoute {
         let (since, polls) = self.silence.unwrap_or((now, 0));
         if self.has_been_silent_for(now, timeout) {
@@ -170,7 +172,8 @@ impl PolledPeer {
         info: &SmInfo,
         config: &ElectionConfig,
     ) {
-        // A port hides the SM_Key from a poll with the wrong M_Key, so the other keys get their turn.
+        // A port hides the SM_Key from a poll with the wrong M_Key, so the other keys get their
+        // turn.
         let may_be_hidden = info.sm_key().is_zero() && !config.accepts(info.sm_key());
         if may_be_hidden
             && self.peer.health != Health::Foreign

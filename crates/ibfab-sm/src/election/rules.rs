@@ -1,4 +1,6 @@
-//! The state that a manager should be in, given what the others have answered.
+//! The rules of the election: which state an SM should be in, given the SMInfo of the others.
+//!
+//! One SM outranks another if it has the higher priority or, at equal priority, the lower GUID.
 
 use std::time::Duration;
 
@@ -12,36 +14,37 @@ use super::{Election, ElectionSignal};
 use crate::event::Events;
 use crate::{Event, Health, Peer, RoleCause, Warning};
 
-/// How long a better standby has to take over, before a worse one does and then hands over to it.
-/// That covers a lost handover, and OpenSM, which takes a minute to miss its master.
+/// How long a higher-ranked standby has to take over. After that a lower-ranked one takes over, and
+/// later hands over to it. This covers a lost handover, and OpenSM, which takes a minute to notice
+/// that its master is gone.
 const STANDBY_GRACE: Duration = Duration::from_secs(3);
 
-/// The same for a better manager that is still discovering, which takes time on a large subnet.
+/// The same for a higher-ranked SM that is still Discovering, which takes time on a large subnet.
 const DISCOVERY_GRACE: Duration = Duration::from_secs(30);
 
-/// How long a master leaves the subnet alone while a worse master has yet to hand over. One of
-/// ours does so at once. OpenSM may first need the trap that only a raised link can carry.
+/// How long a master sends no Set while it waits for a lower-ranked master to hand over. An ibfab
+/// hands over at once. OpenSM may first need a trap, which can reach it only over an Active link.
 const RIVAL_GRACE: Duration = Duration::from_millis(500);
 
-/// A worse master that has not handed over by then is not going to. Two masters undo each other's
-/// work, so the subnet is then left to it.
+/// A lower-ranked master that has not handed over after this long is not going to. Two masters undo
+/// each other's work, so this SM then leaves the subnet to the other.
 const RIVAL_LIMIT: Duration = Duration::from_secs(30);
 
-/// A manager that did not take a handover is not offered another for this long.
+/// An SM that did not take a handover is not offered another for this long.
 const HANDOVER_BACKOFF: Duration = Duration::from_secs(20);
 
-/// A manager is handed the subnet even while it is discovering, as OpenSM does it. Once
-/// OpenSM stands by it sends a trap, and on ibsim, which drops the repress, it then hangs.
+/// The states in which an SM may be sent a handover. As with OpenSM, Discovering is one of them. An
+/// OpenSM that reaches Standby sends a trap, and hangs on ibsim, which drops the TrapRepress.
 const SUCCESSOR_STATES: [SmState; 2] = [SmState::Standby, SmState::Discovering];
 
-/// How far the manager's own work has come.
+/// How far this SM has come with discovery and sweeping.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum SweepProgress {
-    /// The picture may still lack a manager.
+    /// Discovery is under way, so another SM may not have been found yet.
     Reading,
     /// The subnet has been read.
     Read,
-    /// As master, it has nothing left to do.
+    /// This SM is master, and has no sweep to do.
     Settled,
 }
 
@@ -49,20 +52,21 @@ pub(crate) enum SweepProgress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum RivalMaster {
     None,
-    /// This manager was paused for long enough that another may have taken over.
+    /// This SM was paused for long enough that another may have taken over.
     Paused,
     /// Another master has handed over to this one.
     HandedOver,
-    /// A worse master has been known since then.
+    /// A lower-ranked master has been known since this time.
     Since(Instant),
-    /// It has not handed over, and is no longer waited for. It is given way to at this time.
+    /// The lower-ranked master has not handed over, and this master sends Sets again. At this time
+    /// it gives way.
     Overdue {
         until: Instant,
     },
 }
 
 impl Election {
-    /// Whether this manager may write to the subnet: it is master, and knows of no other.
+    /// Whether this SM may write to the subnet: it is master, and knows of no other.
     pub(crate) fn may_configure(&self) -> bool {
         self.state == SmState::Master
             && matches!(self.rival_master, RivalMaster::None | RivalMaster::Overdue { .. })
@@ -73,7 +77,7 @@ impl Election {
         self.peers.values().any(PolledPeer::is_awaited)
     }
 
-    /// The manager has not run for `pause`.
+    /// The SM has not run for `pause`.
     pub(crate) fn note_pause(&mut self, pause: Duration) {
         let is_long = pause >= self.config.dead_after * 3 / 4;
         if is_long && self.state == SmState::Master && !self.peers.is_empty() {
@@ -84,6 +88,7 @@ impl Election {
         }
     }
 
+    /// Moves to the state that the peers' latest answers call for.
     pub(crate) fn decide(&mut self, now: Instant, progress: SweepProgress, events: &mut Events) {
         match self.state {
             SmState::Discovering if progress != SweepProgress::Reading => {
@@ -95,7 +100,7 @@ impl Election {
         }
     }
 
-    /// Follows the master, if there is one, without taking part. Returns whether there is.
+    /// Follows the master without taking part in the election. Returns whether there is a master.
     pub(crate) fn observe_master(&mut self) -> bool {
         self.followed_master =
             self.best(SmState::Master).map(|master| (master.peer.guid, master.peer.lid));
@@ -131,7 +136,7 @@ impl Election {
             (self.followed_master, self.masterless_since) = (Some((master.guid, master.lid)), None);
             return;
         }
-        // A master that has been doubted is not lost until it fails to answer.
+        // A master whose state is stale is not lost until it fails to answer.
         if self
             .followed_master
             .and_then(|(guid, _)| self.peers.get(&guid))
@@ -147,7 +152,8 @@ impl Election {
             let followed_master = self.followed_master.take();
             let health =
                 followed_master.and_then(|(guid, _)| Some(self.peers.get(&guid)?.peer.health));
-            // One that has merely stepped down may have handed over to a manager not yet known.
+            // A master that has merely stepped down may have handed over to an SM that is not known
+            // yet.
             self.dead_master = followed_master.filter(|_| health != Some(Health::Alive));
             let cause = match (followed_master, health) {
                 (Some((guid, _)), Some(Health::Stalled)) => RoleCause::MasterStalled(guid),
@@ -198,7 +204,8 @@ impl Election {
                 self.rival_master = RivalMaster::Overdue { until: since + RIVAL_LIMIT };
                 self.signals.push_back(ElectionSignal::RivalHasGone);
             }
-            // Waiting is this master's work for now, so it has not stalled.
+            // Waiting for the handover counts as progress, so that this master does not look
+            // stalled.
             RivalMaster::Since(_) => self.note_progress(),
             RivalMaster::Overdue { until } if until <= now => {
                 let warning = Warning::RivalMaster { guid: rival, waited: RIVAL_LIMIT };
@@ -209,12 +216,13 @@ impl Election {
         }
     }
 
-    /// The master that has just given way in a merge, or should have. It is told once.
+    /// Takes the GUID of the master that has just given way in a merge, or should have.
     pub(crate) fn take_displaced(&mut self) -> Option<Guid> {
         self.displaced.take()
     }
 
-    /// Leaves the merged subnet to that master after all, if it is of another kind and still there.
+    /// Hands the merged subnet back to the displaced master, if that is not an ibfab and is still
+    /// alive.
     pub(crate) fn give_back(&mut self, now: Instant, displaced: Guid, events: &mut Events) {
         let is_lower_ranked_other_kind = |it: &PolledPeer| {
             !it.is_ibfab && it.peer.health == Health::Alive && it.peer.rank() < self.rank()
@@ -225,8 +233,8 @@ impl Election {
         }
     }
 
-    /// Steps down at once. If the handover is lost, the subnet is masterless, and the usual rules
-    /// find it a master again.
+    /// Sends a HANDOVER and steps down at once. If the Set is lost, the subnet has no master, and
+    /// the usual rules elect one.
     fn hand_over(&mut self, now: Instant, successor: Guid, events: &mut Events) {
         if let Some(polled) = self.peers.get_mut(&successor) {
             polled.no_handover_before = now + HANDOVER_BACKOFF;
@@ -236,7 +244,7 @@ impl Election {
         self.enter(state, RoleCause::HandoverTo(successor), events);
     }
 
-    /// Stops taking part. A master first hands over to the best manager that is left.
+    /// Stops taking part. A master first hands over to the best SM that is left.
     pub(crate) fn leave(&mut self, now: Instant, events: &mut Events) {
         if std::mem::replace(&mut self.is_leaving, true) {
             return;
@@ -252,13 +260,13 @@ impl Election {
         successor.map(|guid| self.hand_over(now, guid, events)).is_some()
     }
 
-    /// The best manager that may be offered the subnet.
+    /// The highest-ranked SM that may be sent a handover.
     fn successor(&self, now: Instant) -> Option<&PolledPeer> {
         let candidates = SUCCESSOR_STATES.into_iter().flat_map(|state| self.alive(state));
         candidates.filter(|it| it.no_handover_before <= now).max_by_key(|it| it.peer.rank())
     }
 
-    /// A better manager that still has time to become the master of a subnet that has none.
+    /// A higher-ranked SM that still has time to become the master of a subnet that has none.
     fn higher_ranked_candidate(&mut self, now: Instant) -> Option<Guid> {
         let masterless_for = now - *self.masterless_since.get_or_insert(now);
         [(SmState::Standby, STANDBY_GRACE), (SmState::Discovering, DISCOVERY_GRACE)]

@@ -1,5 +1,8 @@
-//! How a master's bulletin reaches its standbys: each answer to a poll names the edition, and a
-//! standby that lacks it asks for it a chunk at a time.
+//! Carries the master's sync message to its standbys.
+//!
+//! The sync message holds the parts of the policy that no port shows. Each answer to a poll names
+//! the version of the message, and a standby that lacks that version asks for it one chunk at a
+//! time.
 
 use std::time::Duration;
 
@@ -13,10 +16,12 @@ use crate::Health;
 
 const STREAM: u8 = 8;
 
-/// Room for the groups and the absent ports of the largest subnet.
+/// The size limit of a sync message: room for the multicast groups and the absent ports of the
+/// largest subnet.
 const MOST_BYTES: u32 = 4 << 20;
 
-/// Long enough for a new manager to read the largest subnet twice.
+/// How long a handover waits for the successor to acknowledge the sync message. A new SM can read
+/// the largest subnet twice in this time.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Default)]
@@ -41,10 +46,10 @@ pub(super) struct Chunk {
 #[derive(Debug)]
 pub(super) struct SyncDownload {
     pub(super) chunks: Window<Chunk>,
-    /// The bulletin that is being fetched, or was last.
+    /// The master and the version of the message that is being fetched, or was fetched last.
     source: Option<(Guid, SyncVersion)>,
     bytes: Vec<u8>,
-    /// The digests of the last bulletin that arrived, and of the last that was noted.
+    /// The digests of the last message that arrived, and of the last that was acknowledged.
     delivered: u32,
     pub(super) acknowledged: u32,
 }
@@ -55,13 +60,13 @@ impl SyncDownload {
         Self { chunks, source: None, bytes: Vec::new(), delivered: 0, acknowledged: 0 }
     }
 
-    /// The next answer to a poll begins it anew.
+    /// Abandons the download. The next answer to a poll starts it again.
     pub(super) fn stop(&mut self) {
         self.chunks.clear();
         (self.source, self.bytes, self.acknowledged) = (None, Vec::new(), 0);
     }
 
-    /// The master has answered a poll, and has this edition.
+    /// Starts a download if the master's answer to a poll names a new version.
     pub(super) fn follow(&mut self, master: Guid, version: SyncVersion) {
         if self.source != Some((master, version)) && version.length <= MOST_BYTES {
             self.stop();
@@ -92,7 +97,7 @@ impl Election {
         self.published = PublishedSync { version: SyncVersion::of(&bytes), bytes };
     }
 
-    /// A bulletin that has arrived whole. Each is given once.
+    /// Takes a sync message that has arrived whole. Each is returned once.
     pub(crate) fn poll_sync_message(&mut self) -> Option<Vec<u8>> {
         let download = &mut self.download;
         let (_, version) = download.source?;
@@ -108,12 +113,13 @@ impl Election {
         Some(bytes)
     }
 
-    /// Tells the master that a takeover would now lose nothing of its last bulletin.
+    /// Acknowledges the last sync message, which tells the master that a takeover would now lose
+    /// nothing of it.
     pub(crate) fn confirm_sync_message(&mut self) {
         self.download.acknowledged = self.download.delivered;
     }
 
-    /// Whether each live standby of our own kind has noted the last bulletin.
+    /// Whether every live ibfab standby has acknowledged the last sync message.
     pub(crate) fn are_standbys_synced(&self) -> bool {
         let standbys =
             self.peers().filter(|it| it.state == SmState::Standby && it.health == Health::Alive);
@@ -121,8 +127,8 @@ impl Election {
         records.all(|it| !it.is_ibfab || it.acknowledged == self.published.version.digest)
     }
 
-    /// Whether the subnet can be handed to this manager yet. One of ours first gets the time to
-    /// note what is in force.
+    /// Whether the subnet can be handed to `successor` yet. An ibfab is first given time to
+    /// acknowledge the sync message.
     pub(super) fn is_synced(&mut self, now: Instant, successor: Guid) -> bool {
         let PublishedSync { version, .. } = self.published;
         self.peers.get_mut(&successor).is_some_and(|successor| {

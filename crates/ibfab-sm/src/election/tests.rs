@@ -16,7 +16,7 @@ struct Rig {
 }
 
 impl Rig {
-    /// A manager of priority 4 in this state.
+    /// An SM of priority 4 in this state.
     fn new(state: SmState) -> Self {
         let config = ElectionConfig { priority: Priority::from_low_bits(4), ..Default::default() };
         let mut events = Events::new();

@@ -1,4 +1,5 @@
-//! Flap damping.
+//! Flap damping: a link that keeps going down is kept out of the routes until it has stayed up for
+//! a while.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use crate::{Damping, Event, Hold, HoldReason};
 /// A switch that restarts has lost all its links within this time.
 const RESTART_TIME: Duration = Duration::from_secs(5);
 
+/// The recent flaps of one link, and its hold.
 #[derive(Debug)]
 pub(super) struct Flaps {
     pub(super) ends: [PortLabel; 2],
@@ -48,7 +50,8 @@ impl Flaps {
 }
 
 impl Holds {
-    /// A link has gone down. `earlier` is the graph from before.
+    /// Counts the loss of a link, and holds the link if it has flapped too often. `earlier` is the
+    /// graph from before the loss.
     pub(crate) fn note_loss(
         &mut self,
         now: Instant,
@@ -75,7 +78,8 @@ impl Holds {
         }
     }
 
-    /// A switch that restarts drops its links one by one, and the first looked like flaps.
+    /// Takes back the latest flaps of a switch's links. A switch that restarts drops its links one
+    /// by one, and the first of those losses looked like flaps.
     fn discount_flaps_of_restart(&mut self, now: Instant, switch: Guid, events: &mut Events) {
         let is_its = |flaps: &&mut Flaps| flaps.ends.iter().any(|end| end.node().guid() == switch);
         for flaps in self.flaps.values_mut().filter(is_its) {
@@ -134,7 +138,8 @@ impl Holds {
     }
 }
 
-/// A switch that has none has gone or restarted, or the cable that it lost was its only way.
+/// Whether a switch has an Active link to another switch. A switch without one has gone or
+/// restarted, or has lost its only uplink.
 fn has_active_trunk(subnet: &Subnet, node: Guid) -> bool {
     subnet.device_by_guid(node).filter(|&id| subnet[id].is_switch()).is_some_and(|id| {
         let mut trunks = subnet.links_of(id).filter(|(_, far)| subnet[far.device].is_switch());

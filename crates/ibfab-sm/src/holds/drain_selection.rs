@@ -1,4 +1,5 @@
-//! Decides which sick cables may be drained. It tries the routes, so it runs as a job.
+//! Selects the sick cables that may be drained. It tries the routes without each cable, which is
+//! slow, so it runs as a job.
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use super::{CableKey, Holds, cable_at, first_port, key_of, labels_of};
 use crate::Event;
 use crate::event::Events;
 
-/// Health drains at most one in so many of all cables, and at least one.
+/// At most one in this many of all cables is drained for errors, but one always may be.
 const FABRIC_SHARE: usize = 50;
 
 /// A cable takes the place of one that is held only if its rate is so many times as high.
@@ -23,7 +24,7 @@ pub(crate) type Candidate = ([PortLabel; 2], f64);
 
 #[derive(Debug)]
 pub(crate) struct DrainSelectionJob {
-    /// With the held cables. The router's own graph lacks them.
+    /// The graph with the held cables. The router's own graph lacks them.
     fabric: Arc<Fabric>,
     live: LiveRouter,
     router: Router,
@@ -109,7 +110,8 @@ impl DrainSelectionJob {
             match (candidate, obstacle) {
                 (Some(candidate), None) => selection.accepted.push(candidate),
                 (Some(candidate), Some(obstacle)) => selection.refused.push((candidate, obstacle)),
-                // Only a worse cable ends a hold. A limit that has shrunk is kept when routing.
+                // Only a worse cable ends a hold here. If a limit has shrunk, `Holds::apply`
+                // enforces it when routing.
                 (None, Some(_)) if !selection.accepted.is_empty() => selection.displaced.push(key),
                 (None, _) => {}
             }
@@ -126,7 +128,8 @@ fn is_beyond_quota<'a>(fabric: &Fabric, chosen: &[Cable<'a>], cable: Cable<'a>) 
     beyond_quota(fabric, &near).contains(&cable)
 }
 
-/// Takes a cable out of the routes, unless that does more than mend them.
+/// Takes a cable out of the routes, unless that needs more than a repair: another engine, other
+/// SLs, or routing from scratch.
 fn try_without(live: &mut LiveRouter, router: &Router, key: CableKey) -> Result<(), Obstacle> {
     let (fabric, earlier) = (Arc::clone(live.fabric()), Arc::clone(live.routes()));
     // It is drained or damped already.

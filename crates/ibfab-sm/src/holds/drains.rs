@@ -1,4 +1,5 @@
-//! Which nodes and cables an operator's drain names.
+//! An operator's drains: which nodes and cables each one names, and whether it can be applied
+//! without cutting off a host.
 
 use std::collections::BTreeMap;
 
@@ -63,7 +64,8 @@ pub(crate) fn cables_of<'a>(
 }
 
 impl Holds {
-    /// The cables of a new drain, unless it has none, or would strand a host beside those `in_force`.
+    /// The cables of a new drain, unless it has none, or would strand a host beside those
+    /// `in_force`.
     pub(crate) fn admit(
         &mut self,
         fabric: &Fabric,

@@ -1,5 +1,5 @@
-//! Cables that are up but kept out of the routes: damped for flapping, drained for their errors, or
-//! drained by an operator.
+//! Links that are up but kept out of the routes. A link is held because it flaps ([`damping`]),
+//! because its cable has errors ([`sick`]), or because an operator has drained it ([`drains`]).
 
 mod damping;
 mod drain_selection;
@@ -41,6 +41,7 @@ fn ends_of(ends: &[PortLabel; 2]) -> [(Guid, PortNum); 2] {
     [one.min(other), one.max(other)]
 }
 
+/// Every link that is held, whatever the reason.
 #[derive(Debug, Default)]
 pub(crate) struct Holds {
     flaps: BTreeMap<CableKey, Flaps>,
@@ -52,7 +53,7 @@ pub(crate) struct Holds {
     /// The drains that are not applied, each with the reason.
     refused: BTreeMap<Drain, String>,
     pub(crate) sick: SickCables,
-    /// What a restart must know may differ from what was last stored.
+    /// The holds may differ from those that were last stored for a restart.
     has_changed: bool,
 }
 
@@ -83,7 +84,7 @@ impl Holds {
             .min()
     }
 
-    /// Returns whether any cable has served its time.
+    /// Ends the holds whose time is up. Returns whether there were any.
     pub(crate) fn expire(&mut self, now: Instant, events: &mut Events) -> bool {
         let served = self.flaps.values_mut().filter_map(|flaps| {
             flaps.held_until.take_if(|until| *until <= now)?;
@@ -123,7 +124,7 @@ impl Holds {
         }
     }
 
-    /// Lets go of the held cables that `is_chosen` picks, and forgets their flaps and errors.
+    /// Releases the held cables that `is_chosen` picks, and forgets their flaps and errors.
     pub(crate) fn release(&mut self, now: Instant, is_chosen: impl Fn(&Hold) -> bool) -> Vec<Hold> {
         let chosen: Vec<_> = self.list(now).into_iter().filter(is_chosen).collect();
         for key in chosen.iter().map(|hold| key_of(&hold.ends)) {
@@ -155,7 +156,7 @@ impl Holds {
         SharedHolds { damped, released: BTreeSet::new(), sick: self.sick.share() }
     }
 
-    /// Holds what the master holds, and nothing else.
+    /// Replaces this standby's holds with the master's.
     pub(crate) fn follow(&mut self, now: Instant, master: &SharedHolds, damping: &Damping) {
         let own = |SharedFlaps { ends, count, holds, seconds_left }: &SharedFlaps| {
             let left = Duration::from_secs(u64::from(*seconds_left) + 1);
@@ -172,7 +173,7 @@ impl Holds {
         (self.sick, self.has_changed) = (SickCables::follow(now, &master.sick), true);
     }
 
-    /// Holds what an earlier manager has stored.
+    /// The holds that an earlier run has stored.
     pub(crate) fn restored(now: Instant, stored: &SharedHolds, damping: &Damping) -> Self {
         let mut holds = Self::default();
         holds.follow(now, stored, damping);
@@ -193,7 +194,8 @@ impl Holds {
         let surplus = beyond_quota(fabric, &damped);
         damped.retain(|cable| !surplus.contains(cable));
 
-        // A link that flaps is a better last resort than one that someone is about to pull.
+        // The order decides which held link is used if a switch needs one. A link that flaps is a
+        // better last resort than a cable that someone is about to pull.
         let held: Vec<_> = damped.into_iter().chain(drained.iter().copied()).collect();
         let mut islands = (!held.is_empty()).then(|| Islands::without(fabric, &held));
         let (needed, spared): (Vec<_>, Vec<_>) =

@@ -1,14 +1,17 @@
-//! Holds must not cost a switch more bandwidth than its flapping and sick cables would.
+//! The limit on how many uplinks of a switch may be held. Without it, holds could cost a switch
+//! more bandwidth than its flapping and sick cables would.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use ibfab_route::Tiers;
 use ibfab_topo::{Cable, Fabric, Node};
 
-/// Damping and health together hold one in so many of a switch's uplinks, and at least one.
+/// Damping and health together hold at most one in this many of a switch's uplinks, but may always
+/// hold one.
 const SHARE: usize = 4;
 
-/// Those of the `damped` cables that would take a switch past its quota. The first ones are held first.
+/// Those of the `damped` cables that would take a switch past its quota. The first ones are held
+/// first.
 pub(super) fn beyond_quota<'a>(fabric: &Fabric, damped: &[Cable<'a>]) -> Vec<Cable<'a>> {
     let switches: BTreeSet<_> =
         damped.iter().flat_map(|it| it.ends()).map(|it| it.node().id()).collect();

@@ -1,4 +1,5 @@
-//! The cables that are drained for their errors: held, tried again, and kept out if they relapse.
+//! The cables that are drained for their errors. Each is held for a while and then put back on
+//! trial. A cable whose errors keep coming back stays drained.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,13 +12,14 @@ use super::{CableKey, cable_at, ends_of, key_of, labels_of};
 use crate::event::Events;
 use crate::{Event, Hold, HoldReason};
 
-/// Each wait is so many times as long as the one before.
+/// Each hold is this many times as long as the one before.
 const GROWTH: u32 = 4;
 
-/// A cable that has behaved for this long after a hold starts afresh.
+/// A cable that has had no errors for this long after a hold is treated as new.
 const MEMORY: Duration = Duration::from_secs(86_400);
 
-/// What outlives a manager. It has no time in it, so the next manager begins the wait anew.
+/// The part of a sick cable's state that is stored and sent to standbys. It has no point in time,
+/// so the next master starts the wait again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct SickCableRecord {
     ends: [PortLabel; 2],
@@ -33,7 +35,7 @@ struct SickCable {
     record: SickCableRecord,
     /// When it last had errors or, once it is on trial, when that began.
     since: Instant,
-    /// Its highest bit error rate, if this manager has seen one.
+    /// Its highest bit error rate, if this SM has seen one.
     rate: Option<f64>,
 }
 
@@ -48,7 +50,7 @@ impl SickCable {
         Hold::new(self.record.ends.clone(), HoldReason::Sick, remaining)
     }
 
-    /// A port that has been cabled to another has another cable.
+    /// Whether this is the cable between `ends`. A port that now leads elsewhere has another cable.
     fn is(&self, ends: &[PortLabel; 2]) -> bool {
         ends_of(&self.record.ends) == ends_of(ends)
     }
@@ -58,7 +60,8 @@ impl SickCable {
 pub(crate) struct SickCables(BTreeMap<CableKey, SickCable>);
 
 impl SickCables {
-    /// Takes a sign of lasting errors. Returns whether the cable is held already.
+    /// Notes that a cable has lasting errors, which restarts its wait. Returns whether the cable is
+    /// held already.
     pub(crate) fn note_errors(&mut self, now: Instant, ends: &[PortLabel; 2], rate: f64) -> bool {
         let held = self.0.get_mut(&key_of(ends)).filter(|it| it.record.is_held && it.is(ends));
         held.map(|it| (it.since, it.rate) = (now, Some(rate.max(it.rate.unwrap_or(0.0))))).is_some()
@@ -82,7 +85,8 @@ impl SickCables {
         self.0.entry(key).insert_entry(cable).get().hold(now)
     }
 
-    /// Makes room for a worse cable. That is no trial, so a new hold is no relapse.
+    /// Ends a hold to make room for a worse cable. That does not count as a trial, so the next hold
+    /// is no longer than this one.
     pub(super) fn displace(&mut self, now: Instant, key: CableKey) -> Option<Hold> {
         let cable = self.0.get_mut(&key).filter(|it| it.record.is_held)?;
         (cable.record.is_held, cable.since) = (false, now);

@@ -1,4 +1,5 @@
-//! The slow work that a subnet manager hands out, so that it can go on answering meanwhile.
+//! The slow work that an SM hands to its caller, so that it can go on answering MADs meanwhile:
+//! routing, and reading and writing files.
 
 mod multicast;
 mod unicast;
@@ -15,30 +16,31 @@ use crate::{Keys, PolicyRecord};
 
 /// Work for the program that runs a [`SubnetManager`](crate::SubnetManager), best done on another
 /// thread. Saves must be done in the order given. A kind of job that a later release adds may be
-/// dropped: the manager waits only for those here.
+/// dropped: the SM waits only for those here.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Job {
     /// [Run](RoutingJob::run) it, and pass the result to
-    /// [`handle_routes`](crate::SubnetManager::handle_routes). Several may be out at once: give each
-    /// a thread, so that a repair does not wait for another.
+    /// [`handle_routes`](crate::SubnetManager::handle_routes). Several may be out at once: give
+    /// each a thread, so that a repair does not wait for another.
     Route(Box<RoutingJob>),
-    /// Save the cache, to give to the next manager that starts here. Nothing waits for this.
+    /// Save the cache, to give to the next SM that starts here. Nothing waits for this.
     SaveLids(LidCache),
-    /// Save the keys durably, then call [`handle_keys_saved`](crate::SubnetManager::handle_keys_saved).
-    /// No port gets a new key before that.
+    /// Save the keys durably, then call
+    /// [`handle_keys_saved`](crate::SubnetManager::handle_keys_saved). No port gets a new key
+    /// before that.
     SaveKeys(Keys),
-    /// Save the record, for its owner's eyes alone, to give to the next manager that starts here.
+    /// Save the record, for its owner's eyes alone, to give to the next SM that starts here.
     /// Nothing waits for this.
     SavePolicy(Box<PolicyRecord>),
     /// Read the saved LIDs again, and pass them to
-    /// [`handle_lids_loaded`](crate::SubnetManager::handle_lids_loaded). Only a manager that
-    /// [honours them](crate::AddressConfig::honors_saved_lids) asks, and it waits a second at most.
+    /// [`handle_lids_loaded`](crate::SubnetManager::handle_lids_loaded). Only an SM that [honours
+    /// them](crate::AddressConfig::honors_saved_lids) asks, and it waits a second at most.
     LoadLids,
 }
 
-/// Unicast or multicast routing, on a snapshot of the subnet. One that the manager no longer needs
-/// ends early by itself.
+/// Unicast or multicast routing, on a snapshot of the subnet. One that the SM no longer needs ends
+/// early by itself.
 #[derive(Debug)]
 pub struct RoutingJob {
     pub(crate) id: u64,

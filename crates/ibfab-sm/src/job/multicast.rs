@@ -1,4 +1,5 @@
-//! The tree of each multicast LID and the MFTs that make them, and the job that mends both.
+//! The job that computes a spanning tree for each MLID, and the MFT blocks that make up those
+//! trees.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -18,18 +19,20 @@ pub(crate) struct Group {
     pub(crate) tree: GroupTree,
 }
 
-/// Trees beside one set of routes. Whatever a change does not touch is shared with their successor.
+/// The multicast trees that go with one set of unicast routes. Trees and blocks that a change does
+/// not touch are shared with the next version.
 #[derive(Debug)]
 pub(crate) struct Trees {
     pub(crate) routed: RoutedFabric,
     /// The size of each switch's MFT, in the order of the routes' fabric.
     pub(crate) mft_sizes: Vec<u16>,
     pub(crate) groups: BTreeMap<Lid, Arc<Group>>,
-    /// Each block that has held a tree. This manager answers for all that is in them.
+    /// Every MFT block that has ever held a tree. This SM is responsible for all the entries of
+    /// these blocks.
     pub(crate) blocks: BTreeMap<u16, Arc<MftBlock>>,
     /// For each switch, how many blocks it needs, from the first.
     pub(crate) tops: Vec<u16>,
-    /// The routes leave no room for trees, and one of these can deadlock.
+    /// The unicast routes leave no room for trees, and one of these trees can form a credit loop.
     pub(crate) lacks_room: bool,
 }
 
@@ -70,7 +73,7 @@ impl MftBlock {
         *mask = (u16::from_be_bytes(*mask) | 1 << (port.index() % 16)).to_be_bytes();
     }
 
-    /// What one switch is to hold, by position. The positions beyond these are empty.
+    /// The port masks that one switch is to hold, by position. Further positions are empty.
     pub(crate) fn of(&self, switch: usize) -> &[Block] {
         let (first, count) = self.rows[switch];
         &self.positions[first as usize..][..count.into()]
@@ -81,7 +84,7 @@ impl MftBlock {
 #[derive(Debug)]
 pub(crate) struct TreeJob {
     pub(crate) earlier: Option<Arc<Trees>>,
-    /// The one that planned the earlier trees, if the routes are still the same.
+    /// The planner of the earlier trees, if the unicast routes are still the same.
     pub(crate) planner: Option<Planner>,
     pub(crate) routed: RoutedFabric,
     pub(crate) mft_sizes: Vec<u16>,

@@ -1,4 +1,4 @@
-//! Computes unicast routes, and the order in which to write them.
+//! The job that computes unicast routes, and the order in which to write their LFT blocks.
 
 use std::sync::Arc;
 use std::thread;
@@ -17,16 +17,18 @@ use crate::routed::RoutedFabric;
 #[derive(Clone, Debug)]
 pub(crate) enum StartingPoint {
     Nothing,
-    /// The tables that the switches hold, from a master that this one has replaced.
+    /// The LFTs that the switches hold, written by a master that this SM has replaced.
     Inherited,
-    /// The tables that the switches hold, though no master was found. Whoever starts a manager with
-    /// a named engine expects that engine's routes, so only `auto` builds on these.
+    /// The LFTs that the switches hold, although no master was found. Whoever starts an SM with a
+    /// named engine expects that engine's routes, so only `auto` builds on these.
     Abandoned,
-    /// Routes for an earlier graph. Working ones may move if it had fewer cables.
+    /// The routes of an earlier graph. If that graph had fewer links, working routes may move to
+    /// use the new ones.
     Earlier(RoutedFabric),
     /// Routes that the switches hold, of which only the broken ones may move.
     Written(RoutedFabric),
-    /// The tables that the switches hold, which were on their way to these routes.
+    /// The LFTs that the switches hold, which were being changed to these routes when the sweep was
+    /// interrupted.
     HalfWritten(RoutedFabric),
     /// Routes for this graph, whose load is to be evened out.
     Uneven(RoutedFabric, Balance),
@@ -34,7 +36,7 @@ pub(crate) enum StartingPoint {
     RoomForMulticast,
 }
 
-/// What the manager can tell a job that is running.
+/// The flags by which the SM ends a running job early.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct StopFlags {
     hurry: Stop,
@@ -42,7 +44,7 @@ pub(crate) struct StopFlags {
 }
 
 impl StopFlags {
-    /// Settle for routes that arrive, however even they are.
+    /// Asks the job to stop balancing, and to return as soon as every route arrives.
     pub(crate) fn hurry(&self) {
         self.hurry.request();
     }
@@ -61,10 +63,11 @@ pub(crate) struct UnicastJob {
     pub(crate) starting_point: StartingPoint,
     pub(crate) subnet: Subnet,
     pub(crate) signals: StopFlags,
-    /// The manager stays, so it is worth preparing for the next lost cable.
+    /// The SM keeps running, so it is worth preparing the router for the next lost link.
     pub(crate) expects_changes: bool,
 }
 
+/// New routes, and the stages in which to write their LFT blocks so that no loop forms on the way.
 #[derive(Debug)]
 pub(crate) struct UnicastResult {
     pub(crate) routed: RoutedFabric,
@@ -102,7 +105,7 @@ impl UnicastJob {
         Ok(UnicastResult { routed, stages, owed })
     }
 
-    /// Does `work`, while another thread makes `live` ready for the next lost cable.
+    /// Does `work`, while another thread makes `live` ready for the next lost link.
     fn while_preparing<T>(
         &self,
         live: &LiveRouter,
@@ -121,7 +124,8 @@ impl UnicastJob {
         if self.signals.abandon.is_requested() { Err(RouteError::Cancelled) } else { Ok(()) }
     }
 
-    /// An engine that takes over any sound tables makes only sound ones. Others are not trusted.
+    /// Counts the routes between hosts that do not arrive. An engine that accepts any sound LFTs
+    /// also makes only sound ones, so only the other engines are checked.
     fn lost_routes(&self, routes: &Routes) -> u64 {
         if self.router.accepts_any_sound_tables(routes) {
             return 0;
@@ -129,7 +133,7 @@ impl UnicastJob {
         Checker::new(&self.fabric, routes).safety().reach(PairKind::HostToHost).lost
     }
 
-    /// Also tells what balancing is still owed.
+    /// Computes the routes. Also returns the balancing that is left for later.
     fn route(&self, in_use: Option<&Tables>) -> Result<(LiveRouter, Balance), RouteError> {
         let (router, fabric) =
             (&self.router.clone().with_stop(self.signals.abandon.clone()), &self.fabric);

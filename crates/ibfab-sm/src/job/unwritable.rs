@@ -1,7 +1,8 @@
-//! Routing beside switches whose LFTs cannot be written now.
+//! Routing round switches whose LFTs cannot be written now, because their SMA is slow or has hung.
 //!
-//! Such a switch goes on forwarding by what it holds. That harms only its own hosts, unless others'
-//! packets cross it. One that they would cross is left with a single cable, which none do.
+//! Such a switch goes on forwarding by its old LFT. That harms only its own hosts, unless other
+//! hosts' packets cross the switch. If they would, the graph is routed again with all but one of
+//! that switch's trunks removed, so that no route crosses it.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -15,15 +16,15 @@ use crate::cached::tables_in_use;
 
 #[derive(Debug, Default)]
 pub(crate) struct UnwritableSwitches {
-    /// The switches that are in the picture, and are late with Sets. They are written last. Those
-    /// that the picture lacks are not written at all.
+    /// The switches of the cached subnet that are late in answering Sets. They are written last. A
+    /// switch that the cached subnet lacks is not written at all.
     pub(crate) switches: BTreeSet<Guid>,
-    /// The last routes, which are the best guess at what the latter hold.
+    /// The last routes, which are the best guess at the LFTs of the switches that cannot be read.
     pub(crate) earlier: Option<Arc<Routes>>,
 }
 
 impl UnwritableSwitches {
-    /// Runs `job`, and runs it again with fewer cables if its routes rely on these switches.
+    /// Runs `job`, and runs it again with fewer links if its routes rely on these switches.
     pub(super) fn run(&self, mut job: UnicastJob) -> Result<UnicastResult, RouteError> {
         let subnet = job.subnet.clone();
         let is_absent = |switch: Node<'_>| subnet.device_by_guid(switch.guid()).is_none();
@@ -45,7 +46,8 @@ impl UnwritableSwitches {
             let mut new = rerouted.routed.routes.tables().clone();
             let is_relied_on = |&switch: &Node<'_>| {
                 let (was, will_be) = (old.row(switch.id().index()), new.row(switch.id().index()));
-                // Its own hosts' packets may make any turn after it, so it must be on no other's way.
+                // Packets of the switch's own hosts may take any turn after it, so no other host's
+                // route may cross it.
                 let is_unpredictable = is_absent(switch) || (switch.has_hosts() && was != will_be);
                 let is_stale =
                     |lid: &Lid| is_unpredictable || was[lid.index()] != will_be[lid.index()];

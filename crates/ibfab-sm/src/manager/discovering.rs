@@ -1,4 +1,4 @@
-//! What a manager does while it knows of no master: it reads the subnet, to find the others.
+//! The Discovering role: an SM that knows of no master reads the subnet to find the other SMs.
 
 use ibfab_mad::Instant;
 use ibfab_scan::Subnet;
@@ -13,14 +13,16 @@ use crate::{SmpCounts, Warning};
 #[derive(Debug)]
 pub(super) struct Discovering {
     scope: DiscoveryScope,
-    /// When the reading began, which counts towards the takeover that may follow.
+    /// When discovery began. The report of a takeover that follows includes this time and these
+    /// SMPs.
     since: (Instant, SmpCounts),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum DiscoveryScope {
     Everything,
-    /// The end ports alone, since the rest is warm and the master with this LID has died.
+    /// Only the end ports. The master with this LID has died, and the rest of the cached subnet is
+    /// recent.
     EndPorts {
         dead_master: Lid,
     },
@@ -32,7 +34,7 @@ enum DiscoveryScope {
 pub(super) enum DiscoveryProgress {
     Waiting,
     Stepped,
-    /// The picture will do for an election.
+    /// Enough has been read to hold an election.
     Read,
 }
 
@@ -82,8 +84,8 @@ impl Discovering {
         DiscoveryProgress::Stepped
     }
 
-    /// Whether a scan has ended that is a basis for an election. A warm picture will not do if
-    /// some manager other than the dead one has been at work.
+    /// Whether enough has been read to hold an election. A standby's cached subnet is not enough if
+    /// an SM other than the dead master has been at work.
     pub(super) fn has_read(&self, shared: &SharedState) -> bool {
         let sm_lid = local_port(shared.subnet()).map(|(sm_lid, _)| sm_lid);
         let is_enough = match self.scope {
@@ -112,7 +114,7 @@ impl Discovering {
     }
 }
 
-/// The SM LID and the state of the local port.
+/// The MasterSMLID and the state of the local port.
 pub(super) fn local_port(subnet: &Subnet) -> Option<(Lid, PortState)> {
     let info = subnet[subnet.local()?].info()?;
     Some((info.master_sm_lid(), info.state()))

@@ -1,4 +1,5 @@
-//! A standby asks a master that is not one of ours which multicast groups it has.
+//! A standby's query for the multicast groups of a master that is not an ibfab: a GetTable of
+//! MCMemberRecord to that master's SA.
 
 use std::time::Duration;
 

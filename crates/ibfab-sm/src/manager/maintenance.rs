@@ -1,4 +1,4 @@
-//! What an operator asks about cables: their health, and drains.
+//! The SM's methods for cable maintenance: the PerfMgr's verdicts, and an operator's drains.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::holds::{cables_of, node_named};
 use crate::sweep::SweepRequest;
 use crate::{Cause, Drain, Hold, Mode};
 
-/// How long a drain waits for a standby to note it.
+/// How long a drain waits for the standbys to acknowledge it.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Why [`SubnetManager::drain`] has changed nothing, or a drain is not in force.
@@ -30,12 +30,14 @@ pub struct DrainError {
 
 impl SubnetManager {
     /// The performance manager of a master, unless health is off.
+    #[doc(alias = "PerfMgr")]
     pub fn health(&self) -> Option<&PerformanceManager> {
         let is_on = self.config().health.mode != ibfab_health::Mode::Off;
         self.role.master().filter(|_| is_on).map(|master| &master.link_health.perf_mgr)
     }
 
-    /// Every cable that a master finds not simply healthy, worst first, with what it has done about it.
+    /// Every cable that the master finds unhealthy, worst first, with what the master has done
+    /// about it.
     pub fn verdicts(&self) -> impl Iterator<Item = Verdict> {
         let master = self.health().and(self.role.master());
         master.into_iter().flat_map(|master| master.link_health.verdicts(&self.shared))
@@ -65,9 +67,9 @@ impl SubnetManager {
         Ok(holds)
     }
 
-    /// Whether no route crosses what a drain names, by the tables that the switches have confirmed.
-    /// The one cable over which a drained switch is managed does not count. Standbys get some seconds to
-    /// note the drain first, so that it outlives the master.
+    /// Whether no route crosses what a drain names, by the LFTs that the switches have confirmed.
+    /// The one cable over which a drained switch is managed does not count. The standbys first get
+    /// some seconds to acknowledge the drain, so that it outlives the master.
     ///
     /// # Errors
     /// If the drain is not in force, so that there is nothing to wait for.
@@ -123,8 +125,8 @@ impl SubnetManager {
         entries.any(|(lid, _)| fabric.port_by_lid(ibfab_wire::Lid::new(lid)).is_some())
     }
 
-    /// Whether the performance manager has its turn: between sweeps, and while one only waits for
-    /// nodes that are slow or silent, which can take a minute.
+    /// Whether the PerfMgr may send: between sweeps, and while a sweep waits only for slow or
+    /// silent nodes, which can take a minute.
     pub(super) fn may_run_perf_mgr(&self) -> bool {
         let (Some(sweeper), scanner) = (self.sweeper(), &self.shared.scanner) else { return false };
         let is_waiting = match scanner.is_idle() {
@@ -137,7 +139,7 @@ impl SubnetManager {
             && self.may_write()
     }
 
-    /// Follows every input.
+    /// Lets the PerfMgr act, and stores any change in the holds. It is called after every input.
     pub(super) fn step_link_health(&mut self, now: Instant) {
         let has_turn = self.may_run_perf_mgr();
         if let Role::Master(master) = &mut self.role {

@@ -1,4 +1,5 @@
-//! What a master does: it looks where there may be news, and sweeps when there is some.
+//! The Master role: it reads what traps and timers point to, and starts a sweep when something has
+//! changed.
 
 use std::mem::{replace, take};
 
@@ -23,11 +24,13 @@ pub(super) struct Master {
     awaited: Option<AwaitedFiles>,
     /// A sweep that must wait for the present one to end.
     next_sweep: Option<SweepRequest>,
-    /// When the reading for a sweep that trusts nothing began.
+    /// When discovery began for the next takeover or heavy sweep after a rival master.
     reading_since: (Instant, SmpCounts),
-    /// A pause has made the master start over, and it has not come to rest since.
+    /// A pause of this process has made the master restart its sweep, and no sweep has finished
+    /// since.
     has_restarted_after_pause: bool,
-    /// What the last bulletin was made from: the policy's generation, and the number of sweeps.
+    /// What the last sync message was made from: the generation of the policy, and the number of
+    /// sweeps.
     published: Option<(u64, u64)>,
 }
 
@@ -66,7 +69,8 @@ impl Master {
         self.sweeper.cause().is_some() || self.next_sweep.is_some()
     }
 
-    /// Returns whether anything came of it.
+    /// Does the most urgent thing that is due: traps, then a fast reroute, the present sweep,
+    /// timers, and multicast joins. Returns whether it did anything.
     pub(super) fn take_step(&mut self, now: Instant, shared: &mut SharedState) -> bool {
         self.awaited.take_if(|it| !(it.config || it.lids) || it.until <= now);
         if self.awaited.is_some() {
@@ -142,7 +146,8 @@ impl Master {
         }
     }
 
-    /// Another master has been at work, and may have been given a later policy.
+    /// Restarts with a heavy sweep, because another master has been at work and may have had a
+    /// later policy.
     pub(super) fn succeed_rival(
         &mut self,
         now: Instant,
@@ -153,8 +158,9 @@ impl Master {
         self.start_over(now, shared);
     }
 
-    /// The pause may be a slow step of the sweep itself, which would recur with each new start. So
-    /// from the second time on, the sweep is finished first.
+    /// Orders a heavy sweep after this process has been paused. The pause may have been a slow step
+    /// of the sweep itself, which would recur after each restart. So from the second pause on, the
+    /// present sweep is finished first.
     pub(super) fn resume(&mut self, now: Instant, shared: &mut SharedState) {
         match replace(&mut self.has_restarted_after_pause, true) {
             false => self.start_over(now, shared),
@@ -174,7 +180,8 @@ impl Master {
         self.awaited.as_mut().is_some_and(|awaited| take(&mut awaited.config))
     }
 
-    /// The saved LIDs go before those that were noted as a standby.
+    /// Takes the reloaded `guid2lid`. Its LIDs take precedence over those that this SM observed as
+    /// a standby.
     pub(super) fn handle_lids_loaded(&mut self, saved: &LidCache, shared: &mut SharedState) {
         if self.awaited.as_mut().is_some_and(|awaited| take(&mut awaited.lids)) {
             let subnet = shared.subnet();
@@ -184,7 +191,8 @@ impl Master {
         }
     }
 
-    /// Tells standbys of a new policy at once, and again when ports hold it.
+    /// Offers a new sync message to the standbys as soon as the policy changes, and again when a
+    /// sweep has written it.
     pub(super) fn publish_sync_message(
         &mut self,
         now: Instant,

@@ -1,4 +1,5 @@
-//! The subnet manager's state machine: an election, and the role that it has given this manager.
+//! The SM's state machine: the election, and the role (Discovering, Standby or Master) that the
+//! election has given this SM.
 
 mod discovering;
 mod group_query;
@@ -34,17 +35,18 @@ use crate::{
     SmpCounts, SweepReport,
 };
 
-/// A subnet manager that does no I/O and reads no clock.
+/// A subnet manager (SM) that does no I/O and reads no clock.
 ///
 /// A [`Runner`](crate::Runner) drives one on any transport. To embed it in another event loop,
 /// [`claim`](Self::claim) the port, drive it as a [`Protocol`](ibfab_mad::Protocol), and after each
 /// input drain [`poll_event`](Self::poll_event) and [`poll_job`](Self::poll_job).
+#[doc(alias("SM", "OpenSM", "SMInfo", "master", "standby"))]
 #[derive(Debug)]
 pub struct SubnetManager {
     shared: SharedState,
     election: Election,
     role: Role,
-    /// The revision of the picture that the other managers were taken from.
+    /// The revision of the cached subnet from which the list of peers was taken.
     peers_revision: u64,
     has_read_subnet: bool,
     work_counted: u64,
@@ -53,7 +55,7 @@ pub struct SubnetManager {
 }
 
 impl SubnetManager {
-    /// A manager for the port with this GUID, which remembers what an earlier one `saved`.
+    /// An SM for the port with this GUID, which remembers what an earlier one `saved`.
     pub fn new(mode: Mode, config: Config, saved: Saved, port: Guid, now: Instant) -> Self {
         let mut shared = SharedState::new(mode, config, saved, now);
         let SharedState { config, events, .. } = &mut shared;
@@ -72,17 +74,19 @@ impl SubnetManager {
         }
     }
 
-    /// Makes a port a subnet manager's: registers the [`listeners`](Self::listeners), and sets IsSM.
+    /// Makes a port a subnet manager's: registers the [`listeners`](Self::listeners), and sets
+    /// IsSM.
     ///
     /// # Errors
     /// If another subnet manager holds the port.
+    #[doc(alias = "IsSM")]
     pub fn claim(transport: &mut impl Transport) -> Result<(), TransportError> {
         // A port with IsSM is sent traps at once, so the listeners come first.
         let listened = Self::listeners().into_iter().try_for_each(|it| transport.listen(it));
         transport.set_is_sm(true).and(listened)
     }
 
-    /// The unsolicited MADs that a manager must be given.
+    /// The unsolicited MADs that an SM must be given.
     pub fn listeners() -> Vec<Listener> {
         let methods = [Method::Get, Method::Set, Method::Trap];
         let classes = [Class::SubnetLidRouted, Class::SubnetDirected];
@@ -100,7 +104,7 @@ impl SubnetManager {
         self.shared.jobs.pop_front()
     }
 
-    /// Takes the result of a [`Job::Route`]. One that has been overtaken is dropped.
+    /// Takes the result of a [`Job::Route`]. A result that is out of date is dropped.
     pub fn handle_routes(&mut self, now: Instant, result: RoutingResult) {
         if let Some(master) = self.role.master_mut() {
             match result.outcome {
@@ -152,7 +156,7 @@ impl SubnetManager {
         self.shared.rereads_config = true;
     }
 
-    /// Takes the configuration as it reads now, or `None` if it cannot be read. A manager that is
+    /// Takes the configuration as it reads now, or `None` if it cannot be read. An SM that is
     /// taking over applies it. A standby only notes what it says of the policy.
     pub fn handle_config(&mut self, now: Instant, config: Option<Config>) {
         match (&mut self.role, config) {
@@ -171,9 +175,9 @@ impl SubnetManager {
         self.advance(now);
     }
 
-    /// Applies new settings. What they change in the [`Policy`] is put in force, and a setting
-    /// about which they say nothing stays as it is. Routes stay too unless they must change: after
-    /// a change of engine, call [`reroute`](Self::reroute).
+    /// Applies new settings. Whatever they change in the [`Policy`] is put in force, and a setting
+    /// that they do not state stays as it is. The routes stay too unless they must change, so call
+    /// [`reroute`](Self::reroute) after a change of engine.
     pub fn reconfigure(&mut self, now: Instant, config: Config) {
         self.take_config(config);
         self.shared.holds.reset_drains();
@@ -193,16 +197,18 @@ impl SubnetManager {
         }
     }
 
-    /// Forgets whatever was stored or inherited. Each [`Setting`](crate::Setting) gets the value that
-    /// the configuration gives it, or else its default. That may open the subnet, unlock its ports
-    /// and renumber them.
+    /// Forgets whatever was stored or inherited. Each [`Setting`](crate::Setting) gets the value
+    /// that the configuration gives it, or else its default. That may open the subnet, unlock its
+    /// ports and renumber them.
     pub fn reset_policy(&mut self, now: Instant) {
         self.shared.update_policy(|record, shared| record.reset(&shared.config));
         self.shared.holds.reset_drains();
         self.sweep(now);
     }
 
-    /// Reads the whole subnet again, tables and all, and puts right what is wrong.
+    /// Starts a heavy sweep: reads the whole subnet again, tables included, and corrects what is
+    /// wrong.
+    #[doc(alias("heavy sweep", "resweep"))]
     pub fn sweep(&mut self, now: Instant) {
         self.request_sweep(SweepRequest::heavy(Cause::Operator));
         self.advance(now);
@@ -217,9 +223,9 @@ impl SubnetManager {
         self.advance(now);
     }
 
-    /// Puts held cables back to work, and returns them: all, or those of the node with this name or
-    /// GUID, or the one at its `port`. A drain that is still configured returns with the next reload.
-    /// Any other ends with the last of its cables.
+    /// Releases held cables, and returns them: all of them, those of the node with this name or
+    /// GUID, or the one at that node's `port`. A drain that is still configured returns with the
+    /// next reload. Any other drain ends when the last of its cables is released.
     pub fn release(
         &mut self,
         now: Instant,
@@ -250,33 +256,35 @@ impl SubnetManager {
         released
     }
 
-    /// Hands the subnet over if another manager stands by, then ends with [`Event::Stopped`].
+    /// Sends a handover if another SM stands by, then ends with [`Event::Stopped`].
+    #[doc(alias = "handover")]
     pub fn stop(&mut self, now: Instant) {
         self.election.leave(now, &mut self.shared.events);
         self.advance(now);
     }
 
-    /// The settings that this manager was given.
+    /// The settings that this SM was given.
     pub fn config(&self) -> &Config {
         &self.shared.config
     }
 
-    /// What this manager keeps in force, or would if it took over now.
+    /// What this SM keeps in force, or would if it took over now.
     pub fn policy(&self) -> &Policy {
         &self.shared.policy
     }
 
-    /// This manager's state in the election.
+    /// This SM's state in the election.
     pub fn state(&self) -> SmState {
         self.election.state()
     }
 
-    /// What this manager answers when it is polled: its priority, state and ActCount.
+    /// What this SM answers when it is polled: its priority, state and ActCount.
+    #[doc(alias("SMInfo", "ActCount"))]
     pub fn sm_info(&self) -> SmInfo {
         self.election.sm_info()
     }
 
-    /// The other managers.
+    /// The other SMs.
     pub fn peers(&self) -> impl Iterator<Item = &Peer> {
         self.election.peers()
     }
@@ -286,32 +294,35 @@ impl SubnetManager {
         self.shared.holds.list(now)
     }
 
-    /// What is known of the subnet.
+    /// The SM's cached copy of the subnet.
     pub fn subnet(&self) -> &Subnet {
         self.shared.subnet()
     }
 
-    /// The graph of the subnet with its LIDs, as this manager last swept or noted it.
+    /// The graph of the subnet with its LIDs, as this SM last swept or noted it.
     pub fn fabric(&self) -> Option<&Arc<Fabric>> {
         self.shared.fabric.as_ref()
     }
 
     /// The routes of a master. They may still lead to hosts that have left.
+    #[doc(alias = "LFT")]
     pub fn routes(&self) -> Option<&Arc<Routes>> {
         self.sweeper()?.routes()
     }
 
-    /// The subnet administrator of a master.
+    /// The subnet administrator (SA) of a master.
+    #[doc(alias = "SA")]
     pub fn administrator(&self) -> Option<&Administrator> {
         self.sweeper()?.sa.administrator.as_ref()
     }
 
-    /// The tree and the SL of each multicast LID that has members, as the [routes](Self::routes) go.
+    /// The tree and the SL of each MLID that has members, as the [routes](Self::routes) go.
+    #[doc(alias("MFT", "MLID"))]
     pub fn multicast_trees(&self) -> impl Iterator<Item = (Lid, Sl, &GroupTree)> {
         self.sweeper().into_iter().flat_map(Sweeper::multicast_trees)
     }
 
-    /// What this manager's last sweep found and did.
+    /// What this SM's last sweep found and did.
     pub fn last_sweep(&self) -> Option<&SweepReport> {
         self.shared.last_report.as_ref()
     }

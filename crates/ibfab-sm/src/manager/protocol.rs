@@ -1,4 +1,4 @@
-//! The MADs that reach a manager, and those that it sends.
+//! The SM as a [`Protocol`]: it dispatches each MAD that arrives, and chooses the next MAD to send.
 
 use std::time::Duration;
 
@@ -103,9 +103,9 @@ impl Protocol for SubnetManager {
                 let (sweeper, may_write) = (&master.sweeper, self.may_write());
                 let at_rest =
                     [triggers(true), shared.holds.next_expiry(), sweeper.registrations_due()];
-                // One that others watch wakes often, so that it can tell when it has been paused.
+                // A master that has peers wakes often, so that it can tell when it has been paused.
                 let tick = *last_input + shared.config.election.dead_after / 4;
-                // One that routes wakes to count that as progress, also for a watchdog.
+                // A master that is routing wakes to raise its ActCount, which a watchdog reads too.
                 let is_routing = sweeper.is_routing_in_time(*last_input);
                 earliest([
                     earliest(at_rest).filter(|_| is_resting && may_write),
@@ -156,13 +156,15 @@ impl SubnetManager {
         }
     }
 
-    /// Only the master represses a trap, so that a node goes on until the master has heard.
+    /// Answers a trap with a TrapRepress, notes what to read because of it, and gives it to the SA
+    /// for its subscribers. Only the master does so, so that a node repeats its trap until the
+    /// master has heard it.
     fn handle_trap(&mut self, now: Instant, mut from: Address, trap: &Smp) {
         let is_master = self.state() == SmState::Master;
         let Some(master) = self.role.master_mut().filter(|_| is_master) else { return };
         let SharedState { scanner, triggers, config, policy, events, .. } = &mut self.shared;
         let (subnet, notice) = (scanner.subnet(), trap.data_as::<Notice>());
-        // The traps of the manager's own node may come with no source LID.
+        // The traps of the SM's own node may come with no source LID.
         if from.lid == Lid::UNASSIGNED {
             let local = subnet.local().and_then(|local| subnet[local].info());
             from.lid = local.map_or(from.lid, PortInfo::lid);
@@ -180,7 +182,8 @@ impl SubnetManager {
     }
 }
 
-/// A TrapRepress with the wrong M_Key raises a trap. To repress that would raise the next at once.
+/// Whether this is the bad M_Key trap that a TrapRepress has caused. Repressing it would cause the
+/// next one at once.
 fn is_about_a_repress(notice: &Notice) -> bool {
     matches!(notice.trap(), Some(Trap::BadMKey(refused)) if refused.method() == Method::TrapRepress)
 }

@@ -1,4 +1,4 @@
-//! The roles of a manager, and how it passes from one to the next.
+//! The roles of an SM, and how it passes from one to the next.
 //!
 //! Each role owns what only it needs. Only a [`Master`] has a writer, so no other can send a Set.
 
@@ -20,9 +20,9 @@ use crate::{Cause, Event, Health, Mode, Peer};
 #[derive(Debug)]
 pub(super) enum Role {
     Discovering(Discovering),
-    /// Also that of a manager that is Not Active.
+    /// The role of an SM in the Standby or the Not Active state.
     Standby(Box<Standby>),
-    /// Also that of a dry run, whose writer only pretends.
+    /// The role of a master, and of a dry run, whose writer sends nothing.
     Master(Box<Master>),
 }
 
@@ -104,7 +104,8 @@ impl SubnetManager {
         }
     }
 
-    /// The election moves a manager on, unless it takes no part in that.
+    /// Chooses the role after discovery for an SM that takes no part in the election: a dry run, or
+    /// an SM that is Not Active.
     fn act_on_discovery(&mut self, now: Instant) -> bool {
         let state = match (self.shared.mode, self.state()) {
             (Mode::DryRun, _) if self.election.is_waiting() => return false,
@@ -141,7 +142,7 @@ impl SubnetManager {
         }
     }
 
-    /// Reports what the scanner has found, now that the picture is whole.
+    /// Acts on the changes that the scanner has found, now that the scan has ended.
     fn handle_scan_results(&mut self, now: Instant) {
         while let Some(change) = self.shared.scanner.poll_change() {
             if let Some(master) = self.role.master_mut() {
@@ -179,13 +180,14 @@ impl SubnetManager {
                     .extend((is_locked && shared.rereads_config).then_some(Event::ConfigWanted));
                 if let Some(place) = shared.subnet().port_by_guid(peer) {
                     shared.scanner.check_route(place);
-                    // Its IsSM tells whether a master of another kind is only busy.
+                    // The port's IsSM bit tells whether a master that is not an ibfab is only busy.
                     if !self.election.is_ibfab(peer) {
                         shared.scanner.read(place.item(Register::PortInfo));
                     }
                 }
             }
-            // The wait is put to use: a route that is found broken now costs no timeout later.
+            // A broken directed route that is found during the wait costs no timeout in the
+            // takeover.
             (ElectionSignal::TakeoverLikely, Role::Standby(_)) => shared.scanner.check_all_routes(),
             _ => {}
         }

@@ -1,4 +1,5 @@
-//! What a standby does: it keeps its picture warm, and notes what its master has in force.
+//! The Standby role: it keeps its cached copy of the subnet recent, and records the policy that the
+//! master has in force.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -23,7 +24,7 @@ const WARM_UP_DELAY: Duration = Duration::from_secs(3);
 /// Hosts come and go in bursts, so the P_Keys of new ones are read this long after the first.
 const NEW_HOSTS_DELAY: Duration = Duration::from_secs(2);
 
-/// How long a dry run waits for the bulletin of a master that is busy.
+/// How long a dry run waits for the sync message of a master that is busy.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A file system that takes longer than this to give the configuration is not waited for.
@@ -31,27 +32,31 @@ pub(super) const REREAD_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(super) struct Standby {
-    /// The SM LID and the state of the local port. When they change, it has been set up anew.
+    /// The MasterSMLID and the state of the local port. A change shows that a master has configured
+    /// the port again.
     local: Option<(Lid, PortState)>,
     rediscovery_due: Option<Instant>,
-    /// The master that is followed, and its last bulletin if it is one of ours.
+    /// The master that is followed, and its last sync message if it is an ibfab.
     master: Option<Guid>,
     sync_message: Option<SyncMessage>,
     pub(super) group_query: GroupQuery,
-    /// What keeps this manager from succeeding a master of another kind, once that is known.
+    /// The vendor features that keep this SM from succeeding a master that is not an ibfab, once
+    /// they are known.
     obstacles: Option<Vec<VendorFeature>>,
-    /// The tables that have been asked for, since a node may refuse.
+    /// The tables that have been asked for. A node may refuse, so none is asked for twice.
     asked: HashSet<Item>,
-    /// The revision of the picture that was last noted, unless the master has said more since.
+    /// The revision of the cached subnet from which the policy was last recorded. `None` if the
+    /// master has sent news since.
     noted_revision: Option<u64>,
     reread: Reread,
-    /// It has noted all that the master has to tell, or until when that is waited for.
+    /// Whether all that the master has to tell has been recorded. A dry run waits for that until
+    /// the deadline.
     is_synced: bool,
     sync_deadline: Instant,
 }
 
-/// A change in force is noted only after the configuration has been read again. An edit that is
-/// seen later is then known to be the newer of the two.
+/// The state of reading the configuration again. A change of the policy in force is recorded only
+/// after that, so an edit that is seen later is known to be the newer of the two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Reread {
     NotAsked,
@@ -79,7 +84,7 @@ impl Standby {
         }
     }
 
-    /// Returns whether anything came of it.
+    /// Does whatever is due. Returns whether it did anything.
     pub(super) fn take_step(
         &mut self,
         now: Instant,
@@ -143,7 +148,8 @@ impl Standby {
         (self.sync_message, self.noted_revision) = (Some(sync_message), None);
     }
 
-    /// Returns whether there is more to do at once.
+    /// Records the policy that the ports and the sync message show. Returns whether there is more
+    /// to do at once.
     fn note_what_is_in_force(
         &mut self,
         now: Instant,
@@ -200,7 +206,7 @@ impl Standby {
         false
     }
 
-    /// Returns whether they have changed.
+    /// Looks for vendor features that a takeover would lose. Returns whether the list has changed.
     fn note_obstacles(&mut self, shared: &mut SharedState) -> bool {
         let mut in_use: Vec<_> = vendor::in_use(shared.subnet()).collect();
         in_use.retain(|(feature, _)| !shared.config.election.expendable.contains(feature));
@@ -212,7 +218,8 @@ impl Standby {
         has_changed
     }
 
-    /// The configuration has changed, and with it perhaps what may be lost.
+    /// Has the policy recorded again, because a new configuration may allow other features to be
+    /// lost.
     pub(super) fn reconsider(&mut self) {
         self.noted_revision = None;
     }
@@ -235,7 +242,8 @@ impl Standby {
     }
 }
 
-/// Keeps the M_Keys and LIDs that the master has set, for the ports that will be away at a takeover.
+/// Stores the M_Keys and LIDs that the master has set, for the ports that will be absent at a
+/// takeover.
 fn note_keys_and_lids(shared: &mut SharedState) {
     if let Some(keys) = shared.saved.keys.observed(shared.subnet()) {
         shared.save(Job::SaveKeys(keys));

@@ -73,8 +73,8 @@ impl AccessKeys {
         Self::configured(&entries, SmKey::ZERO)
     }
 
-    /// Reads the keys that a manager on this host has for the subnet of the `local` port: those of
-    /// its configuration, and those in its `store`. It writes nothing.
+    /// Reads the keys that an SM on this host has for the subnet of the `local` port: those of its
+    /// configuration, and those in its `store`. It writes nothing.
     ///
     /// A host may be in several subnets, so a key is taken only if the files tie it to that port.
     ///
@@ -129,7 +129,7 @@ impl AccessKeys {
         self.m_keys.first().copied().unwrap_or_default()
     }
 
-    /// The key that makes subnet administration trust a request, or zero.
+    /// The key that makes the SA trust a request, or zero.
     pub fn sa_key(&self) -> SmKey {
         self.sa_key
     }
@@ -164,7 +164,7 @@ fn number(entries: &GivenValues, name: &str) -> Result<Option<u64>, Error> {
     })
 }
 
-/// A manager goes on without a file that it may not read. A tool's user needs to hear of it.
+/// An SM goes on without a file that it may not read. A tool's user needs to hear of it.
 fn load(store: &Store) -> Result<Saved, Error> {
     let (saved, warnings) = store.load();
     for warning in warnings {

@@ -19,7 +19,7 @@ const KEY: &str = "routing_engine";
 /// The vendor's engines that route adaptively, besides those whose names begin with `ar_`.
 const ADAPTIVE_ENGINES: [&str; 3] = ["dfp", "dfp2", "kdor-hc"];
 
-/// The lanes that an engine gets when OpenSM would give it all that the links have.
+/// The VLs that an engine gets when OpenSM would give it all that the links have.
 const ALL_VLS: u8 = 8;
 
 impl RoutingInputs {

@@ -26,7 +26,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Whether a manager may not start with it.
+    /// Whether an SM may not start with it.
     pub fn stops_the_start(self) -> bool {
         self >= Self::Blocking
     }
@@ -105,7 +105,7 @@ pub enum Error {
     /// These findings [stop the start](Verdict::stops_the_start).
     #[error("{}", refusal(.0))]
     Refused(Vec<Finding>),
-    /// A manager's keys were asked for on a port that its files do not place in its subnet.
+    /// An SM's keys were asked for on a port that its files do not place in its subnet.
     #[error("the manager's files have no keys for port {port}, which may be in another subnet")]
     #[non_exhaustive]
     OtherSubnet {
@@ -124,7 +124,7 @@ fn refusal(findings: &[Finding]) -> String {
     lines.join("\n")
 }
 
-/// A second thought about a key.
+/// A correction to a key's finding, from a rule that looks at several keys.
 pub(super) struct Remark {
     pub(super) key: &'static str,
     pub(super) verdict: Verdict,

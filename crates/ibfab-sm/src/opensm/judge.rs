@@ -32,7 +32,8 @@ pub(super) fn judge(name: &str, entry: &GivenValue, draft: &mut Draft) -> Findin
     }
 }
 
-/// Where we do what a line means and OpenSM does not, the same file configures two fabrics.
+/// A note for a line that ibfab reads as it is meant but OpenSM does not, so that the same file
+/// would configure two different fabrics.
 fn difference_from_opensm(key: &Key, entry: &GivenValue) -> Option<&'static str> {
     let is_boolean = matches!(key.default_value(), "TRUE" | "FALSE");
     if key.source() == Source::Ibfab {

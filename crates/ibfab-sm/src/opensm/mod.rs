@@ -1,9 +1,9 @@
 //! OpenSM's configuration file and flags, read with OpenSM's meaning.
 //!
-//! [`Options`] says where settings come from. [`Options::review`] reads them, and gives every key
-//! a [`Verdict`], so that none is ignored in silence. The result is the [`Settings`] of a daemon,
-//! which hold the manager's [`Config`](crate::Config). [`Key::all`] and [`Flag::all`] are the
-//! tables behind it. [`AccessKeys`] reads from the same files the keys that a tool needs.
+//! [`Options`] says where settings come from. [`Options::review`] reads them, and gives every key a
+//! [`Verdict`], so that none is ignored in silence. The result is the [`Settings`] of a daemon,
+//! which hold the SM's [`Config`](crate::Config). [`Key::all`] and [`Flag::all`] are the tables
+//! behind it. [`AccessKeys`] reads from the same files the keys that a tool needs.
 //!
 //! ```
 //! use ibfab_sm::opensm::{Options, Verdict};

@@ -23,6 +23,7 @@ const IMPLIED_FILES: [(&str, &str); 3] = [
 const MAX_MALFORMED_LINES: usize = 20;
 
 /// A configuration file and the flags that override it. Files are read anew for each review.
+#[doc(alias = "opensm.conf")]
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     file: Option<PathBuf>,
@@ -108,8 +109,8 @@ impl Options {
         Ok(Review::of(entries, malformed, Some(running)))
     }
 
-    /// The same before a [reset](crate::SubnetManager::reset_policy), which also changes the LMC and
-    /// the subnet prefix.
+    /// The same before a [reset](crate::SubnetManager::reset_policy), which also changes the LMC
+    /// and the subnet prefix.
     ///
     /// # Errors
     /// As for a reload.

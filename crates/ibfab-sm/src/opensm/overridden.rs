@@ -1,5 +1,5 @@
 //! Values that a later one overrides. They have no effect, but a mistake in one is still a mistake:
-//! `-p partitions.conf --priority 8` must not start a manager without partitions.
+//! `-p partitions.conf --priority 8` must not start an SM without partitions.
 
 use std::path::Path;
 
@@ -35,7 +35,7 @@ pub(super) fn configuration_file(path: &Path) -> Option<Finding> {
 fn in_flag(name: &str, entry: &GivenValue) -> Option<Finding> {
     let value = Value(&entry.value);
     if Flag::gives_an_input_to(name) && Key::named(name)?.is_applied() {
-        // The manager itself makes the drain file, when there is something to drain.
+        // The SM itself makes the drain file, when there is something to drain.
         let is_sound = value.names_a_file() || name == "drain_file";
         return Some(unread_file(name, value.text()?, is_sound));
     }

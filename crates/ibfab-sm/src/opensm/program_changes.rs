@@ -1,4 +1,5 @@
-//! What a program has changed in the settings that the files gave it, which outlives a reload.
+//! Keeps, across a reload, the changes that a program has made to the settings that the files gave
+//! it.
 
 use super::Settings;
 use crate::setting::StatedBy;

@@ -1,4 +1,5 @@
-//! Settings in the making, and the rules that take more than one key.
+//! Finishes the settings after every key has been applied: the rules that depend on more than one
+//! key.
 
 use std::net::Ipv4Addr;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! Gives every key a verdict.
+//! The review of a whole configuration: a finding for every key, and the settings that result.
 
 use super::draft::Draft;
 use super::given::GivenValues;

@@ -1,4 +1,4 @@
-//! What a configuration comes to.
+//! The settings that result from a configuration: the SM's own, and those of the daemon around it.
 
 use std::fmt;
 use std::net::SocketAddr;
@@ -16,7 +16,7 @@ use crate::Config;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The manager's own.
+    /// The SM's own.
     pub config: Config,
     /// The local port, or `None` for the first that has a link.
     pub guid: Option<Guid>,
@@ -41,8 +41,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Whether the engines, or the contents of their files, differ from the `earlier` ones. The
-    /// manager must then be told to [`reroute`](crate::SubnetManager::reroute).
+    /// Whether the engines, or the contents of their files, differ from the `earlier` ones. The SM
+    /// must then be told to [`reroute`](crate::SubnetManager::reroute).
     pub fn routes_differently_from(&self, earlier: &Self) -> bool {
         self.routing != earlier.routing
     }

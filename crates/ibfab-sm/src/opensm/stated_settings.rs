@@ -1,4 +1,5 @@
-//! Which settings of the policy a configuration names, where it gives them their default values.
+//! Finds out how a configuration states each setting of the policy: by a flag, by a typed line, or
+//! in a generated file.
 
 use std::collections::BTreeMap;
 
@@ -53,7 +54,7 @@ pub(super) fn of(entries: &GivenValues) -> BTreeMap<Setting, StatedBy> {
     };
     let mut stated_by: BTreeMap<_, _> =
         KEYS.into_iter().filter_map(|(key, setting)| Some((setting, how_stated(key)?))).collect();
-    // Whoever names a partition file means what it says.
+    // A partition file counts as chosen, unless its name is only a line of a generated file.
     if how_stated("partition_config_file") == Some(StatedBy::GeneratedFile) {
         stated_by.insert(Setting::Partitions, StatedBy::GeneratedFile);
     }

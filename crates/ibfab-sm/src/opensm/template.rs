@@ -53,8 +53,8 @@ impl Review {
         write_durably(&path, text.as_bytes(), true)
     }
 
-    /// `-c` is easily typed for `-F`, and a running manager would obey the result at its next
-    /// reload. A copy does not make up for that.
+    /// `-c` is easily typed for `-F`, and a running SM would obey the result at its next reload. A
+    /// copy does not make up for that.
     fn ensure_nothing_is_lost(&self, path: &Path, old_text: &str) -> io::Result<()> {
         let refuse = |why: String| Err(io::Error::new(io::ErrorKind::AlreadyExists, why));
         let mut old = GivenValues::default();

@@ -1,4 +1,5 @@
-//! The drains in force. Each is an instruction of its own, so lists from several sources add up.
+//! The drains in force. Each drain is independent of the others, so the lists from the
+//! configuration, from commands and from a master add up.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,12 +15,12 @@ fn is_subset(some: &[Drain], all: &[Drain]) -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Drains {
     in_force: List,
-    /// What this manager's configuration last listed, and whether it still does.
+    /// What this SM's configuration last listed, and whether it still does.
     given: List,
     is_stated: bool,
     /// What the last master, this one or another, had in force.
     of_master: List,
-    /// Those in force that an operator has given this manager as a command.
+    /// Those in force that an operator has given this SM as a command.
     #[serde(default)]
     commanded: List,
 }
@@ -29,7 +30,7 @@ impl Drains {
         &self.in_force
     }
 
-    /// Whether each drain in force came from this manager's own operator.
+    /// Whether each drain in force came from this SM's own operator.
     fn are_own(&self) -> bool {
         is_subset(&self.in_force, &[&self.given[..], &self.commanded].concat())
     }
@@ -54,7 +55,8 @@ impl Drains {
         }
     }
 
-    /// Lines that have appeared are drained, and those that have gone are not any more.
+    /// Takes the drains that the configuration lists. Those that have appeared begin, and those
+    /// that have gone end.
     pub(super) fn apply_config(&mut self, drains: Option<&[Drain]>) {
         self.is_stated = drains.is_some();
         if let Some(listed) = drains {
@@ -75,7 +77,7 @@ impl Drains {
         self.commanded.retain(|drain| self.in_force.contains(drain));
     }
 
-    /// This manager, as master, has put them in force.
+    /// Notes that this SM, as master, has put the drains in force.
     pub(super) fn mark_in_force(&mut self) {
         self.of_master.clone_from(&self.in_force);
     }

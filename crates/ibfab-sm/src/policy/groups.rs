@@ -1,4 +1,5 @@
-//! The multicast groups that another master keeps without members.
+//! The multicast groups that another master keeps even without members, such as the IPoIB broadcast
+//! groups.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +8,12 @@ use ibfab_wire::Lid;
 use ibfab_wire::sa::McMemberRecord;
 use serde::{Deserialize, Serialize};
 
-/// What a master has listed.
+/// The groups that a master has listed, in a sync message or in an SA response.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ListedGroups {
     /// Each MCMemberRecord, as it is on the wire.
     records: Vec<Vec<u8>>,
-    /// Subnet administration lists only the groups of the requester's own partitions.
+    /// Whether the list is complete. An SA lists only the groups of the requester's own partitions.
     is_whole: bool,
 }
 
@@ -22,7 +23,8 @@ impl ListedGroups {
         Self { records: groups.map(|group| group.as_bytes().to_vec()).collect(), is_whole: true }
     }
 
-    /// An answer of subnet administration, without the groups that hosts would make again alike.
+    /// The groups of an SA response, without those that hosts would create again with the same
+    /// parameters.
     pub(crate) fn answered(answer: impl Iterator<Item = McMemberRecord>) -> Self {
         let groups: BTreeMap<_, _> = answer.map(|group| (group.mgid(), plain(group))).collect();
         let follows_broadcast_group = |group: &McMemberRecord| {
@@ -51,7 +53,7 @@ impl ListedGroups {
     }
 }
 
-/// A group as a partition file would give it: without what its administrator chose.
+/// A group as a partition file would give it: without what its SA chose.
 fn plain(group: McMemberRecord) -> McMemberRecord {
     *McMemberRecord::default()
         .set_mgid(group.mgid())

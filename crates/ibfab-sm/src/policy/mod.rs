@@ -1,8 +1,9 @@
-//! What is to be in force on the subnet, and where each part of it came from.
+//! The policy: the values that are to be in force on the subnet, and where each came from.
 //!
-//! A configuration may say nothing about a setting, or may be older than what another master has
-//! put in force. So no sweep reads one. The [`PolicyRecord`] weighs it against what was stored and
-//! against what is [`found`] on the fabric, and the result is a [`Policy`].
+//! A configuration may not state a setting, or may be older than what another master has put in
+//! force. So a sweep never reads the configuration. The [`PolicyRecord`] weighs the configuration
+//! against what was stored and against what is [`observed`] on the ports, and the result is the
+//! [`Policy`] that a sweep writes.
 
 mod drains;
 mod groups;
@@ -28,13 +29,14 @@ pub(crate) use self::record::VERSION;
 pub(crate) use self::sync_message::SyncMessage;
 use crate::{AddressConfig, Config, Drain, LinkConfig, Protection, Setting, Source};
 
-/// What a master keeps in force, and what a standby would if it took over now.
+/// The partitions, QoS, M_Key, link parameters and drains that a master keeps in force, or that a
+/// standby would keep if it took over now.
 ///
 /// It displays as a sentence that says where it came from.
 #[derive(Clone, Debug)]
 pub struct Policy {
     generation: u64,
-    /// The manager's configuration, with the value in force of each setting.
+    /// The SM's configuration, with the value in force of each setting.
     config: Config,
     /// Those that are not [`Source::Default`].
     sources: BTreeMap<Setting, Source>,
@@ -44,7 +46,7 @@ pub struct Policy {
     chosen: BTreeSet<Setting>,
     /// The partitions that new ones replace, which some ports may still have.
     replaced_partitions: Vec<Arc<Partitions>>,
-    /// QoS has just been turned off, so ports get the usual tables in the place of its own.
+    /// If QoS has just been turned off, the default SL2VL and VLArb tables that replace its tables.
     undone_qos: Option<Qos>,
 }
 
@@ -64,8 +66,8 @@ impl Policy {
         self.sources.iter().map(|(&setting, &source)| (setting, source))
     }
 
-    /// The settings for which this manager's configuration names another value, which is not known
-    /// to be newer than the one in force.
+    /// The settings for which this SM's configuration names another value, which is not known to be
+    /// newer than the one in force.
     pub fn differences(&self) -> impl Iterator<Item = Setting> + Clone {
         self.overruled.iter().copied()
     }
@@ -95,7 +97,7 @@ impl Policy {
         &self.config.links
     }
 
-    /// How ports are locked against other managers.
+    /// How ports are locked against other SMs.
     pub fn protection(&self) -> &Protection {
         &self.config.protection
     }
@@ -114,7 +116,7 @@ impl Policy {
         self.new.contains(&setting)
     }
 
-    /// Whether an operator of this manager asked for the value, now or earlier.
+    /// Whether an operator of this SM asked for the value, now or earlier.
     pub(crate) fn is_given(&self, setting: Setting) -> bool {
         self.is_new(setting) || matches!(self.source(setting), Source::Config | Source::Cache)
     }

@@ -1,4 +1,5 @@
-//! The parts of a policy, each of which has a source of its own.
+//! The settings that are a single number, and how each is read from a [`Config`] and written to
+//! one.
 
 use std::time::Duration;
 
@@ -12,7 +13,8 @@ use crate::{Config, Setting};
 pub(super) struct Number {
     pub(super) setting: Setting,
     pub(super) get: fn(&Config) -> u64,
-    /// It takes any number, since one may come from a damaged file or from another manager.
+    /// Accepts any number and clamps it, because the number may come from a damaged file or from
+    /// another SM.
     pub(super) set: fn(&mut Config, u64),
 }
 
@@ -37,7 +39,7 @@ const fn number(setting: Setting, get: fn(&Config) -> u64, set: fn(&mut Config, 
     Number { setting, get, set }
 }
 
-/// A field of type `u8`, and the most that its register holds.
+/// A field of type `u8`, and the most that its attribute holds.
 macro_rules! field {
     ($setting:ident, $($field:ident).+, $most:literal) => {
         number(Setting::$setting, |it| it.$($field).+.into(), |it, n| it.$($field).+ = up_to($most, n))

@@ -1,4 +1,4 @@
-//! Takes what the fabric holds, and what its master says, into the record.
+//! Updates the policy record from what the ports hold and from what the master says.
 
 use ibfab_policy::Partitions;
 use ibfab_wire::Guid;
@@ -34,7 +34,8 @@ impl PolicyRecord {
         if std::mem::take(&mut self.is_lost) && seen.is_blank() && self.partitions.is_blank() {
             self.partitions.inherit(Partitions::of_ports([]).into(), Source::Fabric);
         }
-        // An instruction that was never in force says nothing of the keys that ports once had.
+        // A configured value that was never in force says nothing about the P_Keys that ports once
+        // had.
         let earlier = match self.partitions.replaced().first() {
             _ if self.partitions.is_undated() => OPEN.clone(),
             replaced => replaced.unwrap_or(self.partitions.value(&OPEN)).clone(),
@@ -45,8 +46,8 @@ impl PolicyRecord {
         };
         let is_deliberate = observation.is_chosen(Setting::Partitions)
             && observation.sync_message.is_some_and(|it| it.is_open == held.fits(&[&*OPEN]));
-        // Ports may be looser because this manager had not finished tightening them, or because
-        // one that never heard of the change has undone it.
+        // Ports may be looser because this SM had not finished tightening them, or because one that
+        // never heard of the change has undone it.
         let value = self.partitions.value(&OPEN);
         let is_undone = self.superseded.as_ref().is_some_and(|it| held.fits(&[it]));
         self.superseded.take_if(|_| observation.is_standby && !is_undone);
@@ -87,12 +88,14 @@ impl PolicyRecord {
                         return;
                     };
                     let is_deliberate = is_meant && heard.is_some_and(|heard| held.fits(&[&heard]));
-                    // Here it is the default that is strict, so no instruction merely adds to it.
+                    // For enforcement the default is the strict value, so a configured value could
+                    // loosen what is in force.
                     if !partitions.is_open() && held.is_whole() && held.fits(&[default]) && !are_new
                     {
                         return tracked.keep_default(default, on_fabric(true));
                     }
-                    // Partitions of our own are enforced as our configuration says.
+                    // Partitions from this SM's configuration are enforced as that configuration
+                    // says.
                     match are_own && !is_deliberate && (are_new || !held.is_whole()) {
                         true => tracked.forget_inherited(),
                         false => tracked.observe(&held, default, on_fabric(is_deliberate)),
@@ -133,9 +136,9 @@ impl PolicyRecord {
         self.listed_groups = (!is_wiped && !is_outranked).then(|| listed.clone());
     }
 
-    /// Keeps the P_Keys of ports that arrive with their links up, as from a merge or after a
-    /// silence, unless an operator's partitions say what they are to have. Those of a small
-    /// subnet do not speak for a larger one.
+    /// Keeps the P_Keys of ports that arrive with their links already up, as after a merge or a
+    /// silence, unless an operator's partitions say which keys they are to have. The partitions of
+    /// a small subnet do not override those of a larger one.
     pub(crate) fn admit(
         &mut self,
         observation: Observation<'_>,

@@ -1,4 +1,5 @@
-//! All that a manager knows of the policy, in the form that outlives a restart.
+//! The policy record: all that an SM knows of the policy, in the form that is stored in
+//! `policy.json`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -21,9 +22,9 @@ pub(crate) const VERSION: u32 = 1;
 
 pub(super) static DEFAULTS: LazyLock<Config> = LazyLock::new(Config::default);
 
-/// What a manager knows of the policy: the last value that it was given for each setting, and
-/// what other masters have put in force since. A program that has no [`Store`](crate::Store) keeps
-/// it [as bytes](Self::to_bytes), which hold the M_Key.
+/// What an SM knows of the policy: the last value that it was given for each setting, and what
+/// other masters have put in force since. A program that has no [`Store`](crate::Store) keeps it
+/// [as bytes](Self::to_bytes), which hold the M_Key.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PolicyRecord {
     /// Zero until a configuration has been seen.
@@ -31,7 +32,7 @@ pub struct PolicyRecord {
     generation: u64,
     pub(super) numbers: BTreeMap<Setting, Tracked<u64>>,
     pub(super) partitions: Tracked<PartitionFile>,
-    /// The partitions that this manager last replaced, until it sees another master know of that.
+    /// The partitions that this SM last replaced, until it sees another master know of that.
     pub(super) superseded: Option<PartitionFile>,
     pub(super) listed_groups: Option<ListedGroups>,
     pub(super) qos_tables: Tracked<QosTables>,
@@ -40,7 +41,7 @@ pub struct PolicyRecord {
     /// The cables that are damped or sick.
     #[serde(default)]
     pub(crate) holds: SharedHolds,
-    /// Another manager has been seen as master, so no later start is a first one.
+    /// Another SM has been seen as master, so no later start is a first one.
     has_met_master: bool,
     /// A record was stored, and could not be read.
     pub(super) is_lost: bool,
@@ -87,7 +88,7 @@ impl PolicyRecord {
         serde_json::from_slice(bytes).ok().map(|Versioned { version }| version)
     }
 
-    /// What was in force by the record of another port's manager, whose instructions are not ours.
+    /// What was in force by the record of another port's SM, whose instructions are not ours.
     pub(crate) fn into_inherited(self) -> Self {
         Self {
             version: 0,
@@ -101,7 +102,7 @@ impl PolicyRecord {
         }
     }
 
-    /// Whether it was written by a manager of this port.
+    /// Whether it was written by an SM of this port.
     pub(crate) fn has_history(&self) -> bool {
         self.version > 0
     }
@@ -121,7 +122,7 @@ impl PolicyRecord {
         let is_stated = config.administration.partitions.is_stated();
         let of_partitions =
             is_stated.then(|| how_stated(Setting::Partitions).unwrap_or(StatedBy::Program));
-        // An open file that a package has left, or has just put there, is nobody's decision.
+        // A default partition file that a package has installed is not an operator's decision.
         let is_dated =
             has_history && (!has_stock_partitions(config) || self.partitions.is_stated());
         self.partitions.apply_config(partitions, &OPEN, of_partitions, is_dated);
@@ -176,9 +177,10 @@ impl PolicyRecord {
         self.has_met_master = true;
     }
 
-    /// A first start on the last master's own port is an operator's act, and so is newer than what
-    /// the subnet holds. Elsewhere the files may be a forgotten standby's, so they can add and
-    /// tighten, but replace nothing.
+    /// Decides whether the configuration of a first start is newer than what the subnet holds. On
+    /// the last master's own port it is, because an operator has replaced that master. Elsewhere
+    /// the files may be those of a forgotten standby, so they may add and tighten, but replace
+    /// nothing.
     pub(crate) fn date_first_start(&mut self, config: &Config, observation: Observation<'_>) {
         if self.has_met_master {
             return;
@@ -200,7 +202,8 @@ impl PolicyRecord {
         self.qos_policy.date_first_start(&String::new(), was_last_master);
     }
 
-    /// A sweep has written the policy to the ports, but for the settings that it left `unmet`.
+    /// Notes that a sweep has written the policy to the ports, except for the settings that it left
+    /// `unmet`.
     pub(crate) fn mark_in_force(&mut self, unmet: &[Setting]) {
         let is_met = |setting| !unmet.contains(&setting);
         for (_, tracked) in self.numbers.iter_mut().filter(|(setting, _)| is_met(**setting)) {
@@ -225,8 +228,8 @@ impl PolicyRecord {
         self.drains.release(is_released);
     }
 
-    /// The policy that follows, for a manager with the configuration `own`. Its generation is
-    /// above that of the `earlier` one if any value differs.
+    /// The policy that results for an SM with the configuration `own`. Its generation is above that
+    /// of the `earlier` policy if any value differs.
     pub(crate) fn policy(&mut self, own: &Config, earlier: Option<&Policy>) -> Policy {
         let mut policy = Policy {
             generation: self.generation,

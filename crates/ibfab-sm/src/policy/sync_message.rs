@@ -1,7 +1,8 @@
-//! What a master tells the standbys of its own kind, since no port holds it.
+//! The sync message: the parts of the policy that a master sends to its ibfab standbys, because no
+//! port shows them.
 //!
-//! Nothing here can loosen isolation. The P_Keys of absent ports are only an upper limit, and the
-//! M_Key is not in it at all.
+//! Nothing in the message can loosen isolation. The P_Keys of absent ports are only an upper limit,
+//! and the M_Key is not in it at all.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,12 +27,13 @@ pub(crate) struct SyncMessage {
     pub(crate) swept_generation: u64,
     /// The policy has not changed since, so the rest describes what ports hold.
     pub(crate) is_swept: bool,
-    /// It changes when hosts come or go.
+    /// A number that changes when hosts come or go.
     pub(crate) shape_revision: u64,
     /// For the M_Key, only whether there is one.
     pub(super) numbers: BTreeMap<Setting, u64>,
     pub(super) is_open: bool,
-    /// The settings that an operator has chosen. Any other default may only be ignorance.
+    /// The settings that an operator has chosen. Any other setting may have its default only
+    /// because the master knows no better.
     pub(super) chosen: BTreeSet<Setting>,
     pub(super) keys_of_absent: Vec<(Guid, Vec<u16>)>,
     pub(super) groups: ListedGroups,
@@ -81,7 +83,8 @@ impl SyncMessage {
         serde_json::to_vec(self).expect("every key is a name")
     }
 
-    /// One of another version is passed over, and its master is then followed as OpenSM would be.
+    /// Returns `None` for a message of another version. Its master is then followed as OpenSM would
+    /// be.
     pub(crate) fn parse(bytes: &[u8]) -> Option<Self> {
         serde_json::from_slice(bytes).ok().filter(|it: &Self| it.version == VERSION)
     }

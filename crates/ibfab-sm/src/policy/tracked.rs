@@ -1,20 +1,22 @@
-//! The value of one setting, as instructions and findings follow each other.
+//! Decides which value of one setting is in force: the one that an operator gave this SM (the
+//! instruction), or the one that another master has put on the ports.
 //!
-//! Which of two values is the newer is told only by the order in which they were seen to change.
+//! There is no common clock. Which of two values is the newer follows only from the order in which
+//! this SM saw them change.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Source;
 use crate::setting::StatedBy;
 
-/// So many replaced values are remembered while no sweep has put their successor in force.
+/// How many replaced values are remembered while no sweep has put the new value in force.
 const MOST_REPLACED: usize = 4;
 
 /// What the fabric, or another master, shows of one setting.
 pub(super) trait Evidence<T> {
     /// Whether all that was seen agrees with at least one of these values.
     fn fits(&self, values: &[&T]) -> bool;
-    /// A value that it fits.
+    /// A value that agrees with the evidence.
     fn value(&self) -> T;
 }
 
@@ -31,34 +33,36 @@ impl<T: Clone + PartialEq> Evidence<T> for Exactly<T> {
     }
 }
 
-/// The circumstances in which evidence was gathered.
+/// Who gathered a piece of evidence, and in which circumstances.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Observer {
     pub(super) source: Source,
-    /// A master of ours says that it means this, so a default is no accident.
+    /// An ibfab master says that its operator chose the value, so even a default is deliberate.
     pub(super) is_deliberate: bool,
-    /// Another master is at work, and this manager only looks on.
+    /// Another master is at work, and this SM is its standby.
     pub(super) is_standby: bool,
-    /// No other manager has been master since this one was.
+    /// No other SM has been master since this one was.
     pub(super) was_last_master: bool,
 }
 
-/// How the last instruction stands to the value in force.
+/// Whether the last instruction is newer than the value in force.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Recency {
     /// It is in force, or another master has since put something else in force.
     #[default]
     Settled,
-    /// It was there when this manager first started, so its age is not known.
+    /// It was there when this SM first started, so its age is not known.
     Undated,
     /// It was given after the value in force, which it has yet to replace.
     New,
 }
 
+/// What is known of one setting: the last instruction, and any value that another master has put in
+/// force instead.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Tracked<T> {
-    /// The last instruction. It stays when the configuration falls silent.
+    /// The last instruction. It stays when the configuration no longer states the setting.
     given: Option<T>,
     #[serde(rename = "standing")]
     recency: Recency,
@@ -69,9 +73,9 @@ pub(super) struct Tracked<T> {
     /// That line is one of a generated file.
     #[serde(default)]
     is_generated: bool,
-    /// While it is new: what some ports may still hold.
+    /// While the instruction is new: the earlier values that some ports may still hold.
     replaced: Vec<T>,
-    /// What another manager has put in force instead.
+    /// What another SM has put in force instead.
     inherited: Option<(T, Source)>,
 }
 
@@ -186,7 +190,7 @@ impl<T: Clone + PartialEq> Tracked<T> {
         }
     }
 
-    /// The value is in force.
+    /// Notes that the value has been written to the ports.
     pub(super) fn mark_in_force(&mut self) {
         (self.recency, self.replaced) = (Recency::Settled, Vec::new());
     }
@@ -210,7 +214,7 @@ impl<T: Clone + PartialEq> Tracked<T> {
         self.observe(&Exactly(default.clone()), default, observer);
     }
 
-    /// What another manager's record says is in force, without its instructions.
+    /// What another SM's record says is in force, without its instructions.
     pub(super) fn into_inherited(self) -> Self {
         let given = self.given.map(|given| (given, Source::Master));
         Self { inherited: self.inherited.or(given), ..Self::default() }
@@ -235,7 +239,8 @@ impl<T: Clone + PartialEq> Tracked<T> {
             self.mark_in_force();
         } else if evidence.fits(&[value]) {
         } else if !observer.is_deliberate && evidence.fits(&[value, default]) {
-            // A manager that was told nothing has wiped it, wholly or in part. It is put back.
+            // An SM without a configuration has reset the value on some ports or on all. The next
+            // sweep puts it back.
         } else if evidence.fits(&[default]) && self.recency == Recency::Undated {
             // The instruction takes nothing away, whatever its age.
             self.inherited = None;

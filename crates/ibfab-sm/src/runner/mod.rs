@@ -25,7 +25,7 @@ use crate::{
 const POLL_DURING_JOBS: Duration = Duration::from_millis(1);
 const POLL_AT_REST: Duration = Duration::from_millis(100);
 
-/// How long a manager that has stopped waits for its files to be saved.
+/// How long an SM that has stopped waits for its files to be saved.
 const LAST_SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why [`sweep_once`] did not sweep.
@@ -44,15 +44,17 @@ pub enum OnceError {
     /// The local port does not answer.
     #[error("{}", Warning::LocalPortSilent)]
     LocalPortSilent,
-    /// The manager was set to start inactive, or was stopped.
+    /// The SM was set to start inactive, or was stopped.
     #[error("the manager is not active, so nothing was changed")]
     NotActive,
 }
 
-/// Brings a subnet up: discovers it, assigns LIDs, routes it and raises every port to Active.
+/// Brings a subnet up in one heavy sweep: discovers it, assigns LIDs, routes it and brings every
+/// port to Active.
 ///
 /// # Errors
 /// If no sweep could be made. A sweep that fell short says so in its [report](SweepReport::is_up).
+#[doc(alias("sweep", "heavy sweep", "opensm -o"))]
 pub fn sweep_once(transport: impl Transport, config: Config) -> Result<SweepReport, OnceError> {
     Runner::new(transport, Mode::Once, config)?.finish(drop)
 }
@@ -66,7 +68,7 @@ enum Done {
     Warning(Warning),
 }
 
-/// The way from a job's thread to the runner, which it wakes.
+/// The channel from a job's thread to the runner. Sending wakes the runner.
 #[derive(Clone, Debug)]
 struct Results {
     sender: Sender<Done>,
@@ -96,6 +98,7 @@ impl Wake for Interrupt {
 }
 
 /// Runs a [`SubnetManager`] on a transport. The caller pulls [events](Self::next_event) from it.
+#[doc(alias = "SM")]
 #[derive(Debug)]
 pub struct Runner<T: Transport> {
     transport: T,
@@ -111,7 +114,8 @@ pub struct Runner<T: Transport> {
 }
 
 impl<T: Transport> Runner<T> {
-    /// Takes the port for a subnet manager, whose LIDs, keys and policy last only as long as it does.
+    /// Takes the port for a subnet manager, whose LIDs, keys and policy last only as long as it
+    /// does.
     ///
     /// # Errors
     /// If another subnet manager holds the port.
@@ -119,7 +123,8 @@ impl<T: Transport> Runner<T> {
         Self::start(transport, mode, config, None)
     }
 
-    /// As [`new`](Self::new), but reads LIDs, keys and the policy from `store`, and saves them there.
+    /// As [`new`](Self::new), but reads LIDs, keys and the policy from `store`, and saves them
+    /// there.
     ///
     /// # Errors
     /// If another subnet manager holds the port. Trouble with the store is a [`Warning`].
@@ -166,12 +171,12 @@ impl<T: Transport> Runner<T> {
         })
     }
 
-    /// The manager, to look at.
+    /// The SM, to look at.
     pub fn manager(&self) -> &SubnetManager {
         &self.manager
     }
 
-    /// Calls `command` with the manager and the time, as in `runner.command(SubnetManager::stop)`.
+    /// Calls `command` with the SM and the time, as in `runner.command(SubnetManager::stop)`.
     pub fn command<R>(&mut self, command: impl FnOnce(&mut SubnetManager, Instant) -> R) -> R {
         command(&mut self.manager, self.transport.now())
     }
@@ -187,8 +192,8 @@ impl<T: Transport> Runner<T> {
         Arc::clone(&self.interrupt).into()
     }
 
-    /// Runs the manager until something happens or it is [woken](Self::waker), or for `timeout`
-    /// on the transport's clock.
+    /// Runs the SM until something happens or it is [woken](Self::waker), or for `timeout` on the
+    /// transport's clock.
     ///
     /// # Errors
     /// If the transport fails.
@@ -224,8 +229,8 @@ impl<T: Transport> Runner<T> {
         }
     }
 
-    /// Runs a manager of [`Mode::Once`] or [`Mode::DryRun`] to its end, and shows it every event.
-    /// One of [`Mode::Daemon`] has no end until it is [stopped](SubnetManager::stop).
+    /// Runs an SM of [`Mode::Once`] or [`Mode::DryRun`] to its end, and shows it every event. One
+    /// of [`Mode::Daemon`] has no end until it is [stopped](SubnetManager::stop).
     ///
     /// # Errors
     /// If no sweep could be made.
@@ -306,10 +311,10 @@ impl<T: Transport> Runner<T> {
 }
 
 impl<T: Transport> Drop for Runner<T> {
-    /// A borrowed transport lives on, and other managers must not take it for one of them.
+    /// A borrowed transport lives on, and other SMs must not take it for one of them.
     fn drop(&mut self) {
         if self.holds_port {
-            // A port that fails here has no manager either.
+            // A port that fails here has no SM either.
             let _ = self.transport.set_is_sm(false);
         }
     }

@@ -1,4 +1,4 @@
-//! The thread that does a manager's work on its [`Store`], one job after the other.
+//! The thread that does an SM's work on its [`Store`], one job after the other.
 
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -14,10 +14,10 @@ const RETRY: (Duration, Duration) = (Duration::from_millis(250), Duration::from_
 pub(super) struct Saver {
     store: Option<Store>,
     results: Results,
-    /// What the manager last loaded or saved. The files differ from it by what others have done.
+    /// What the SM last loaded or saved. The files differ from it by what others have done.
     known_lids: LidCache,
     known_keys: Keys,
-    /// What could not be saved. The manager sends these only when they change.
+    /// What could not be saved. The SM sends these only when they change.
     unsaved_lids: Option<LidCache>,
     unsaved_policy: Option<Box<PolicyRecord>>,
     are_keys_unsaved: bool,

@@ -1,6 +1,7 @@
-//! Joins what a manager has to save with what others have written to the same file meanwhile.
+//! Joins what an SM has to save with what others have written to the same file meanwhile.
 //!
-//! Three versions meet: the `stored` file, what was `known` to be in it, and its `own`.
+//! This is a three-way merge of the file as it is `stored` now, the contents last `known` to the
+//! SM, and the SM's `own` entries.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -32,13 +33,13 @@ pub(crate) fn layered<const N: usize>(caches: [&LidCache; N]) -> LidCache {
     first_come(caches.into_iter().flat_map(LidCache::iter))
 }
 
-/// The manager's changes go first, and then those of anybody else.
+/// The SM's changes go first, and then those of anybody else.
 pub(super) fn lids(stored: &LidCache, known: &LidCache, own: &LidCache) -> LidCache {
     let is_news = |(guid, lids): &LidEntry| known.get(*guid).as_ref() != Some(lids);
     first_come(own.iter().filter(is_news).chain(stored.iter().filter(is_news)).chain(own.iter()))
 }
 
-/// Whether the file has none of the manager's ports, or has gained strangers with their LIDs.
+/// Whether the file has none of this SM's ports, or has gained unknown ports that have their LIDs.
 pub(super) fn is_of_another_subnet(stored: &LidCache, known: &LidCache, own: &LidCache) -> bool {
     let is_own = |(guid, _): &LidEntry| own.get(*guid).is_some();
     let taken: BTreeSet<_> = own.iter().flat_map(|entry| lid_numbers(&entry)).collect();

@@ -1,6 +1,6 @@
-//! The files that a manager keeps from one run to the next, in OpenSM's cache folder.
+//! The files that an SM keeps from one run to the next, in OpenSM's cache folder.
 //!
-//! The folder may be shared: with an operator who edits it, and with the managers of other subnets.
+//! The folder may be shared: with an operator who edits it, and with the SMs of other subnets.
 
 mod merge;
 
@@ -25,7 +25,7 @@ pub(crate) const POLICY: &str = "policy.json";
 /// The folder of one local port has this name, and then its GUID.
 const PORT_FOLDER: &str = "ibfab-";
 
-/// What a manager remembers from one run to the next.
+/// What an SM remembers from one run to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Saved {
@@ -88,6 +88,7 @@ impl StoreError {
 ///
 /// Each file is replaced all at once, and is on the disk before a save returns. A save keeps the
 /// entries of ports that it knows nothing about.
+#[doc(alias("guid2lid", "guid2mkey", "OSM_CACHE_DIR"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Store {
     folder: PathBuf,
@@ -100,7 +101,7 @@ impl Store {
         Self { folder: folder.into(), port: None }
     }
 
-    /// The store of the manager on this local port, which a [`Runner`](crate::Runner) sets itself.
+    /// The store of the SM on this local port, which a [`Runner`](crate::Runner) sets itself.
     ///
     /// Its policy is in a folder of its own, `ibfab-GUID`. So is its `guid2lid`, if the usual one
     /// turns out to be another subnet's.
@@ -121,8 +122,8 @@ impl Store {
         (Saved { lids, keys, policy }, warnings)
     }
 
-    /// A port without a policy of its own may be a new adapter in a host that has managed this
-    /// subnet before.
+    /// A port without a policy of its own may be a new HCA in a host that has managed this subnet
+    /// before.
     fn load_policy(&self, lids: &LidCache, warnings: &mut Vec<Warning>) -> PolicyRecord {
         let own = self.own_folder().join(POLICY);
         let exists = |path: &PathBuf| path.try_exists().unwrap_or(false);
@@ -147,7 +148,7 @@ impl Store {
         self.update_lids(&LidCache::new(), lids)
     }
 
-    /// Saves what has changed since the manager last loaded or saved the `known` LIDs.
+    /// Saves what has changed since the SM last loaded or saved the `known` LIDs.
     pub(crate) fn update_lids(&self, known: &LidCache, lids: &LidCache) -> Result<(), StoreError> {
         let (_lock, mut path) = (self.lock(), self.lids_path());
         let mut stored = LidCache::parse(&read(&path)?).0;
@@ -165,7 +166,7 @@ impl Store {
         self.update_keys(&Keys::default(), keys)
     }
 
-    /// Saves what has changed since the manager last loaded or saved the `known` keys.
+    /// Saves what has changed since the SM last loaded or saved the `known` keys.
     pub(crate) fn update_keys(&self, known: &Keys, keys: &Keys) -> Result<(), StoreError> {
         let (_lock, [latest, earlier]) =
             (self.lock(), [KEYS, EARLIER_KEYS].map(|it| self.folder.join(it)));
@@ -207,7 +208,7 @@ impl Store {
             .unwrap_or(self.folder.join(LIDS))
     }
 
-    /// Keeps other managers out until the result is dropped, where the file system has locks.
+    /// Keeps other SMs out until the result is dropped, where the file system has locks.
     fn lock(&self) -> Option<File> {
         let folder =
             fs::create_dir_all(&self.folder).and_then(|()| File::open(&self.folder)).ok()?;

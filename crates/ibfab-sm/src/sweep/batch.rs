@@ -1,4 +1,6 @@
-//! How a step says what it wants, and how that becomes the difference that is sent.
+//! What a rule works with: the [`RuleContext`] that it reads, and the [`SmpBatch`] in which it says
+//! what attributes should hold. The batch turns that into Sets for whatever differs from the cached
+//! subnet.
 
 use std::sync::Arc;
 
@@ -13,17 +15,18 @@ use crate::shared_state::SharedState;
 use crate::silent_nodes::SilentNodes;
 use crate::{Config, Mode, Policy, Saved, Setting, Source};
 
-/// What a step may look at.
+/// All that a rule may read.
 #[derive(Clone, Copy)]
 pub(crate) struct RuleContext<'a> {
     pub(super) subnet: &'a Subnet,
     pub(super) policy: &'a Policy,
-    /// The manager's configuration, with the policy's value for each of its settings.
+    /// The SM's configuration, with the policy's value for each of its settings.
     pub(super) config: &'a Config,
     pub(super) plan: &'a Plan,
     pub(super) saved: &'a Saved,
     pub(super) silent: &'a SilentNodes,
-    /// To read a register again would undo what has been pretended.
+    /// A dry run must not read an attribute again, because that would undo a Set that it has
+    /// simulated.
     pub(super) is_dry_run: bool,
 }
 
@@ -44,11 +47,11 @@ impl<'a> RuleContext<'a> {
     }
 }
 
-/// One Set.
+/// A Set that has been queued.
 #[derive(Debug)]
 pub(super) struct PendingSet {
     pub(super) item: Item,
-    /// The state of the port when the Set was ordered.
+    /// The state of the port when the Set was queued.
     pub(super) earlier_state: PortState,
     value: SetValue,
 }
@@ -56,7 +59,8 @@ pub(super) struct PendingSet {
 #[derive(Debug)]
 enum SetValue {
     Bytes(Box<Block>),
-    /// A block of a switch's row. Copies of them all would double the manager's memory.
+    /// An LFT block, as a reference into the routes. Copies of all the blocks would double the SM's
+    /// memory.
     Forwarding {
         routes: Arc<Routes>,
         row: usize,
@@ -64,7 +68,7 @@ enum SetValue {
 }
 
 impl PendingSet {
-    /// What the register should hold afterwards.
+    /// What the attribute should hold afterwards.
     pub(super) fn wanted(&self) -> Block {
         match (&self.value, self.item.register) {
             (SetValue::Bytes(block), _) => **block,
@@ -76,7 +80,8 @@ impl PendingSet {
     }
 }
 
-/// The Gets and Sets that one round of a step calls for. A step is repeated until there are none.
+/// The Gets and Sets that one round of a rule calls for. The rule is applied again until there are
+/// none.
 pub(crate) struct SmpBatch<'a> {
     subnet: &'a Subnet,
     ignored: &'a IgnoredFields,
@@ -98,13 +103,13 @@ impl<'a> SmpBatch<'a> {
         self.round
     }
 
-    /// Has a register read, after this round's writes.
+    /// Queues a Get, which is sent after this round's Sets have ended.
     pub(super) fn read(&mut self, item: Item) {
         self.reads.push(item);
     }
 
-    /// Has a register read if it never was, and says whether to wait for that. After the first
-    /// round there is no more waiting, since the node may refuse.
+    /// Queues a Get if the attribute is not cached, and returns whether the rule should wait for
+    /// it. After the first round no rule waits, because the node may refuse.
     pub(super) fn read_first(&mut self, item: Item) -> bool {
         let must_wait = self.is_first_round() && self.subnet.block(item).is_none();
         if must_wait {
@@ -113,7 +118,8 @@ impl<'a> SmpBatch<'a> {
         must_wait
     }
 
-    /// Has a register written, unless it holds this already or differs only where it ignores Sets.
+    /// Queues a Set, unless the attribute has this value already or differs only in fields that the
+    /// port ignores.
     pub(super) fn ensure<A: SmpAttribute>(&mut self, item: Item, attribute: &A) {
         let mut wanted = [0; _];
         wanted[..size_of::<A>()].copy_from_slice(attribute.as_ref());
@@ -133,15 +139,17 @@ impl<'a> SmpBatch<'a> {
         });
     }
 
-    /// [`ensure`](Self::ensure) for a port's PortInfo, as `change` leaves the one that was last read.
+    /// [`ensure`](Self::ensure) for a port's PortInfo, as `change` leaves the one that was last
+    /// read.
     pub(super) fn ensure_port_info(&mut self, place: Place, change: impl FnOnce(&mut PortInfo)) {
         if let Some([_, wanted]) = self.port_change(place, change) {
             self.ensure(place.item(Register::PortInfo), &wanted);
         }
     }
 
-    /// [`ensure_port_info`](Self::ensure_port_info) for ports of one switch. One goes first, and the rest are
-    /// spared a change that it ignores: a new master would else try it on every port of the subnet.
+    /// [`ensure_port_info`](Self::ensure_port_info) for several ports of one switch. One port goes
+    /// first, and the others are not sent a change that it ignored. Otherwise a new master would
+    /// try that change on every port of the subnet.
     pub(super) fn ensure_port_info_on_switch(
         &mut self,
         places: impl Iterator<Item = Place>,
@@ -179,7 +187,8 @@ impl<'a> SmpBatch<'a> {
         (wanted != current).then_some([current, wanted])
     }
 
-    /// Has the first `blocks` blocks of a switch's forwarding table match a row of `routes`.
+    /// Queues a Set for each of the first `blocks` LFT blocks of a switch that differs from a row
+    /// of `routes`.
     pub(super) fn ensure_lft_blocks(
         &mut self,
         switch: Place,

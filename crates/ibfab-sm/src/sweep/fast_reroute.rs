@@ -1,9 +1,10 @@
-//! Lost routes come first: whatever the master is doing, it routes round a lost cable between
-//! switches as soon as it knows of it.
+//! Fast reroute: whatever the master is doing, it routes round a lost trunk (a link between
+//! switches) as soon as it knows of the loss.
 //!
-//! First aid takes the graph that is routed, removes what is lost, and mends only the broken routes.
-//! It needs no LIDs, no policy and no whole picture. The sweep then starts over, and does the rest.
-//! If a switch is late with a Set, first aid begins again, and writes that switch last.
+//! A fast reroute takes the graph that was last routed, removes the lost trunks, and repairs only
+//! the broken routes. It needs no LID assignment, no policy and no finished scan. The interrupted
+//! sweep then starts again and does the rest. If a switch is late in answering a Set, the fast
+//! reroute starts again and writes that switch's LFT last.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -21,36 +22,41 @@ use super::{Awaited, Sweep, Sweeper};
 use crate::Cause;
 use crate::shared_state::SharedState;
 
-/// A scan that goes on for other reasons is waited for only this long after the last loss it found.
+/// How long to wait after a loss has been found for the rest of the scan, which may find more.
 const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 /// How long Sets that are in flight get to arrive, so that Gets do not overrun their switches.
 const DRAIN_TIME: Duration = Duration::from_millis(1);
 
-/// After each look for losses the sweep has its turn for this long, however many traps come.
+/// After each check of trunks the sweep may go on for this long, however many traps arrive.
 const SWEEP_TURN: Duration = Duration::from_millis(20);
 
-/// If more switches than this are late, it is not the fault of any one, and all are waited for.
+/// If more switches than this are late, no single switch is at fault, and all of them are waited
+/// for.
 const MOST_LATE_SWITCHES: usize = 4;
 
 #[derive(Debug, Default)]
 
+/// The state that decides when a fast reroute begins.
 pub(super) struct FastReroute {
     /// The scanner's count of lost trunks.
     losses: u64,
     /// When the latest loss was found, if it is still to be routed round.
     found: Option<Instant>,
-    /// Sets are held back for a look at the switches that sent traps, which may begin then.
+    /// While this is set, Sets are held back so that the trunks of the switches that sent traps can
+    /// be read. Those reads may begin at this time.
     trunk_check: Option<Instant>,
     next_trunk_check: Instant,
-    /// The switches that the present first aid does not wait for.
+    /// The switches that the present fast reroute does not wait for.
     pub(super) late: BTreeSet<Guid>,
-    /// Since when it has been held up by others.
+    /// Since when the fast reroute has been waiting only for late switches that are not yet in
+    /// `late`.
     held_up: Option<Instant>,
 }
 
 impl Sweeper {
-    /// A sweep follows traps only before it writes. Later, their switches are asked for losses alone.
+    /// Reads the trunks of the switches that have sent a trap during a sweep. A sweep follows traps
+    /// in full only before it starts to write. After that, it looks only for lost trunks.
     pub(crate) fn check_suspect_trunks(&mut self, now: Instant, shared: &mut SharedState) {
         if self.fast_reroute.trunk_check.is_some_and(|start| start <= now)
             && shared.scanner.is_stalled()
@@ -74,15 +80,16 @@ impl Sweeper {
             .then_some(self.fast_reroute.next_trunk_check)
     }
 
-    /// First aid is not itself interrupted unless it is stuck, or losses could starve it.
+    /// Whether a fast reroute may begin. One that is under way is interrupted only if it is stuck,
+    /// because otherwise a series of losses could keep it from ever ending.
     fn may_fast_reroute(&self) -> bool {
         let is_stuck = self.is_writing() && !self.writer.expects_answers();
         self.plan.routed.is_some()
             && (is_stuck || !self.sweep.as_ref().is_some_and(Sweep::is_fast_reroute))
     }
 
-    /// Whether the writer may send, and whether the scanner may. They take turns, since each may have
-    /// as many requests in flight to a switch as that can hold.
+    /// Whether the writer may send, and whether the scanner may. They take turns, since each may
+    /// have as many requests in flight to a switch as that can hold.
     pub(super) fn turns(&self, now: Instant) -> (bool, bool) {
         match self.fast_reroute.trunk_check {
             Some(start) => (false, start <= now),
@@ -103,7 +110,8 @@ impl Sweeper {
         [start, restart, trunk_check, self.next_trunk_check(shared)].into_iter().flatten().min()
     }
 
-    /// Drops whatever else is being done, if routes lead into a cable that is now known to be lost.
+    /// Interrupts the sweep and starts a fast reroute, if routes lead into a trunk that is now
+    /// known to be lost.
     pub(crate) fn begin_fast_reroute(&mut self, now: Instant, shared: &mut SharedState) {
         let losses = shared.scanner.trunks_lost();
         if std::mem::replace(&mut self.fast_reroute.losses, losses) != losses {
@@ -152,7 +160,8 @@ impl Sweeper {
         self.sweep = Some(sweep);
     }
 
-    /// Whether first aid waits for nothing but a few switches, of which it could do without one.
+    /// Whether the fast reroute is waiting only for a few late switches, and has not yet been
+    /// planned round all of them.
     fn is_held_up(&self, subnet: &Subnet) -> bool {
         let is_news =
             |id| subnet.device(id).is_some_and(|it| !self.fast_reroute.late.contains(&it.guid()));
@@ -194,7 +203,7 @@ impl Sweeper {
             }
             _ => true,
         };
-        // Each switch is asked about its own ends, which keeps to one device's memory at a time.
+        // Each switch's own ports are looked at together, which is kind to the CPU cache.
         let mut suspects = Vec::new();
         for (switch, id) in fabric.switches().zip(&ids) {
             let device = id.map(|id| &subnet[id]);

@@ -1,4 +1,5 @@
-//! The fields that devices accept a Set of, and then leave as they were.
+//! The fields for which a device accepts a Set and then keeps its old value. They are remembered,
+//! so that every sweep does not send the same Set again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -9,7 +10,7 @@ use ibfab_wire::{Field, Layout, Lid};
 
 use crate::Warning;
 
-/// Remembers, for each register, the bits that would not change, until its port restarts.
+/// Remembers, for each attribute, the bits that would not change, until its port restarts.
 #[derive(Debug, Default)]
 pub(super) struct IgnoredFields {
     /// The port's epoch, and the bits.
@@ -38,7 +39,8 @@ impl IgnoredFields {
         (*epoch == subnet[item.place].epoch()).then_some(bits)
     }
 
-    /// Compares a node's `answer` with what was wanted. The picture still holds the earlier value.
+    /// Compares a node's `answer` with what was wanted. The cached subnet still holds the earlier
+    /// value.
     pub(super) fn learn(&mut self, subnet: &Subnet, item: Item, wanted: &Block, answer: &Block) {
         if wanted == answer {
             return;
@@ -72,8 +74,8 @@ impl IgnoredFields {
     }
 }
 
-/// Clears the bits that are no settings: a state or a request is never "ignored for good", and
-/// neither is a table that decides where packets go, or who may send them.
+/// Clears the bits that must never count as ignored: port states, requests such as
+/// ClientReregister, and all of the LFT, the MFT and the P_Key tables.
 fn keep_settings(register: Register, bits: &mut Block) {
     match register {
         Register::PortInfo => {
@@ -95,7 +97,7 @@ fn keep_settings(register: Register, bits: &mut Block) {
     }
 }
 
-/// The fields of a register, if it has named ones.
+/// The fields of an attribute, if it has named ones.
 pub(super) fn fields_of(register: Register) -> impl Iterator<Item = Field> {
     Field::flatten(match register {
         Register::PortInfo => PortInfo::FIELDS,

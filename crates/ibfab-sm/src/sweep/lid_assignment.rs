@@ -1,7 +1,8 @@
-//! Gives ports their LIDs, and decides who is left out if there are not enough for all.
+//! LID assignment, and the choice of who is left out if the LIDs or the smallest LFT do not suffice
+//! for all.
 //!
-//! One odd device must cost only itself. So a port that is in service keeps its LID, and of two
-//! subnets that have been cabled together the larger keeps all of its own.
+//! One unusual device must not harm the others. So a port that is in service keeps its LID, and of
+//! two subnets that have been connected, the larger keeps all of its LIDs.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -17,11 +18,12 @@ use crate::{SweepError, Warning};
 pub(super) enum LidAssignment {
     /// Every port has its LIDs.
     Complete(Box<(Fabric, LidCache, LidReport)>),
-    /// These must first be taken out of the picture. The warning names another switch as the cause.
+    /// These ports must first be taken out of the cached subnet. The warning names the switch whose
+    /// LFT is the cause.
     Without(Vec<(Place, Obstacle)>, Option<Warning>),
 }
 
-/// What a choice takes from ports that are in service, and then from others.
+/// How many ports a choice harms: those that are in service, and then the others.
 type Cost = (usize, usize);
 
 struct LidAssigner<'a> {
@@ -76,7 +78,8 @@ impl LidAssigner<'_> {
         self.subnet.switches().filter_map(|(id, it)| Some((id, it.switch_info()?.linear_fdb_cap())))
     }
 
-    /// How many end ports this one is in service with.
+    /// The size of the Active part of the subnet that this port belongs to. In a conflict, the port
+    /// of the larger part wins.
     fn seniority(&self, place: Place) -> usize {
         let is_up =
             place.port == PortNum::MANAGEMENT || self.subnet[place].state() == PortState::Active;
@@ -140,7 +143,7 @@ impl LidAssigner<'_> {
         (self.cost(is_lost) < harm).then(|| without.collect())
     }
 
-    /// Hosts give way to the switches that have no LID, if more hosts depend on those.
+    /// Leaves out hosts in place of the switches that got no LID, if that harms fewer hosts.
     fn spare_needed_switches(&self, left_out: Vec<Place>) -> Vec<Place> {
         let (hosts, switches): (Vec<_>, Vec<_>) =
             left_out.iter().partition(|&&place| self.is_host(place));
@@ -166,7 +169,7 @@ impl LidAssigner<'_> {
         !self.subnet[place.device].is_switch()
     }
 
-    /// The switch that an end port is in, or is cabled to.
+    /// The switch that an end port is in, or is connected to.
     fn switch_of(&self, place: Place) -> DeviceId {
         self.subnet[place].peer().filter(|_| self.is_host(place)).unwrap_or(place).device
     }
@@ -186,7 +189,8 @@ impl LidAssigner<'_> {
         })
     }
 
-    /// By slot, the switches that the manager reaches round these, unless it cannot do without them.
+    /// By slot, the switches that the SM reaches without crossing these. `None` if its own switch
+    /// is among them.
     fn reached_without(&self, switches: &[DeviceId]) -> Option<Vec<bool>> {
         let local = self.subnet.local()?;
         let start = self.subnet[local].peer().unwrap_or(local).device;
@@ -203,7 +207,7 @@ impl LidAssigner<'_> {
         is_reached[start.index()].then_some(is_reached)
     }
 
-    /// The sweep changes nothing if a new LMC would put hosts out of service, if the manager or its
+    /// The sweep changes nothing if a new LMC would put hosts out of service, if the SM or its
     /// switch would have no LID, or if one switch would cost most of the hosts that are in service.
     fn check_settings(&self, lft_size: u16, left_out: &[Place]) -> Result<(), SweepError> {
         let local = self.subnet.local();

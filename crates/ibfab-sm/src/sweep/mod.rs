@@ -1,5 +1,16 @@
-//! A sweep: the master compares the state that it wants with the state that it has read, and sends
-//! the difference, one [step](steps::STEPS) at a time.
+//! A sweep: the master compares the state that it wants with its cached copy of the subnet, and
+//! sends Sets for the difference, one [step](steps::STEPS) at a time.
+//!
+//! A light sweep, a heavy sweep and a sweep after a trap all take the same steps. They differ only
+//! in how much the scanner reads first.
+//!
+//! - [`steps`] lists the steps, and [`run`] takes a sweep through them.
+//! - Most steps apply one of the [`rules`], which say what an attribute should hold. A rule fills a
+//!   [`batch`] of Gets and Sets, and the [`writer`] sends the Sets.
+//! - [`plan`] holds the LIDs and routes that the rules work from. They come from
+//!   [`lid_assignment`], [`routing`] and [`multicast_plan`].
+//! - [`fast_reroute`] interrupts a sweep to route round a lost link.
+//! - [`verify`] ends a sweep, and makes its report.
 
 mod batch;
 mod fast_reroute;
@@ -41,19 +52,20 @@ use self::writer::Writer;
 use crate::shared_state::SharedState;
 use crate::{Cause, Config, Mode, SmpCounts, SweepReport, Warning};
 
-/// How a manager has come to be master.
+/// How an SM has come to be master.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Takeover {
     pub(crate) start: TakeoverStart,
-    /// Another manager has been seen to be the master.
+    /// Another SM has been seen to be the master.
     pub(crate) has_met_master: bool,
 }
 
-/// A sweep that is asked for.
+/// A request for a sweep.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SweepRequest {
     pub(crate) cause: Cause,
-    /// Someone else may have changed anything, so everything is read first.
+    /// It is a heavy sweep: the whole subnet is read first, because someone else may have changed
+    /// anything.
     is_heavy: bool,
 }
 
@@ -76,17 +88,17 @@ impl SweepRequest {
 #[derive(Debug)]
 struct Sweep {
     steps: VecDeque<Step>,
-    /// How often the first step has been applied.
+    /// How often the step at the front has been applied.
     round: u8,
     awaited: Awaited,
     /// What is read once this round's Sets have ended.
     reads: Vec<Item>,
-    /// The shape of the subnet that the plan was made for.
+    /// The shape revision of the subnet that the plan was made for.
     planned_shape: Option<u64>,
     /// A port has restarted, or lost its settings, since the plan was made.
     is_disturbed: bool,
     restarts: u8,
-    /// It is reported even if it writes nothing.
+    /// The sweep is reported even if it writes nothing.
     is_always_reported: bool,
     last_failure: Option<(Item, Option<Status>)>,
     unwritten: Option<Warning>,
@@ -129,7 +141,7 @@ enum Awaited {
     Links { until: Instant },
 }
 
-/// A master's means to bring the subnet into line with its policy and its plan.
+/// Runs a master's sweeps, and keeps what lasts from one sweep to the next.
 #[derive(Debug)]
 pub(crate) struct Sweeper {
     pub(crate) sa: EmbeddedSa,
@@ -142,10 +154,11 @@ pub(crate) struct Sweeper {
     last: LastSweep,
 }
 
-/// What the sweeps so far have left.
+/// What the last sweep has left for the next.
 #[derive(Debug, Default)]
 struct LastSweep {
-    /// The revision of the picture at its end, unless the next has work whatever has changed.
+    /// The revision of the cached subnet when the sweep ended. `None` if the next sweep has work to
+    /// do even if nothing has changed.
     revision: Option<u64>,
     /// The generation of the last policy that was written to the end.
     generation: Option<u64>,
@@ -223,7 +236,7 @@ impl Sweeper {
             .is_none_or(|sweep| sweep.planned_shape.is_none() && sweep.steps.len() == STEPS.len())
     }
 
-    /// Opens a sweep, whose steps begin once the scanner rests. `since` is when its reading began.
+    /// Starts a sweep, whose steps begin once the scanner is idle. `since` is when its reads began.
     pub(crate) fn begin(
         &mut self,
         request: SweepRequest,
@@ -264,14 +277,15 @@ impl Sweeper {
         self.routing.forget_routes();
     }
 
-    /// The next sweep looks at what another master has left in force. `displaced` is that master,
-    /// if it has given way in a merge and may have to be given the subnet back.
+    /// Has the next sweep read the policy that another master has left in force. `displaced` is
+    /// that master, if it has given way in a merge and may have to be given the subnet back.
     pub(crate) fn note_rival_master(&mut self, displaced: Option<Guid>) {
         self.adoption.note_rival();
         self.adoption.displaced = displaced.or(self.adoption.displaced);
     }
 
-    /// The master to which a merged subnet must be left, since only it maintains what is on there.
+    /// Takes the GUID of the master that a merged subnet must be handed back to, because only that
+    /// master maintains a vendor feature that is in use.
     pub(crate) fn take_give_back_to(&mut self) -> Option<Guid> {
         self.adoption.give_back_to.take()
     }
@@ -296,7 +310,7 @@ impl Sweeper {
         self.sweep.as_ref().is_some_and(|sweep| matches!(sweep.awaited, Awaited::Keys { .. }))
     }
 
-    /// Whether the last sweep wrote any routes. It is said once.
+    /// Whether the last sweep wrote any routes. A second call returns false.
     pub(crate) fn take_has_written(&mut self) -> bool {
         std::mem::take(&mut self.last.has_moved_routes)
     }
@@ -333,7 +347,7 @@ impl Sweeper {
         }
     }
 
-    /// Sets go before the scanner's Gets, and those before the answers to hosts.
+    /// The next MAD to send. Sets go first, then the scanner's Gets, and then the SA's responses.
     pub(crate) fn poll_transmit(
         &mut self,
         now: Instant,

@@ -1,4 +1,5 @@
-//! The multicast trees.
+//! The multicast part of the plan: a tree for each MLID that has members, and the MFT blocks that
+//! the present sweep must compare.
 
 use std::collections::BTreeSet;
 use std::mem::take;
@@ -17,9 +18,9 @@ use crate::routed::RoutedFabric;
 #[derive(Debug, Default)]
 pub(super) struct MulticastPlan {
     pub(super) trees: Option<Arc<Trees>>,
-    /// It serves only the routes of the trees.
+    /// The planner, which is valid only for the unicast routes that the trees were made for.
     planner: Option<Planner>,
-    /// The blocks that the present sweep looks at.
+    /// The MFT blocks that the present sweep compares.
     pub(super) swept_blocks: BTreeSet<u16>,
     /// The LIDs whose members have changed since their trees were planned.
     unplanned: BTreeSet<Lid>,
@@ -50,7 +51,7 @@ impl MulticastPlan {
         self.trees.as_deref().filter(|trees| Arc::ptr_eq(&trees.routed.routes, &routed.routes))
     }
 
-    /// The job that mends the trees, if members have `changed` or the routes are new.
+    /// The job that repairs the trees, if members have `changed` or the routes are new.
     pub(super) fn job(
         &mut self,
         administrator: &Administrator,
@@ -95,7 +96,7 @@ impl MulticastPlan {
         self.swept_blocks.extend(self.trees.iter().flat_map(|trees| trees.blocks.keys()));
     }
 
-    /// The trees, with the place of a switch in their fabric.
+    /// The trees, and the index of a switch in their fabric.
     pub(super) fn row_of(&self, switch: &Device) -> Option<(&Trees, usize)> {
         let trees = self.trees.as_deref()?;
         Some((trees, trees.routed.row_of(switch.guid())?))

@@ -1,4 +1,5 @@
-//! The state that the manager wants the subnet to be in: its LIDs and routes.
+//! The state that the SM wants the subnet to be in: its LIDs, unicast routes, multicast trees and
+//! alias GUIDs.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -20,19 +21,21 @@ use crate::{Mode, SweepError};
 pub(super) struct Plan {
     /// The subnet's graph, with the LIDs that its ports are to have.
     pub(super) fabric: Option<Arc<Fabric>>,
-    /// The same as of the last routing, with the silent switches whose hosts keep their routes.
+    /// The graph as of the last routing, with the silent switches whose hosts keep their routes.
     pub(super) cabled: Option<Arc<Fabric>>,
     pub(super) routed: Option<RoutedFabric>,
-    /// What is left of the way from the tables in use to the routes.
+    /// The stages of LFT blocks that are still to be written, to get from the LFTs in use to the
+    /// routes.
     pub(super) stages: VecDeque<Vec<BlockWrite>>,
     pub(super) multicast: MulticastPlan,
     /// Blocks of alias GUIDs, each with its port and number.
     pub(super) aliases: Vec<(Guid, u8, GuidInfo)>,
     /// The ports that have registered with this master, and their epoch at the time.
     pub(super) registered: HashMap<Place, u64>,
-    /// A single sweep keeps no groups, so it leaves hosts alone that point at its port already.
+    /// Whether hosts are asked to register again. A single sweep has no SA, so it leaves alone the
+    /// hosts that name its port already.
     pub(super) takes_registrations: bool,
-    /// Subnet administration has been given routes.
+    /// The SA has been given routes.
     pub(super) answers_paths: bool,
     /// The routes must be made afresh, whatever has changed.
     pub(super) must_reroute: bool,
@@ -67,7 +70,8 @@ impl Plan {
         self.stages.clear();
     }
 
-    /// `None` if nodes have to be left out first, which the scanner then does.
+    /// Assigns the LIDs. Returns `None` if some nodes must be left out first, which the scanner
+    /// then does.
     pub(super) fn assign_lids(
         &mut self,
         shared: &mut SharedState,

@@ -1,4 +1,5 @@
-//! The first step of a sweep: a master that has not always been one finds out what is in force.
+//! The first step of a sweep. After a takeover or a merge, the master reads which policy is in
+//! force on the ports before it writes any.
 
 use ibfab_scan::{Change, Subnet};
 use ibfab_wire::Guid;
@@ -9,7 +10,7 @@ use crate::policy::{Observation, observed};
 use crate::shared_state::SharedState;
 use crate::{Event, Setting, Source, Warning, vendor};
 
-/// What must be looked at before the policy is settled.
+/// Why the policy must be read from the ports before the sweep goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Due {
     Nothing,
@@ -28,11 +29,11 @@ pub(super) struct PolicyAdoption {
     due: Due,
     /// The tables have been asked for. Those that are still unknown were refused.
     has_asked: bool,
-    /// What was last said of the policy.
+    /// The text of the last policy event.
     announced: String,
     /// A master whose subnet has been merged with this one.
     pub(super) displaced: Option<Guid>,
-    /// The same, once a vendor's feature has been found on that must not be lost.
+    /// That same master, once a vendor feature that must not be lost has been found in use.
     pub(super) give_back_to: Option<Guid>,
 }
 
@@ -69,7 +70,7 @@ impl PolicyAdoption {
         };
     }
 
-    /// Returns whether the policy is settled. If not, tables are being read for it.
+    /// Returns whether the policy has been determined. If it has not, tables are being read for it.
     pub(super) fn adopt(&mut self, shared: &mut SharedState) -> bool {
         let earlier = shared.fabric.clone();
         let is_known =
@@ -126,7 +127,8 @@ impl PolicyAdoption {
                 record.admit(observation, &is_newcomer);
             });
         }
-        // Nothing would keep them up to date, and subnet administration answers from the picture.
+        // The sample SL2VL and VLArb tables are dropped from the cache. No rule would keep them up
+        // to date, and the SA answers from the cache.
         if matches!(due, Due::Rival | Due::Takeover { .. })
             && shared.policy.qos_tables().is_none()
             && shared.config.routing.vls() == 1

@@ -1,7 +1,8 @@
-//! Hands out the routing jobs, and takes in their results. Reach comes first, and balance later.
+//! Starts the routing jobs of a sweep, and takes their results into the plan.
 //!
-//! A sweep waits only for routes that arrive. Balancing that takes longer goes on between sweeps, and
-//! is dropped when the routes that it started from are replaced.
+//! Reachability comes first and balance later. A sweep waits only until every route arrives.
+//! Balancing that takes longer goes on between sweeps, and is dropped if the routes that it started
+//! from are replaced.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -24,13 +25,14 @@ use crate::job::{
 use crate::shared_state::SharedState;
 use crate::{Cause, Event, Job, RoutingJob, RoutingReport, RoutingResult, Warning};
 
-/// How long routing counts as progress. A standby that took over would only start the same work anew.
+/// For how long a routing job keeps ActCount rising. A standby that took over sooner would only
+/// start the same work again.
 const ROUTING_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// How long a sweep waits for the load to be evened out, before it settles for the routes so far.
 const BALANCING_TIME: Duration = Duration::from_millis(100);
 
-/// What is to be done for the routes once there is time. Each does the work of those before it.
+/// Routing work that is done between sweeps. Each variant includes the work of those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum BackgroundTask {
     Watch,
@@ -64,10 +66,10 @@ enum Background {
 pub(super) struct Routing {
     /// The job that the sweep waits for, and when it is told to hurry.
     urgent: Option<(Running, Option<Instant>)>,
-    /// It is owed until its result is in the plan.
+    /// The background work that is due. It stays set until its result is in the plan.
     task: Option<BackgroundTask>,
     background: Background,
-    /// The job that mends the multicast trees. Its result is of use whatever happens meanwhile.
+    /// The job that updates the multicast trees. Its result is of use whatever happens meanwhile.
     trees: Option<u64>,
 }
 
@@ -96,7 +98,7 @@ impl Routing {
 }
 
 impl Sweeper {
-    /// Has the graph routed, unless the routes that there are will do.
+    /// Starts a unicast routing job, unless the present routes serve the graph.
     pub(super) fn start_routing(
         &mut self,
         sweep: &mut Sweep,
@@ -134,6 +136,7 @@ impl Sweeper {
         self.await_routes(fabric, starting_point, sweep, now, shared);
     }
 
+    /// Starts the routing job of a fast reroute, which moves only the broken routes.
     pub(super) fn route_round_losses(
         &mut self,
         fabric: Arc<Fabric>,
@@ -220,7 +223,8 @@ impl Sweeper {
         self.routing.trees.is_some()
     }
 
-    /// Between sweeps: starts what is owed, or opens the sweep that writes its result.
+    /// Between sweeps: starts the background routing that is due, or starts the sweep that writes
+    /// its result.
     pub(crate) fn run_background_tasks(&mut self, now: Instant, shared: &mut SharedState) -> bool {
         let (Some(task), Some(routed)) = (self.routing.task, &self.plan.routed) else {
             return false;
@@ -271,7 +275,7 @@ impl Sweeper {
         }
     }
 
-    /// The result of a job that has been overtaken is dropped.
+    /// Takes the result of a routing job into the plan. A result that is out of date is dropped.
     pub(crate) fn handle_routes(&mut self, result: RoutingResult, events: &mut Events) {
         let RoutingResult { id, outcome } = result;
         let is_background =
@@ -307,7 +311,7 @@ impl Sweeper {
                         self.plan.must_reroute &= sweep.is_fast_reroute();
                         self.adopt(*rerouted, &mut sweep, events);
                     }
-                    // The rest of the sweep tries again, on the whole picture.
+                    // The rest of the sweep tries again, on the whole cached subnet.
                     Err(_) if sweep.is_fast_reroute() => {
                         drop(sweep.steps.drain(..FAST_REROUTE_STEPS.len()))
                     }
@@ -355,7 +359,7 @@ fn queue(work: RoutingTask, shared: &mut SharedState) -> u64 {
     shared.routing_jobs
 }
 
-/// The lanes that the configuration allows, and that every cable between switches is to run.
+/// The VLs that the configuration allows, and that every link between switches is to run.
 fn usable_vls(context: RuleContext<'_>) -> u8 {
     let (subnet, allowed) = (context.subnet, context.config.routing.vls());
     if allowed <= 1 {

@@ -18,7 +18,7 @@ use crate::event::Events;
 use crate::shared_state::SharedState;
 use crate::{Event, Job, Mode, Phase, SweepError, Warning};
 
-/// How often a step's Sets are tried, each time with the window's own retries.
+/// How often a rule's Sets are tried, each time with the window's own retries.
 const ROUNDS: u8 = 6;
 
 /// How often a sweep starts over because the subnet changed under it, before it ends and leaves
@@ -81,7 +81,7 @@ impl Sweeper {
         !scanner.is_idle()
     }
 
-    /// A plan holds for one shape of the subnet, and one generation of the policy.
+    /// Restarts the sweep if the topology or the policy has changed since its plan was made.
     fn restart_if_overtaken(&mut self, sweep: &mut Sweep, shared: &SharedState) {
         let is_overtaken = |planned| {
             planned != shared.subnet().shape_revision()
@@ -138,7 +138,8 @@ impl Sweeper {
         }
     }
 
-    /// Sends one round of what a rule wants. Returns whether the rule is finished with.
+    /// Applies a rule once, and gives the writer the Sets that result. Returns whether the step is
+    /// finished.
     fn apply(
         &mut self,
         rule: Rule,
@@ -179,7 +180,7 @@ impl Sweeper {
             return sweep.fail(error.into());
         }
         match self.plan.assign_lids(shared) {
-            // The picture changes, and so the sweep starts over.
+            // The cached subnet changes, and so the sweep starts over.
             Ok(None) => {}
             Ok(Some(lids)) => {
                 // Those that were left out may fit where others have gone.
@@ -227,7 +228,8 @@ impl Sweeper {
         self.restart_links(&Vec::from_iter(ports), sweep, now, shared);
     }
 
-    /// An adapter takes up a new MTU or number of lanes only when its link restarts.
+    /// Restarts the links of HCAs whose MTU or OperationalVLs have changed, because an HCA uses the
+    /// new values only after that.
     fn restart_resized_links(&mut self, sweep: &mut Sweep, now: Instant, shared: &mut SharedState) {
         self.plan.keep_lids(shared);
         let ports = take(&mut self.writer.resized).into_iter();
@@ -270,7 +272,7 @@ impl Sweep {
         }
     }
 
-    /// Only the sweeps that someone is likely to be watching tell of their phases.
+    /// Reports a phase, if an operator is likely to be waiting for this sweep.
     fn announce(&self, phase: Phase, events: &mut Events) {
         if self.report.cause.is_watched() {
             events.push_back(Event::Phase(phase));

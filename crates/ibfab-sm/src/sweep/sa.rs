@@ -1,5 +1,5 @@
-//! The master's subnet administrator: when it gets a new picture, and when what hosts have
-//! registered with it is written to the subnet.
+//! The master's subnet administrator (SA): when it gets a new snapshot of the subnet, and when the
+//! joins and alias GUIDs that hosts have registered with it are written to the nodes.
 
 use std::collections::BTreeSet;
 use std::mem::take;
@@ -39,19 +39,20 @@ const USUAL_DELAY: BatchDelay =
 const DELAY_AFTER_TAKEOVER: BatchDelay =
     BatchDelay { quiet: Duration::from_millis(250), longest: Duration::from_secs(3) };
 
+/// The master's SA, and the registrations that have yet to be written.
 #[derive(Debug, Default)]
 pub(crate) struct EmbeddedSa {
-    /// A single sweep has none.
+    /// `None` for a single sweep and for a dry run.
     pub(crate) administrator: Option<Administrator>,
-    /// The multicast LIDs whose members have changed since their trees were planned.
+    /// The MLIDs whose members have changed since their trees were planned.
     changed_lids: BTreeSet<Lid>,
     /// When the first and the latest of the unwritten changes came.
     changed: Option<(Instant, Instant)>,
-    /// The generation of the policy that the administrator has.
+    /// The generation of the policy that the SA has.
     generation: Option<u64>,
-    /// Whether ports have P_Keys or addresses that the administrator's picture lacks.
+    /// Whether ports have P_Keys or addresses that the SA's picture lacks.
     is_behind: bool,
-    /// Whether a host that was at work has been given another LID or prefix.
+    /// Whether an Active host has been given another LID or subnet prefix.
     has_stale_hosts: bool,
     held_joins: HeldJoinResponses,
 }
@@ -62,12 +63,12 @@ impl EmbeddedSa {
         Self { administrator: (shared.mode == Mode::Daemon).then(new), ..Self::default() }
     }
 
-    /// The administrator is given its settings again with the next picture.
+    /// The SA is given its settings again with the next picture.
     pub(super) fn forget_config(&mut self) {
         self.generation = None;
     }
 
-    /// A warning for each group of the policy that the administrator does not have as it says.
+    /// A warning for each group of the policy that the SA does not have as it says.
     pub(super) fn refused_groups(&self, policy: &Policy) -> Vec<Warning> {
         let is_enabled = policy.config().administration.multicast.is_enabled;
         let Some(administrator) = self.administrator.as_ref().filter(|_| is_enabled) else {
@@ -105,7 +106,7 @@ impl EmbeddedSa {
         }
     }
 
-    /// Tells the administrator of this manager, and of the others that answer.
+    /// Tells the SA of this SM, and of the others that answer.
     pub(crate) fn list_managers<'a>(&mut self, own: SmInfo, peers: impl Iterator<Item = &'a Peer>) {
         let heard = peers.filter(|peer| !matches!(peer.health, Health::Unheard | Health::Dead));
         let others = heard.map(|peer| {
@@ -116,7 +117,7 @@ impl EmbeddedSa {
         }
     }
 
-    /// Answers the senders whose trees a sweep has just written.
+    /// Releases the responses to the send-only joins whose trees a sweep has just written.
     pub(super) fn release_join_responses(&mut self) {
         self.held_joins.release(&self.changed_lids);
     }
@@ -152,8 +153,8 @@ impl Sweeper {
         held_joins.poll_transmit(now, mad)
     }
 
-    /// The hosts of a live subnet are about to be asked to join again, so they must be answered
-    /// while it is still being read and routed.
+    /// Lets the SA answer before the sweep has routed. The hosts of a live subnet are about to be
+    /// sent ClientReregister, and join again at once.
     pub(super) fn open_to_hosts(&mut self, now: Instant, shared: &mut SharedState) {
         if is_live(shared.subnet()) {
             self.plan.multicast.inherit();
@@ -161,7 +162,8 @@ impl Sweeper {
         }
     }
 
-    /// A host asks for its groups and paths as soon as its port is Active.
+    /// Updates the SA before ports go Active, because a host then asks for its groups and
+    /// PathRecords at once.
     pub(super) fn publish_for_new_ports(&mut self, now: Instant, shared: &mut SharedState) {
         let is_current = self.plan.answers_paths && !self.sa.is_behind;
         if !(is_current && links::are_all_active(shared.subnet())) {
@@ -173,7 +175,7 @@ impl Sweeper {
         }
     }
 
-    /// Gives the administrator the present picture, routes and settings.
+    /// Gives the SA the present cached subnet, routes and settings.
     pub(super) fn publish(&mut self, now: Instant, shared: &mut SharedState) {
         let (routes, policy) = (self.routes().cloned(), &shared.policy);
         self.sa.is_behind = false;
@@ -184,7 +186,8 @@ impl Sweeper {
             administrator.set_subnet_timeout(policy.addressing().subnet_timeout);
             let subnet = shared.scanner.subnet();
             self.plan.answers_paths = routes.is_some();
-            // On one lane a path does not depend on its route, and the last master's routes still work.
+            // On one VL a path does not depend on its route, and the last master's routes still
+            // work.
             match routes.is_none() && policy.config().routing.vls() == 1 && is_live(subnet) {
                 true => administrator.update_as_routed(subnet),
                 false => administrator.update(subnet, routes),
@@ -193,8 +196,8 @@ impl Sweeper {
         }
     }
 
-    /// A host joins as soon as `writes` have given it a P_Key or an address, which the administrator
-    /// learns of only with its next picture.
+    /// Warns the SA of Sets that give hosts a P_Key or an address. Such a host joins at once, but
+    /// the SA learns of the change only with its next snapshot.
     pub(super) fn expect_joins(&mut self, writes: &[PendingSet], subnet: &Subnet) {
         let EmbeddedSa { administrator, is_behind, has_stale_hosts, .. } = &mut self.sa;
         let moves_live_host = |write: &PendingSet| {
@@ -214,8 +217,8 @@ impl Sweeper {
         }
     }
 
-    /// A host that `writes` take back from another manager may have left groups there. It joins
-    /// again those that it still wants.
+    /// Ends the memberships of the hosts that these Sets take back from another SM. Such a host may
+    /// have sent its leaves to that SM, and it joins again the groups that it still wants.
     pub(super) fn forget_returning_hosts(
         &mut self,
         writes: &[PendingSet],
@@ -262,8 +265,8 @@ impl Sweeper {
         true
     }
 
-    /// Takes the changes that are due into the plan, and has the trees mended that they or new routes
-    /// affect. Returns false if an earlier sweep's trees must be waited for first.
+    /// Takes the changes that are due into the plan, and has the trees repaired that they or new
+    /// routes affect. Returns false if an earlier sweep's trees must be waited for first.
     pub(super) fn plan_registrations(
         &mut self,
         sweep: &mut Sweep,

@@ -1,4 +1,4 @@
-//! The answers to send-only joins, which wait until the switches will carry the sender's packets.
+//! Holds back the SA's response to a send-only join until the MFTs will carry the sender's packets.
 //!
 //! Linux makes such a join because it has a packet to send, such as an IPv6 neighbour solicitation,
 //! and sends it the moment that it is answered. If that one is lost, the next comes a second later.
@@ -31,7 +31,8 @@ pub(super) struct HeldJoinResponses {
 }
 
 impl HeldJoinResponses {
-    /// Keeps `mad` if it admits a sender to a multicast LID that is `unwritten`, and says so.
+    /// Keeps `mad` if it confirms a send-only join to an MLID that is `unwritten`. Returns whether
+    /// it did.
     pub(super) fn hold(
         &mut self,
         now: Instant,
@@ -51,7 +52,8 @@ impl HeldJoinResponses {
         true
     }
 
-    /// The trees have been written, but for those that have changed again since.
+    /// Releases the responses whose trees have been written. Those of the `unwritten` MLIDs have
+    /// changed again, and stay held.
     pub(super) fn release(&mut self, unwritten: &BTreeSet<Lid>) {
         for answer in take(&mut self.held) {
             match unwritten.contains(&answer.mlid) {

@@ -1,6 +1,7 @@
-//! A switch whose SMA has hung still forwards, so the hosts behind it keep their routes.
+//! Keeps the routes to the hosts behind a switch whose SMA has hung, because such a switch still
+//! forwards.
 //!
-//! A scan leaves such a switch out. The graph from before tells what is behind it.
+//! A scan leaves the switch out. The graph from before the scan tells what is behind it.
 
 use std::collections::BTreeMap;
 
@@ -19,8 +20,8 @@ pub(super) fn leads_to_silent_switch(subnet: &Subnet, port: Port<'_>) -> bool {
         && subnet.device_by_guid(port.node().guid()).is_some_and(is_blocked)
 }
 
-/// The switches of `earlier` that lie behind silence, and are worth keeping: those with hosts, and
-/// the others only if some of those hosts have no way without them.
+/// The switches of `earlier` that no longer answer and are worth keeping: those with hosts, and the
+/// others only if some of those hosts cannot be reached without them.
 pub(super) fn silent_switches<'a>(
     subnet: &Subnet,
     earlier: &'a Fabric,

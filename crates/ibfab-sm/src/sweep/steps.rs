@@ -1,4 +1,4 @@
-//! The steps of a sweep, in the order that hardware needs.
+//! The steps of a sweep, in the order that the hardware needs.
 
 use super::batch::{RuleContext, SmpBatch};
 use super::rules::{
@@ -6,7 +6,7 @@ use super::rules::{
 };
 use crate::{Mode, Phase};
 
-/// Says what some registers should hold. It is asked again until they do.
+/// A function that says what some attributes should hold. It is applied again until they do.
 pub(super) type Rule = fn(RuleContext<'_>, &mut SmpBatch<'_>);
 
 #[derive(Clone, Copy, Debug)]
@@ -15,26 +15,32 @@ pub(super) enum Step {
     Apply(Rule),
     /// Reads the PortInfo of every end port again.
     RereadEndPorts,
-    /// Trusts nothing that was read before.
+    /// The discovery of a heavy sweep: forgets every table, and reads every node, port and link
+    /// again.
     Rediscover,
-    /// Finds out what is in force, where another master may have had a say.
+    /// Reads the policy that is in force on the ports, if another master may have changed it.
     AdoptPolicy,
-    /// Makes the graph, and gives its ports their LIDs.
+    /// Builds the graph, and assigns LIDs to its ports.
     Plan,
+    /// Stores the M_Keys that are about to be set, and waits until they are on disk.
     SaveKeys,
+    /// Restarts the links of HCAs whose MTU or OperationalVLs have changed.
     RestartLinks,
     /// Takes down the links behind which the partitions cannot be put in force.
     TakeExposedLinksDown,
+    /// Has the unicast routes computed or repaired, and waits for them.
     Route,
-    /// Applies [`lft::write_stage`] to each stage of a change of routes.
+    /// Writes the LFT blocks of live switches that the new routes change, by applying
+    /// [`lft::write_stage`] to each stage.
     WriteLftStages,
-    /// Lets subnet administration answer from the picture as it is, if the subnet is live.
+    /// Lets the SA answer from the cached subnet as it is, if the subnet is live.
     OpenToHosts,
-    /// Gives subnet administration the routes, before the ports that will ask for them come up.
+    /// Gives the SA the routes, before the ports that will ask for them come up.
     Publish,
     /// Ends the steps of [`FAST_REROUTE_STEPS`].
     EndFastReroute,
-    /// Takes what hosts have registered into the plan, and has the multicast trees mended.
+    /// Takes the joins and alias GUIDs that hosts have registered with the SA into the plan, and
+    /// has the multicast trees updated.
     PlanRegistrations,
     /// Decides which blocks of the MFTs to look at, or that the trees need other routes first.
     CheckTrees,
@@ -42,14 +48,15 @@ pub(super) enum Step {
     FinishRegistrations,
 }
 
-/// How the sweep of a takeover begins, which depends on how far the picture can be trusted.
+/// How the sweep of a takeover begins, which depends on how far the cached subnet can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum TakeoverStart {
     /// Everything has just been read.
     AfterDiscovery,
-    /// The picture is a standby's, but its end ports have just been read.
+    /// The cached subnet is from this SM's time as a standby, but its end ports have just been
+    /// read.
     Claim,
-    /// The picture is a standby's.
+    /// The cached subnet is from this SM's time as a standby.
     RereadAndClaim,
 }
 
@@ -60,7 +67,8 @@ impl TakeoverStart {
         const CLAIM: Step = Step::Apply(end_ports::claim);
         match self {
             Self::AfterDiscovery => &[Step::OpenToHosts, CLEAR_PORT_CHANGES],
-            // To read everything again would undo what has been pretended.
+            // A dry run does not read everything again, because that would undo the Sets that it
+            // has simulated.
             _ if mode == Mode::DryRun => &[PROMOTE, Step::OpenToHosts, CLAIM, CLEAR_PORT_CHANGES],
             Self::Claim => &[PROMOTE, Step::OpenToHosts, CLAIM, Step::Rediscover],
             Self::RereadAndClaim => {
@@ -70,7 +78,7 @@ impl TakeoverStart {
     }
 }
 
-/// What every sweep does. A step that finds its registers right sends nothing, so a first
+/// What every sweep does. A step that finds its attributes right sends nothing, so a first
 /// bring-up, a repair, a reload and a takeover differ only in which steps find work.
 pub(super) const STEPS: &[Step] = &[
     Step::AdoptPolicy,
@@ -114,11 +122,11 @@ pub(super) const STEPS: &[Step] = &[
     Step::Apply(qos_tables::write_all_tables),
 ];
 
-/// What goes before all else once routes round a lost cable are computed.
+/// The steps that come before all others once the routes round a lost link have been computed.
 pub(super) const FAST_REROUTE_STEPS: &[Step] =
     &[Step::Apply(qos_tables::write_tables_of_routes), Step::WriteLftStages, Step::EndFastReroute];
 
-/// What is enough when nothing has changed but what hosts have registered.
+/// The steps of a short sweep, for when only the hosts' registrations with the SA have changed.
 pub(super) const REGISTRATION_STEPS: &[Step] = &[
     Step::PlanRegistrations,
     Step::CheckTrees,

@@ -1,4 +1,5 @@
-//! The end of a sweep: what the subnet is like now, by the nodes' own answers.
+//! The end of a sweep: checks by the nodes' own answers that every port is Active, addressed and
+//! routed, and makes the report.
 
 use ibfab_mad::Instant;
 use ibfab_scan::{Place, Subnet};
@@ -100,7 +101,8 @@ fn settings_not_in_force(report: &SweepReport) -> Vec<Setting> {
     unmet.chain((report.unwritten > 0).then_some(Setting::Partitions)).collect()
 }
 
-/// What ports lack of the settings that keep them apart and locked. No quirk excuses those.
+/// Warnings for the ports that lack their P_Keys, partition enforcement or M_Key. A device that
+/// ignores these Sets is not excused.
 fn unmet_on_ports(context: RuleContext<'_>) -> Vec<Warning> {
     let RuleContext { subnet, policy, .. } = context;
     let (mut keys, mut levels) = (Vec::new(), Vec::new());
@@ -128,7 +130,7 @@ fn unmet_on_ports(context: RuleContext<'_>) -> Vec<Warning> {
     warnings.chain(p_key_tables::overflow(context)).collect()
 }
 
-/// A switch on its own is a subnet, but an adapter is not.
+/// A switch on its own is a subnet, but an HCA is not.
 fn is_isolated(subnet: &Subnet) -> bool {
     subnet.local().is_some_and(|local| {
         subnet.links_of(local.device).next().is_none()

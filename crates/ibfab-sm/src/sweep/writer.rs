@@ -1,4 +1,5 @@
-//! Sends the Sets of a step, and takes their answers into the picture.
+//! Sends the Sets of a sweep as directed-route (DR) SMPs, and stores the SMAs' answers in the
+//! cached subnet.
 
 use std::collections::BTreeMap;
 
@@ -14,10 +15,11 @@ use crate::Event;
 use crate::event::Events;
 use crate::shared_state::SetTotals;
 
-/// Terms of office take these in turn, so that no answer to the last one's Sets is taken for new.
+/// The streams of transaction IDs. Each period as master uses the other stream, so that a late
+/// answer to an earlier period's Set is not mistaken for a new one.
 const STREAMS: [u8; 2] = [2, 5];
 
-/// A node that answers Gets but ignores this many Sets in a row has a key that we lack.
+/// A node that answers Gets but ignores this many Sets in a row probably has an unknown M_Key.
 const MAX_UNANSWERED_SETS: u8 = 3;
 
 #[derive(Debug)]
@@ -28,11 +30,11 @@ pub(super) struct Writer {
     unanswered_sets: BTreeMap<Guid, u8>,
     /// The Sets that failed, with the status of those that were refused.
     pub(super) failures: Vec<(Item, Option<Status>)>,
-    /// Host ports that have been asked to register again.
+    /// The host ports that have been sent ClientReregister.
     pub(super) reregistered: Vec<Place>,
-    /// Host ports whose MTU or lanes changed while they were up.
+    /// Host ports whose MTU or VLs changed while they were up.
     pub(super) resized: Vec<Guid>,
-    /// It sends nothing, and tells what it would have.
+    /// A dry run sends nothing, and reports each Set as an event.
     is_dry_run: bool,
     /// The LFT blocks sent, and the window's totals, since they were last counted.
     uncounted_blocks: u64,
@@ -86,7 +88,8 @@ impl Writer {
         self.window.expects_answers()
     }
 
-    /// Gives up the Sets that have not ended. What those in flight did to their registers is unknown.
+    /// Gives up the Sets that have not ended. What those in flight did to their registers is
+    /// unknown.
     pub(super) fn interrupt(&mut self, scanner: &mut Scanner) {
         self.follow(scanner.subnet());
         self.failures.extend(self.window.in_flight().map(|write| (write.item, None)));
@@ -94,7 +97,7 @@ impl Writer {
         self.window.clear();
     }
 
-    /// A scan may run beside the Sets, and find that their nodes have gone.
+    /// Drops the Sets for nodes that have gone. A scan may run beside the Sets and find that out.
     pub(super) fn follow(&mut self, subnet: &Subnet) {
         if std::mem::replace(&mut self.shape, subnet.shape_revision()) != subnet.shape_revision() {
             self.window.retain(|write| exists(subnet, write.item.place));
@@ -243,8 +246,9 @@ impl Writer {
         self.follow_up_timeouts(scanner);
     }
 
-    /// A retry takes another route. If a Set has failed, the node's others would only fail as
-    /// slowly, so they are left for the next round to order again.
+    /// Has the routes of overdue Sets checked, so that a retry takes another route. If a Set has
+    /// failed for good, the node's other Sets would fail just as slowly, so they are left for the
+    /// next round.
     fn follow_up_timeouts(&mut self, scanner: &mut Scanner) {
         scanner.doubt_routes(self.window.overdue().map(|write| write.item.place));
         let subnet = scanner.subnet();
@@ -275,7 +279,8 @@ fn sets_key(subnet: &Subnet, item: Item) -> bool {
     item.register == Register::PortInfo && subnet.end_port(item.place) == item.place
 }
 
-/// A Set writes every field, and some fields mean another thing in a Set than in a Get.
+/// The data of the Set. A Set writes every field, and some fields mean one thing in a Set and
+/// another in a Get.
 fn on_the_wire(subnet: &Subnet, write: &PendingSet) -> Block {
     let (item, mut wanted) = (write.item, write.wanted());
     match (item.register, subnet[item.place].info(), subnet[item.place.device].switch_info()) {
@@ -306,7 +311,8 @@ fn port_set(current: &PortInfo, wanted: &PortInfo) -> PortInfo {
     if wanted.state() != current.state() {
         set.set_state(wanted.state());
     }
-    // Not every port takes its supported mask for "all that are supported", but each takes the code.
+    // Not every port takes its supported mask for "all that are supported", but each takes the
+    // code.
     let (widths, speeds) = (wanted.link_width_enabled(), wanted.link_speed_enabled());
     let extended = wanted.link_speed_ext_enabled();
     if widths != current.link_width_enabled() {

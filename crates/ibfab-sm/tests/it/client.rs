@@ -1,4 +1,4 @@
-//! The typed client of subnet administration, against a manager in the same thread.
+//! The typed client of the SA, against a manager in the same thread.
 
 use ibfab_mad::{Instant, Listener, Received, Transmit, Transport, TransportError};
 use ibfab_sa::{Client, ClientError};

@@ -315,7 +315,8 @@ impl Host {
     }
 
     /// `None` while the group must wait for the broadcast group, or that for its P_Key. A host that
-    /// is not in the broadcast group at all stands for a program of its own, which names no MTU or rate.
+    /// is not in the broadcast group at all stands for a program of its own, which names no MTU or
+    /// rate.
     fn request(
         &self,
         sim: &Simulator,

@@ -100,7 +100,7 @@ fn the_hosts_of_a_hung_switch_keep_their_routes() {
         lab.run_for(secs(5));
         assert!(all_reach_all(&lab, &hosts), "{}", lab.timeline());
 
-        // Its own LFT cannot be mended, but the way to its hosts can.
+        // Its own LFT cannot be repaired, but the way to its hosts can.
         let cut = lab.uplinks(last)[0];
         lab.sim.pull_cable(cut).unwrap();
         lab.run_for(ONE_TIMEOUT);

@@ -1,5 +1,5 @@
-//! What Linux's hosts need of a manager. A refused join costs them 2 s without a carrier, and a path
-//! that is slow to come back costs packets.
+//! What Linux's hosts need of a manager. A refused join costs them 2 s without a carrier, and a
+//! path that is slow to come back costs packets.
 
 use std::time::Duration;
 

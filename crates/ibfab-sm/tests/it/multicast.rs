@@ -167,7 +167,8 @@ fn a_degraded_cable_is_named_when_it_keeps_its_host_out() {
     assert!([name, "2.5 Gb/s", "10 Gb/s"].iter().all(|part| refusal.to_string().contains(part)));
 }
 
-/// Stands in for `auto` on a fabric where that leaves no room for multicast, which is too rare to find.
+/// Stands in for `auto` on a fabric where that leaves no room for multicast, which is too rare to
+/// find.
 struct Careless;
 
 impl Engine for Careless {

@@ -22,8 +22,8 @@ pub(crate) struct Tenants {
 }
 
 impl Tenants {
-    /// Every other run splits the hosts between two partitions. Each host joins its broadcast group,
-    /// and talks to the next in its partition.
+    /// Every other run splits the hosts between two partitions. Each host joins its broadcast
+    /// group, and talks to the next in its partition.
     pub(crate) fn new(lab: &mut Lab, random: &mut Rng) -> Self {
         let choices = if random.bool() { &TENANTS[..] } else { &[PKey::DEFAULT] };
         let cabled =

@@ -1,4 +1,4 @@
-//! Routes whose lane changes at each hop, on the simulator.
+//! Routes whose VL changes at each hop, on the simulator.
 
 use std::cell::{Cell, RefCell};
 

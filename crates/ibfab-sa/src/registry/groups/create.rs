@@ -1,4 +1,4 @@
-//! New groups: those that hosts ask for, and those of the partition file.
+//! Creates multicast groups, for a host's join or from the partition file, and gives each an MLID.
 
 use std::collections::BTreeSet;
 
@@ -15,8 +15,8 @@ use crate::selectors::{Scale, best};
 use crate::view::{EndPort, View};
 use crate::{Config, Event};
 
-/// Each IPv6 host makes a solicited-node group. Once those have one in so many of the multicast LIDs
-/// that reach every host, further ones share them, which costs their members a few needless packets.
+/// Each IPv6 host makes a solicited-node group. Once those have one in so many of the MLIDs that
+/// reach every host, further ones share them, which costs their members a few needless packets.
 const SOLICITED_SHARE: usize = 8;
 
 impl Registry {
@@ -101,7 +101,7 @@ impl Registry {
 }
 
 impl Groups {
-    /// A free GID for a group whose creator left the choice to the administrator.
+    /// A free GID for a group whose creator left the choice to the SA.
     fn assign_mgid(&self, view: &View, scope: Option<Scope>) -> Gid {
         let stem = 0xff10 << 112 | ASSIGNED_SIGNATURE << 96 | u128::from(view.prefix.get()) << 32;
         let scope = scope.unwrap_or(Scope::LINK_LOCAL);
@@ -145,7 +145,8 @@ impl Groups {
         found
     }
 
-    /// Of the LIDs of the solicited-node groups in the partition of `mgid`, the one that has fewest.
+    /// Of the LIDs of the solicited-node groups in the partition of `mgid`, the one that has
+    /// fewest.
     fn sibling_lid(&self, mgid: Gid) -> Option<Lid> {
         let is_sibling = |other: &Gid| other.get() >> 24 == mgid.get() >> 24;
         let siblings =
@@ -170,7 +171,8 @@ fn limits(
     mtu.zip(rate).ok_or(INVALID)
 }
 
-/// An exact value stands even if the link cannot reach it. The join is then refused, and logged.
+/// The MTU or the rate of a new group. An exact value is kept even if the creator's link cannot
+/// reach it. The join is then refused, and logged.
 fn choose<T: Scale>(demand: Option<Limit<T>>, own: T, usual: T) -> Option<T> {
     match demand {
         None => Some(usual),
@@ -179,7 +181,7 @@ fn choose<T: Scale>(demand: Option<Limit<T>>, own: T, usual: T) -> Option<T> {
     }
 }
 
-/// Whether a host may create a group with this GID.
+/// Whether a host may create a group with this MGID (IBA o15-0.1.5).
 fn may_be_created(
     mgid: Gid,
     query: &Query<McMemberRecord>,

@@ -1,4 +1,4 @@
-//! The rules for joining and leaving a group.
+//! The rules for joining a multicast group (Set of MCMemberRecord) and leaving it (Delete).
 
 use ibfab_wire::Guid;
 use ibfab_wire::sa::{JoinState, McMemberRecord, Query};
@@ -55,7 +55,8 @@ impl Registry {
         Ok(confirmation(record, asked, member.state))
     }
 
-    /// Takes the request's join states from its port's, all of which it must have.
+    /// Removes the request's JoinState bits from the port's membership, which must have them all
+    /// (IBA o15-0.1.14).
     pub(crate) fn leave(&mut self, change: &ChangeRequest<'_>) -> Outcome<McMemberRecord> {
         let ChangeRequest { view, config, request, .. } = *change;
         let (query, _) = self.membership_request(change)?;
@@ -92,7 +93,8 @@ impl Registry {
     }
 }
 
-/// A port's own membership is its alone. One that a proxy made is open to the whole partition.
+/// Whether `requester` may change a membership (IBA o15-0.2.1). Only the port itself may change one
+/// that it made. One that a proxy made is open to the whole partition.
 fn may_change(member: &Member, requester: Guid) -> bool {
     member.is_proxy() || member.port == requester
 }

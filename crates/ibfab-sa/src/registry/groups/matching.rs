@@ -1,4 +1,4 @@
-//! Queries for groups and members.
+//! Matches multicast groups and their members against an MCMemberRecord query.
 
 use ibfab_wire::Gid;
 use ibfab_wire::sa::{ComponentMask, McMemberRecord, Query};

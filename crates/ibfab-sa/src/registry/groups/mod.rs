@@ -1,4 +1,4 @@
-//! Multicast groups and their members.
+//! Multicast groups and their members (MCMemberRecord).
 
 mod create;
 mod join;
@@ -16,7 +16,8 @@ use super::port_counts::PortCounts;
 use crate::view::View;
 use crate::{Config, Event};
 
-/// The ports that a multicast LID must connect.
+/// The ports that an MLID must connect.
+#[doc(alias("MCMemberRecord", "MLID"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MulticastMembers {

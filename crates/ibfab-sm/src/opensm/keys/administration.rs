@@ -1,4 +1,4 @@
-//! OpenSM's keys for partitions, QoS, multicast, subnet administration and congestion control.
+//! OpenSM's keys for partitions, QoS, multicast, the SA and congestion control.
 
 use ibfab_sa::{Enforcement, Partitions, PrefixRoutes};
 use ibfab_wire::SmKey;

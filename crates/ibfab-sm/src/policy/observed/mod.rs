@@ -1,6 +1,7 @@
-//! What the ports of a subnet show of the policy that its last master had.
+//! What the ports of a subnet show of the policy that their last master had.
 //!
-//! Only a port that a master has set up shows anything. After a restart it holds factory values.
+//! Only a port that a master has configured shows anything. A port that has restarted holds its
+//! factory values.
 
 mod p_key_tables;
 mod port_info;

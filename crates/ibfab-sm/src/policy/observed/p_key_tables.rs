@@ -1,5 +1,5 @@
-//! The partitions that P_Key tables show. A host can write its own table, so that of its switch
-//! port is believed first.
+//! The partitions that the P_Key tables show. A host can write its own table, so the table of its
+//! switch port is trusted first.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,8 @@ use crate::policy::Observation;
 use crate::policy::tracked::Evidence;
 use crate::policy::values::{OPEN, PartitionFile};
 
-/// A standby may know that a switch has restarted, and still have its ports from before.
+/// The switch port that enforces partitions on `end_port`, if any does. A standby may know that the
+/// switch has restarted and still have its PortInfo from before, so port 0 is checked too.
 fn enforcing_peer(subnet: &Subnet, end_port: Place) -> Option<Place> {
     let peer = subnet[end_port].peer()?;
     (enforces(subnet, peer) && was_addressed(subnet, subnet.end_port(peer))).then_some(peer)
@@ -40,9 +41,9 @@ struct ObservedPort {
     keys: PortKeys,
     /// How many partitions its table has room for.
     room: usize,
-    /// They are from a switch, and not from a host's own account.
+    /// The keys were read from a switch port, and not from the host's own table.
     is_from_switch: bool,
-    /// A master set them for this very port. A link that is not raised may have a new host.
+    /// A master set the keys for this very port. A link that is still in Init may have a new host.
     is_current: bool,
 }
 
@@ -138,7 +139,7 @@ fn within(keys: &PortKeys, limit: &PortKeys) -> PortKeys {
 
 /// The keys of every port that is known, as evidence of the partitions in force.
 pub(in crate::policy) struct ObservedPartitions {
-    /// The ports by which partitions are judged.
+    /// The ports whose P_Keys are evidence of the partitions.
     representatives: BTreeMap<Guid, ObservedPort>,
     /// The keys that the others get if the partitions are made from what was found.
     others: BTreeMap<Guid, PortKeys>,
@@ -172,7 +173,8 @@ impl ObservedPartitions {
                     others.insert(guid, within(&recalled, &held.keys));
                 }
                 Some(recalled) => _ = others.insert(guid, recalled),
-                // With nothing to recall, what a port was left with is all there is to go by.
+                // If no earlier partitions are known, the keys that a port was left with are the
+                // only evidence.
                 None if earlier.is_open() && !held.keys.iter().eq([PKey::DEFAULT]) => {
                     representatives.insert(guid, held);
                 }

@@ -9,7 +9,7 @@ use crate::cached::{addressed, commonest, is_past_init};
 use crate::policy::numeric::{enforcement_number, enforcement_of};
 use crate::policy::tracked::Evidence;
 
-/// The raised ports of switches, each with whether it leads to another switch.
+/// The switch ports that are past Init, each with whether it leads to another switch.
 fn switch_ports(subnet: &Subnet) -> impl Iterator<Item = (Place, &PortInfo, bool)> {
     let links = subnet.switches().flat_map(|(id, _)| subnet.links_of(id));
     let live = links.filter(|&(near, _)| is_past_init(subnet, near));
@@ -35,7 +35,7 @@ pub(in crate::policy) fn observed_number(subnet: &Subnet, setting: Setting) -> O
             let hosts = addressed(subnet).filter(|&(place, _)| !is_switch(place));
             commonest(hosts.map(|(_, info)| info.lmc().get().into()))
         }
-        // Routes on several lanes give each port its own.
+        // Routes on several VLs give each port its own.
         Setting::SmSl => of_end_ports(|info| info.master_sm_sl().get().into()).filter(|&sl| {
             addressed(subnet).all(|(_, it)| u64::from(it.master_sm_sl().get()) == sl)
         }),
@@ -54,7 +54,9 @@ pub(in crate::policy) fn observed_number(subnet: &Subnet, setting: Setting) -> O
     }
 }
 
-/// A key that any switch has was being put in force, and a host's alone may be its owner's doing.
+/// The M_Key that most end ports have. If any switch has a key, a master was putting it in force,
+/// so ports without a key do not count. A key that only a host has may have been set by that host's
+/// owner.
 fn m_key(subnet: &Subnet) -> Option<u64> {
     let is_hidden = |info: &PortInfo| info.m_key().is_zero() && info.m_key_protect_bits() > 0;
     let shown = addressed(subnet).filter(|(_, info)| !is_hidden(info));

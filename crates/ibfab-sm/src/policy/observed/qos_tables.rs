@@ -1,4 +1,5 @@
-//! The SL2VL and VLArb tables that QoS has left. One port speaks for each kind of port.
+//! The QoS settings that the SL2VL and VLArb tables show. One sample port is read for each kind of
+//! port.
 
 use ibfab_policy::{PortKind, Qos};
 use ibfab_scan::{Item, Place, Register, Subnet};
@@ -12,8 +13,8 @@ use crate::cached::is_past_init;
 use crate::policy::tracked::Evidence;
 use crate::policy::values::{QosTables, qos_of, tables_of};
 
-/// For each kind, the raised port that runs the most lanes. The manager's own goes before any
-/// other adapter's, since its owner is trusted.
+/// For each kind of port, the live port that runs the most VLs. The SM's own port is preferred to
+/// any other HCA, because its owner is trusted.
 fn samples(subnet: &Subnet) -> Vec<(PortKind, Place, PortInfo)> {
     let mut best: Vec<(PortKind, Place, PortInfo)> = Vec::new();
     let places = subnet.local().into_iter().chain(subnet.ports().map(|(place, _)| place));
@@ -49,7 +50,7 @@ pub(super) fn tables(subnet: &Subnet) -> impl Iterator<Item = Item> {
     of_samples.chain(to_host)
 }
 
-/// Of the raised switch ports that lead to hosts and run several lanes, one that runs the most.
+/// Of the live switch ports that lead to hosts and run several VLs, one that runs the most.
 fn port_to_host(subnet: &Subnet) -> Option<(Place, u8)> {
     let links = subnet.switches().flat_map(|(id, _)| subnet.links_of(id));
     let ports = links.filter(|(_, far)| !subnet[far.device].is_switch()).map(|(near, _)| near);
@@ -61,8 +62,9 @@ fn port_to_host(subnet: &Subnet) -> Option<(Place, u8)> {
         .min_by_key(|&(_, vl_count)| std::cmp::Reverse(vl_count))
 }
 
-/// QoS gives all external ports one map, folded onto their lanes. A cable between switches that has
-/// another got it from routes whose lanes change at each hop, and then a port to a host speaks.
+/// The SL2VL table that QoS gave to the external ports of switches. QoS gives them all the same
+/// table, folded onto their VLs. A trunk that has another table got it from routes whose VL changes
+/// at each hop, and then a port that leads to a host is used.
 fn without_routes(subnet: &Subnet, map: SlToVlTable) -> SlToVlTable {
     let other = port_to_host(subnet).and_then(|(place, vl_count)| {
         let fold =
@@ -77,11 +79,11 @@ struct SamplePort {
     kind: PortKind,
     info: PortInfo,
     map: SlToVlTable,
-    /// The turns of the high table and of the low one.
+    /// The entries of the high-priority VLArb table and of the low-priority one.
     vlarb_entries: [Vec<VlArbitrationEntry>; 2],
 }
 
-/// The turns that have any weight, from the blocks of a port's two tables.
+/// The entries with a weight above zero, from the blocks of a port's two VLArb tables.
 fn vlarb_entries(
     info: &PortInfo,
     blocks: impl Iterator<Item = (VlArbitrationBlock, VlArbitrationTable)>,
@@ -109,14 +111,15 @@ impl SamplePort {
         Some(Self { kind, info, map, vlarb_entries: vlarb_entries(&info, blocks.into_iter()) })
     }
 
-    /// Whether the SLs are dealt out over some lanes in turn, as by factories and routing engines.
+    /// Whether the SL2VL table spreads the SLs over some VLs in rotation, as factory defaults and
+    /// routing engines do.
     fn has_plain_map(&self) -> bool {
         let vls = self.map.vls();
         let is_dealt = |vl_count: u8| (0..15).all(|sl| vls[usize::from(sl)].get() == sl % vl_count);
         (1..=15).any(is_dealt)
     }
 
-    /// Whether no lane is favoured, beyond the small high-priority share that VL0 usually has.
+    /// Whether no VL is favoured, beyond the small high-priority share that VL0 usually has.
     fn has_plain_arbitration(&self) -> bool {
         let [high, low] = &self.vlarb_entries;
         let is_even = |vlarb_entries: &[VlArbitrationEntry]| {
@@ -131,7 +134,7 @@ impl SamplePort {
         let Some(qos) = qos else { return self.has_plain_map() && self.has_plain_arbitration() };
         let (settings, vls) = (qos.lanes(self.kind), self.info.operational_vls());
         let map = settings.sl_to_vl(vls);
-        // Routes on several lanes put their own map in the place of the usual one.
+        // Routes on several VLs put their own map in the place of the usual one.
         let is_usual = map == Qos::default().lanes(self.kind).sl_to_vl(vls);
         (map == self.map || (is_usual && self.has_plain_map()))
             && vlarb_entries(&self.info, settings.arbitration(&self.info, vls))

@@ -1,4 +1,5 @@
-//! What end ports are told: their addresses, their key, and where their manager is.
+//! Writes the PortInfo of end ports (HCA ports, router ports and port 0 of each switch): LID, LMC,
+//! subnet prefix, M_Key, MasterSMLID and ClientReregister.
 
 use ibfab_scan::{Place, Register, Scanner};
 use ibfab_wire::smp::{CapabilityMask, PortInfo, PortState};
@@ -16,8 +17,8 @@ pub(crate) fn reread_end_ports(scanner: &mut Scanner, is_chosen: impl Fn(Guid) -
     }
 }
 
-/// After a takeover, points every port at this manager before anything else is done, so that
-/// traps and path queries reach it while it reads the subnet. No LID changes.
+/// After a takeover, sets MasterSMLID on every port before anything else is done, so that traps and
+/// SA queries reach this SM while it reads the subnet. No LID changes.
 pub(crate) fn claim(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let lid_of = |place: Place| {
         context.subnet[place].info().map(PortInfo::lid).filter(|lid| lid.is_unicast())
@@ -34,17 +35,19 @@ pub(crate) fn claim(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     }
 }
 
-/// The manager's own LID comes first, since every other port is about to be pointed at it.
+/// The SM's own LID comes first, since every other port is about to be pointed at it.
 pub(crate) fn address_own(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     address(context, context.subnet.local().into_iter(), batch);
 }
 
+/// Gives every end port its addresses and its M_Key.
 pub(crate) fn address_all(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     address(context, context.subnet.end_ports().map(|(place, _)| place), batch);
 }
 
-/// Routes on several lanes decide the SL on which each port reaches the manager. And once the
-/// administrator knows of new addresses, every host must ask it again.
+/// Writes the end ports again after routing, if that is needed. Routes on several VLs decide each
+/// port's MasterSMSL. And once the SA knows of new addresses, every host must be sent
+/// ClientReregister.
 pub(crate) fn follow_routes(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let must_all_register = context.plan.takes_registrations && context.plan.registered.is_empty();
     if context.config.routing.vls() > 1 || must_all_register {
@@ -85,14 +88,16 @@ fn address(
     }
 }
 
-/// A host's groups and subscriptions live in its manager, so it must make them again with a new one.
+/// Sets MasterSMLID and, for a host that has not registered with this SM, ClientReregister. A
+/// host's multicast groups and subscriptions live in the SA of its master, so it must make them
+/// again with a new one.
 fn point_at_manager(context: RuleContext<'_>, place: Place, own_lid: Lid, info: &mut PortInfo) {
     let port = &context.subnet[place];
     let is_unknown_here = info.master_sm_lid() != own_lid
         || (context.plan.takes_registrations
             && context.plan.registered.get(&place) != Some(&port.epoch()));
     let can_reregister = info.capability_mask().contains(CapabilityMask::CLIENT_REREGISTRATION);
-    // On several lanes no path has an SL until the routes are known.
+    // On several VLs no path has an SL until the routes are known.
     let plan = context.plan;
     let can_answer = context.config.routing.vls() == 1
         || plan.answers_paths
@@ -106,7 +111,7 @@ fn point_at_manager(context: RuleContext<'_>, place: Place, own_lid: Lid, info: 
     );
 }
 
-/// `None` while the routes that decide it are still to come.
+/// The MasterSMSL of a port. `None` while the routes that decide it are still to come.
 fn sl_to_manager(context: RuleContext<'_>, place: Place, own_lid: Lid) -> Option<Sl> {
     let RuleContext { subnet, config, plan, .. } = context;
     if config.routing.vls() == 1 {
@@ -120,7 +125,7 @@ fn sl_to_manager(context: RuleContext<'_>, place: Place, own_lid: Lid) -> Option
     Some(routed.routes.sl(routed.row_of(subnet[switch.device].guid())?, own_lid))
 }
 
-/// A key is set only once it is safely on disk, or a crash could lock every manager out.
+/// A key is set only once it is safely on disk, or a crash could lock every SM out.
 fn protect(context: RuleContext<'_>, place: Place, info: &mut PortInfo) {
     let (protection, port) = (context.policy.protection(), &context.subnet[place]);
     let m_key = m_key_for(port, context.policy);

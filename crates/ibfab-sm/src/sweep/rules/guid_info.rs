@@ -1,4 +1,4 @@
-//! GUIDInfo.
+//! Writes the alias GUIDs that the SA has assigned to the GUIDInfo table of each port.
 
 use ibfab_scan::Register;
 

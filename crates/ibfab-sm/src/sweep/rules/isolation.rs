@@ -1,5 +1,5 @@
-//! No link carries traffic that the partitions forbid. Where a P_Key table cannot be put right,
-//! the link is not raised, or is taken down.
+//! Makes sure that no link carries traffic that the partitions forbid. If a P_Key table cannot be
+//! corrected, its link is kept from going Active, or is taken down.
 
 use ibfab_policy::{Partitions, PortKeys};
 use ibfab_scan::Place;
@@ -17,8 +17,9 @@ fn is_within(context: RuleContext<'_>, table: Place, keys: &PortKeys) -> Option<
     cached_p_keys(context.subnet, table).map(|held| held.into_iter().all(|key| keys.cover(key)))
 }
 
-/// Whether a host is held to its keys: by its switch port if that is to check them, and by its own
-/// table unless the switch port checks all. `None` if a table that counts is not known.
+/// Whether a host can use only its own P_Keys. The table of its switch port counts if that port is
+/// to enforce partitions. Its own table counts unless the switch port enforces them in both
+/// directions. `None` if a table that counts has not been read.
 fn is_confined(context: RuleContext<'_>, host: Place) -> Option<bool> {
     let subnet = context.subnet;
     let keys = context.policy.partitions().keys_of(subnet, host);
@@ -32,8 +33,9 @@ fn is_confined(context: RuleContext<'_>, host: Place) -> Option<bool> {
     if verdicts.contains(&Some(false)) { Some(false) } else { verdicts.into_iter().min()? }
 }
 
-/// A node may have restarted since it was given its keys. One that restarts after it is armed
-/// cannot go Active, so this is the moment at which to look.
+/// Reads the P_Key table behind each Armed link once more, because the node may have restarted
+/// since it was given its keys. A node that restarts after it is armed cannot go Active, so this is
+/// the last moment that needs a check.
 pub(crate) fn confirm_keys(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let subnet = context.subnet;
     if batch.is_first_round() && !context.is_dry_run && !context.policy.partitions().is_open() {
@@ -57,7 +59,7 @@ pub(crate) fn may_carry_traffic(context: RuleContext<'_>, place: Place) -> bool 
         || hosts.all(|host| is_confined(context, host) == Some(true))
 }
 
-/// The ports whose raised links lead to more P_Keys than the partitions allow, or may do so.
+/// The ports whose live links lead, or may lead, to more P_Keys than the partitions allow.
 pub(crate) fn exposed(context: RuleContext<'_>) -> Vec<Place> {
     let RuleContext { subnet, policy, .. } = context;
     if policy.partitions().is_open() && policy.replaced_partitions().all(Partitions::is_open) {
@@ -98,8 +100,8 @@ fn admits_too_much(context: RuleContext<'_>, switch_port: Place, host: &Host) ->
     enforces(context.subnet, switch_port) && is_within(context, switch_port, &keys) == Some(false)
 }
 
-/// Nobody knows who is behind this port. It stays up only while the partitions stand, and its
-/// table is one that some absent port would have.
+/// Whether the link to an unknown node must be taken down. It stays up only if the partitions have
+/// not just changed, and its switch port's table is one that some absent port would have.
 fn may_hide_lost_keys(context: RuleContext<'_>, port: Place) -> bool {
     let RuleContext { subnet, policy, saved, .. } = context;
     let partitions = policy.partitions();
@@ -114,7 +116,7 @@ fn may_hide_lost_keys(context: RuleContext<'_>, port: Place) -> bool {
     policy.is_given(Setting::Partitions) && enforces(subnet, port) && !candidates.any(fits)
 }
 
-/// The raised ports that should check the packets of their hosts, and do not.
+/// The live switch ports that should enforce partitions on their hosts, and do not.
 pub(crate) fn unenforced(context: RuleContext<'_>) -> impl Iterator<Item = Place> {
     let (subnet, policy) = (context.subnet, context.policy);
     let is_wanted = policy.enforcement().directions(policy.partitions()) != (false, false);

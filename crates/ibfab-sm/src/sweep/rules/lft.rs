@@ -1,7 +1,8 @@
-//! Each switch's settings and linear forwarding table.
+//! Reads and writes the linear forwarding table (LFT) of each switch, in blocks of 64 LIDs.
 //!
-//! A switch that carries no traffic is written in any order, and never read first. A live one is
-//! read, so that only the blocks that differ are written, in an order that forms no loop.
+//! The LFT of a switch that carries no traffic is written in any order, and is never read first.
+//! The LFT of a live switch is read first, so that only the blocks that differ are written, in an
+//! order that forms no loop.
 
 use ibfab_scan::{Device, Register};
 use ibfab_wire::smp::LinearForwardingTable;
@@ -10,11 +11,12 @@ use ibfab_wire::{Lid, PortNum};
 use crate::cached::{is_live, switches};
 use crate::sweep::batch::{RuleContext, SmpBatch};
 
-/// How many blocks a table has, up to and with the LID `top`.
+/// How many LFT blocks it takes to reach the LID `top`.
 fn blocks_to(top: Lid) -> u16 {
     if top.is_unicast() { LinearForwardingTable::block_of(top) + 1 } else { 0 }
 }
 
+/// Reads the LFT blocks of live switches that are not cached, up to each LinearFDBTop.
 pub(crate) fn read_live_switches(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     for (place, switch, info) in switches(context.subnet).filter(|(_, switch, _)| is_live(switch)) {
         let (known, blocks) = (switch.forwarding_blocks(), blocks_to(info.linear_fdb_top()));
@@ -26,15 +28,17 @@ pub(crate) fn read_live_switches(context: RuleContext<'_>, batch: &mut SmpBatch<
     }
 }
 
+/// Writes the whole LFT of each switch that carries no traffic.
 pub(crate) fn write_idle_switches(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     fill(context, batch, |switch| !is_live(switch));
 }
 
+/// Writes every LFT block that still differs from the routes.
 pub(crate) fn write_all_switches(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     fill(context, batch, |_| true);
 }
 
-/// Every block up to the top is written, since old entries outlive the manager that made them.
+/// Every LFT block up to the top is written, because old entries outlive the SM that made them.
 fn fill(context: RuleContext<'_>, batch: &mut SmpBatch<'_>, is_chosen: fn(&Device) -> bool) {
     let Some(routed) = &context.plan.routed else { return };
     for (place, switch, _) in switches(context.subnet).filter(|(_, switch, _)| is_chosen(switch)) {
@@ -44,7 +48,7 @@ fn fill(context: RuleContext<'_>, batch: &mut SmpBatch<'_>, is_chosen: fn(&Devic
     }
 }
 
-/// The next stage of a change of routes on live switches.
+/// Writes the LFT blocks of the next stage of a change of routes on live switches.
 pub(crate) fn write_stage(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let RuleContext { subnet, plan, .. } = context;
     let (Some(routed), Some(stage)) = (&plan.routed, plan.stages.front()) else { return };

@@ -1,4 +1,4 @@
-//! The parameters of links, and their way from Init through Armed to Active.
+//! Writes the link parameters in PortInfo, and takes each port from Init through Armed to Active.
 
 use std::ops::BitAnd;
 
@@ -32,8 +32,9 @@ pub(crate) fn set_parameters(context: RuleContext<'_>, place: Place, info: &mut 
     enable_rates(context, place, peer, info);
 }
 
-/// The MTU and the lanes that a port's link is to run. To change either restarts a host's link, so
-/// one that is up keeps what its ends agree on, unless an operator has named the lanes.
+/// The NeighborMTU and OperationalVLs that a port's link is to run. A change of either restarts a
+/// host's link, so a live link keeps the values that its ends agree on, unless an operator has
+/// stated the number of VLs.
 pub(crate) fn mtu_and_vls(context: RuleContext<'_>, place: Place) -> Option<(Mtu, DataVls)> {
     let RuleContext { subnet, policy, .. } = context;
     let peer = subnet[place].peer()?;
@@ -86,8 +87,9 @@ fn enable_rates(context: RuleContext<'_>, place: Place, peer: Place, info: &mut 
     }
 }
 
-/// FDR10 is in an attribute of the vendor's, which a scan reads where a link runs at QDR. It is
-/// turned on at a link to a node that has just started, unless the port's speed has been limited.
+/// Enables or disables FDR10, which is in the vendor's ExtendedPortInfo. A scan reads that
+/// attribute where a link runs at QDR. FDR10 is enabled on a link to a node that has just started,
+/// unless the port's speed has been limited.
 pub(crate) fn enable_fdr10(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let (subnet, Some(is_wanted)) = (context.subnet, context.policy.links().fdr10) else { return };
     let is_fresh = |place: Place| {
@@ -114,7 +116,8 @@ fn switch_ports(subnet: &Subnet) -> impl Iterator<Item = Place> {
     subnet.switches().flat_map(|(id, _)| subnet.links_of(id)).map(|(near, _)| near)
 }
 
-/// Links that are up already need not wait for the routes.
+/// Writes the parameters of the switch ports that are past Init, which need not wait for the
+/// routes.
 pub(crate) fn configure_live(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let subnet = context.subnet;
     for (switch, _) in subnet.switches() {
@@ -124,8 +127,9 @@ pub(crate) fn configure_live(context: RuleContext<'_>, batch: &mut SmpBatch<'_>)
     }
 }
 
-/// A port sets up credits for its lanes while it is in Init, so their number gets a Set of its own.
-/// All else can travel with the Set that arms the port.
+/// Writes OperationalVLs to the switch ports in Init. A port sets up the credits of its VLs in that
+/// state, so the field gets a Set of its own. All other parameters travel with the Set that arms
+/// the port.
 pub(crate) fn set_operational_vls(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     for place in
         switch_ports(context.subnet).filter(|&it| context.subnet[it].state() == PortState::Init)
@@ -150,7 +154,7 @@ pub(crate) fn restart(places: &[Place], subnet: &Subnet, batch: &mut SmpBatch<'_
     }
 }
 
-/// The ports that a manager raises: those with a link, and the enhanced port 0 of a switch,
+/// The ports that an SM brings to Active: those with a link, and the enhanced port 0 of a switch,
 /// which is Down while nothing runs behind it.
 pub(crate) fn ports_to_activate(subnet: &Subnet) -> impl Iterator<Item = Place> {
     let is_enhanced = |place: Place| {
@@ -167,7 +171,7 @@ pub(crate) fn are_all_active(subnet: &Subnet) -> bool {
     subnet.ports().all(|(_, port)| port.peer().is_none() || port.state() == PortState::Active)
 }
 
-/// The cables between switches, if routes are about to move onto them. They come up first, so that
+/// The links between switches, if routes are about to move onto them. They come up first, so that
 /// no packet is sent down a link that cannot carry it yet.
 fn trunks(context: RuleContext<'_>) -> impl Iterator<Item = Place> {
     let subnet = context.subnet;

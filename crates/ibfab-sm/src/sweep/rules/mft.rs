@@ -1,6 +1,6 @@
-//! A tree for each multicast LID that has members, and the rules that write the switches' MFTs.
+//! Writes the multicast forwarding table (MFT) of each switch, and its MulticastFDBTop.
 //!
-//! An MFT is neither read nor written before a host joins one of its groups.
+//! An MFT block is neither read nor written before a host joins one of its groups.
 
 use ibfab_scan::{Block, Item, Place, Register};
 use ibfab_wire::smp::{CapabilityMask, MulticastForwardingTable as Table, SwitchInfo};
@@ -8,8 +8,8 @@ use ibfab_wire::{Lid, PortNum};
 
 use crate::sweep::batch::{RuleContext, SmpBatch};
 
-/// Calls `visit` for each register of this sweep that is not known to hold what it should. What lies
-/// above a switch's MulticastFDBTop does not matter.
+/// Calls `visit` for each MFT block of this sweep that is not known to hold what it should. Blocks
+/// above a switch's MulticastFDBTop do not matter.
 fn for_each_difference(
     context: RuleContext<'_>,
     mut visit: impl FnMut(Item, Option<&Block>, &Block),
@@ -41,8 +41,8 @@ fn for_each_difference(
     }
 }
 
-/// Takes out the branches that are to go. Together with new ones they could form a cycle, round
-/// which a packet would be copied without end.
+/// Clears the ports that leave a tree from the MFT blocks. This comes first, because old and new
+/// branches together could form a cycle, round which a packet would be copied without end.
 pub(crate) fn remove_branches(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     for_each_difference(context, |item, present, wanted| match present {
         Some(present) => {
@@ -53,15 +53,18 @@ pub(crate) fn remove_branches(context: RuleContext<'_>, batch: &mut SmpBatch<'_>
     });
 }
 
+/// Writes the MFT blocks in full, which adds the ports that join a tree.
 pub(crate) fn add_branches(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     for_each_difference(context, |item, _, wanted| batch.ensure(item, &Table::from_bytes(*wanted)));
 }
 
-/// A switch need not take a block above its MulticastFDBTop, so that rises first, as with OpenSM.
+/// Raises MulticastFDBTop before the MFT is written, as OpenSM does, because a switch need not
+/// accept a block above its top.
 pub(crate) fn raise_tops(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     write_tops(context, batch, |present, wanted| present < wanted);
 }
 
+/// Lowers MulticastFDBTop once the blocks above it are no longer needed.
 pub(crate) fn lower_tops(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     write_tops(context, batch, |present, wanted| present > wanted);
 }
@@ -87,8 +90,9 @@ pub(crate) fn set_first_top(context: RuleContext<'_>, switch: Place, info: &mut 
     }
 }
 
-/// The highest multicast LID that a switch is to forward, unless that would cut off inherited trees.
-/// It ends a block, as with OpenSM, since switches are not known to take any other.
+/// The MulticastFDBTop that a switch is to have. `None` if the switch lacks the field, or if a new
+/// top could cut off inherited trees. As with OpenSM the top is the end of a block, because
+/// switches are not known to accept any other.
 fn wanted_top(context: RuleContext<'_>, switch: Place, info: &SwitchInfo) -> Option<Lid> {
     let RuleContext { subnet, config, plan, .. } = context;
     let has_top = subnet.capabilities(switch).mask.contains(CapabilityMask::MULTICAST_FDB_TOP);

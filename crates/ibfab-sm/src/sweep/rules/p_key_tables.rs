@@ -1,4 +1,5 @@
-//! P_Key tables: those of end ports, and those by which switches check what hosts send and get.
+//! Writes the P_Key tables: those of end ports, and those by which the switch ports that face hosts
+//! enforce the partitions.
 
 use ibfab_policy::PortKeys;
 use ibfab_scan::{Place, Scanner, Subnet};
@@ -10,6 +11,8 @@ use crate::cached::{cached_p_keys, enforces};
 use crate::silent_nodes::SilentNode;
 use crate::sweep::batch::{RuleContext, SmpBatch};
 
+/// Writes the P_Key table of every end port, and that of its switch port if partitions are enforced
+/// there.
 pub(crate) fn write_tables(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let (subnet, keeps_indexes) =
         (context.subnet, context.config.administration.keeps_p_key_indexes);
@@ -50,7 +53,7 @@ pub(crate) fn write_for_silent_hosts(context: RuleContext<'_>, batch: &mut SmpBa
                     info.set_enforces_inbound(inbound).set_enforces_outbound(outbound);
                 });
             }
-            // Its table is all there is to judge an unknown neighbour by.
+            // The switch port's table is the only evidence of who the unknown neighbour is.
             None if enforces(subnet, switch_port) => {
                 subnet.p_key_blocks(switch_port).for_each(|item| _ = batch.read_first(item));
             }
@@ -59,7 +62,7 @@ pub(crate) fn write_for_silent_hosts(context: RuleContext<'_>, batch: &mut SmpBa
     }
 }
 
-/// The manager's own port, and the switch port that holds it to its keys if one does.
+/// The SM's own port, and its switch port if that enforces partitions.
 fn own_ports(subnet: &Subnet) -> impl Iterator<Item = Place> {
     let local = subnet.local().map(|local| subnet.end_port(local));
     let switch_port =
@@ -74,8 +77,9 @@ pub(crate) fn forget_own_tables(scanner: &mut Scanner) {
     blocks.into_iter().for_each(|item| scanner.forget(item));
 }
 
-/// A standby may have been a limited member of the default partition, which hosts cannot talk to.
-/// A master is a full one under any policy, so this need not wait until the policy is settled.
+/// Makes the SM's port a full member of the default partition. A standby may have been a limited
+/// member, which other limited members cannot talk to. A master is a full member under any policy,
+/// so this need not wait until the policy is known.
 pub(crate) fn promote_own_port(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let subnet = context.subnet;
     let promoted = |key: PKey| if key.full() == PKey::DEFAULT { PKey::DEFAULT } else { key };
@@ -124,7 +128,8 @@ impl TableBuilder {
     }
 }
 
-/// No queue pair refers to a switch's table, so its keys are simply listed.
+/// Writes the P_Key table of a switch port. No queue pair refers to its entries by index, so the
+/// keys are simply listed.
 fn write_switch_port(
     subnet: &Subnet,
     switch_port: Place,
@@ -181,7 +186,8 @@ pub(crate) fn is_enforcing_port(context: RuleContext<'_>, port: Place) -> bool {
     checks(context, port) != (false, false)
 }
 
-/// A table that is too small is no reason to stop: the keys that it lacks are then not usable.
+/// Sets PartitionEnforcementInbound and PartitionEnforcementOutbound. They are set even if the
+/// port's table is too small, and the keys that it lacks are then unusable.
 pub(crate) fn set_enforcement(context: RuleContext<'_>, place: Place, info: &mut PortInfo) {
     let (inbound, outbound) = checks(context, place);
     info.set_enforces_inbound(inbound).set_enforces_outbound(outbound);

@@ -1,5 +1,5 @@
-//! SL-to-VL maps and VL arbitration, as QoS sets them or as routes on several lanes need them.
-//! With neither, ports keep their own.
+//! Writes the SL2VL and VLArb tables of each port, as QoS sets them or as routes on several VLs
+//! need them. Without either, ports keep the tables that they have.
 
 use ibfab_scan::{Item, Place, Register};
 use ibfab_wire::smp::{PortState, SmpAttribute};
@@ -9,7 +9,7 @@ use super::{links, sl2vl, sl2vl_optimized, vlarb};
 use crate::routed::RoutedFabric;
 use crate::sweep::batch::{RuleContext, SmpBatch};
 
-/// The tables that must be right before routes change and links come up.
+/// Writes the SL2VL and VLArb tables that must be right before routes change and links come up.
 pub(crate) fn write_urgent_tables(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let has_layered_routes = layered_routes(context).is_some();
     let is_urgent =
@@ -17,14 +17,15 @@ pub(crate) fn write_urgent_tables(context: RuleContext<'_>, batch: &mut SmpBatch
     write(context, links::ports_to_activate(context.subnet).filter(is_urgent), batch);
 }
 
-/// The tables that routes on several lanes need before they are written.
+/// Writes the tables that routes on several VLs need before their LFT blocks are written.
 pub(crate) fn write_tables_of_routes(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     if layered_routes(context).is_some() {
         write_all_tables(context, batch);
     }
 }
 
-/// The rest wait, so that comparing them does not hold up a repair.
+/// Writes the tables of every port. This is the last step of a sweep, so that comparing them does
+/// not delay a repair.
 pub(crate) fn write_all_tables(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     write(context, links::ports_to_activate(context.subnet), batch);
 }
@@ -76,7 +77,8 @@ fn write(context: RuleContext<'_>, places: impl Iterator<Item = Place>, batch: &
     }
 }
 
-/// A port that is up may have the table already. One in Init is written without asking.
+/// Ensures one table. A live port may have it already, and is read first. A port in Init is written
+/// without a read.
 fn ensure<A: SmpAttribute>(
     context: RuleContext<'_>,
     item: Item,

@@ -1,4 +1,5 @@
-//! SL2VL.
+//! Computes the SL2VL tables (SLtoVLMappingTable) of a port for routes on several VLs. A switch has
+//! one table for each pair of input and output port.
 
 use ibfab_scan::{Place, Subnet};
 use ibfab_wire::smp::{CapabilityMask, DataVls, SlToVlTable};
@@ -8,6 +9,7 @@ use super::vlarb::VlArbBlocks;
 use crate::routed::RoutedFabric;
 use crate::sweep::batch::RuleContext;
 
+/// The VL of each SL that the routes need from `input` to `output`.
 pub(super) fn map_for(
     subnet: &Subnet,
     routed: &RoutedFabric,
@@ -21,12 +23,13 @@ pub(super) fn map_for(
     }
 }
 
-/// The lanes on which a port can send.
+/// The VLs on which a port can send.
 pub(super) struct UsableVls(Vec<Vl>);
 
 impl UsableVls {
-    /// A cable between switches has all that the routes need. A host's link may run fewer, or have
-    /// QoS give some no turn, and since no credit loop passes there, any other will do.
+    /// A trunk runs all the VLs that the routes need. A host's link may run fewer, or its VLArb
+    /// table may never serve some of them. No credit loop passes through a host's link, so any
+    /// other VL will do there.
     pub(super) fn new(
         subnet: &Subnet,
         place: Place,
@@ -42,6 +45,8 @@ impl UsableVls {
         Self(if served.is_empty() { running().collect() } else { served })
     }
 
+    /// The SL2VL table for `map`, with each VL that the port cannot use replaced by one that it
+    /// can.
     pub(super) fn fit(&self, map: [Vl; 16]) -> SlToVlTable {
         let is_kept = |vl: Vl| vl == Vl::MANAGEMENT || self.0.contains(&vl);
         let fit = |vl: Vl| if is_kept(vl) { vl } else { self.0[vl.index() % self.0.len()] };

@@ -1,8 +1,10 @@
-//! Writes a switch's SL-to-VL maps with few Sets, where the switch offers that.
+//! Writes the SL2VL tables of a switch with few Sets, if it supports
+//! OptimizedSLtoVLMappingProgramming.
 //!
-//! A switch of 64 ports has over 4,000 maps, and each takes an SMP to read. So they are not read: one
-//! Set writes them all, and one more each output that is to differ. Where an output's maps differ
-//! by input, the commonest goes first, and then the others one by one.
+//! A switch of 64 ports has over 4,000 tables, and each takes an SMP to read, so they are not read.
+//! One Set writes them all, and one more Set writes each output port that is to differ. If the
+//! tables of an output differ by input, the commonest is written first, and then the others one by
+//! one.
 
 use ibfab_scan::{Device, Place, Register, Subnet};
 use ibfab_wire::PortNum;
@@ -33,7 +35,7 @@ pub(super) fn for_all_inputs(
     let is_wrong = |&&(input, map): &&(PortNum, SlToVlTable)| {
         subnet.attribute(output.item(Register::SlToVl { input })) != Some(map)
     };
-    // On a cable that carries traffic, the wrong lane for some input could close a credit loop.
+    // On a link that carries traffic, the wrong VL for some input could close a credit loop.
     let idle_maps = maps.iter().take_while(|_| subnet[output].state() < PortState::Armed);
     let commonest = idle_maps.map(|it| it.1).max_by_key(|&map| inputs_with(map))?;
     let sets = 1 + maps.len() - inputs_with(commonest);
@@ -50,7 +52,7 @@ pub(super) fn write(subnet: &Subnet, maps: &[(Place, SlToVlTable)], batch: &mut 
         return;
     };
 
-    // A cable that carries traffic must not have a wrong map even for a moment.
+    // A link that carries traffic must not have a wrong map even for a moment.
     let is_unharmed = |place: Place| {
         let wanted = maps.iter().find(|it| it.0 == place).map(|it| it.1);
         match wanted.or_else(|| held(place)) {

@@ -1,4 +1,4 @@
-//! SwitchInfo.
+//! Writes SwitchInfo: LinearFDBTop, LifeTimeValue and PortStateChange.
 
 use ibfab_scan::{Device, Register};
 use ibfab_wire::smp::PortState;
@@ -7,9 +7,9 @@ use super::mft;
 use crate::cached::{is_live, switches};
 use crate::sweep::batch::{RuleContext, SmpBatch};
 
-/// Discovery may not clear PortStateChange before this manager is master, so a port may have
-/// changed unseen between its read and the clearing. Those in Init need no second read: the Sets
-/// that raise them will tell.
+/// Clears PortStateChange, and reads the ports of those switches again. Discovery must not clear
+/// the bit before this SM is master, so a port may have changed unseen since it was read. Ports in
+/// Init need no second read, because the answers to the Sets that arm them will show a change.
 pub(crate) fn clear_port_changes(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     let changed = switches(context.subnet).filter(|(.., info)| info.port_state_change());
     for (place, switch, mut info) in changed.filter(|_| batch.is_first_round()).collect::<Vec<_>>()
@@ -23,11 +23,13 @@ pub(crate) fn clear_port_changes(context: RuleContext<'_>, batch: &mut SmpBatch<
     }
 }
 
+/// Sets LinearFDBTop and LifeTimeValue on the switches that carry no traffic.
 pub(crate) fn configure_idle(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     configure(context, batch, |switch| !is_live(switch));
 }
 
-/// On a live switch LinearFDBTop rises only now, since the blocks above it held whatever they held.
+/// Sets them on every switch. On a live switch LinearFDBTop rises only after the LFT has been
+/// written, because the blocks above the old top may hold anything.
 pub(crate) fn configure_all(context: RuleContext<'_>, batch: &mut SmpBatch<'_>) {
     configure(context, batch, |_| true);
 }

@@ -1,5 +1,5 @@
-//! Each rule by itself. A master brings a small subnet up, a test changes one register in its
-//! picture, and the rule must ask for just what that calls for.
+//! Each rule by itself. A master brings a small subnet up, a test changes one attribute in its
+//! cached subnet, and the rule must ask for just what that calls for.
 
 use ibfab_mad::{Instant, Protocol, Received};
 use ibfab_policy::{Partitions, Qos};
@@ -23,7 +23,7 @@ const LFT_BLOCK: Register = Register::Forwarding { block: 0 };
 
 struct Rig {
     manager: SubnetManager,
-    /// A host that does not run the manager, its switch port, and that switch's port 0.
+    /// A host that does not run the SM, its switch port, and that switch's port 0.
     host: Place,
     switch_port: Place,
     leaf: Place,
@@ -73,7 +73,7 @@ impl Rig {
         Self { host, switch_port, leaf: switch_port.device.port(PortNum::MANAGEMENT), manager }
     }
 
-    /// Changes what the manager believes a register to hold.
+    /// Changes what the SM believes an attribute to hold.
     fn edit<A: SmpAttribute + Default>(&mut self, item: Item, change: impl FnOnce(&mut A)) {
         let scanner = &mut self.manager.parts().0.scanner;
         let (mut attribute, mut block) =

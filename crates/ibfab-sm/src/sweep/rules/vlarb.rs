@@ -1,4 +1,4 @@
-//! VLArb.
+//! Computes the VLArb table (VLArbitrationTable) of a port, and its VLHighLimit.
 
 use ibfab_policy::LaneSettings;
 use ibfab_scan::Place;
@@ -9,11 +9,13 @@ use ibfab_wire::smp::{
 
 use crate::sweep::batch::RuleContext;
 
-/// Without QoS, each lane's turn in blocks of 64 bytes: one packet of the largest MTU.
+/// The weight of each VL without QoS, in units of 64 bytes: one packet of the largest MTU.
 const WEIGHT: u8 = 64;
 
 pub(super) type VlArbBlocks = Vec<(VlArbitrationBlock, VlArbitrationTable)>;
 
+/// The blocks of the VLArb table that a port is to have: those of QoS, or else an equal weight for
+/// each operational VL.
 pub(super) fn blocks_for(info: &PortInfo, settings: Option<LaneSettings<'_>>) -> VlArbBlocks {
     if let Some(settings) = settings {
         return settings.arbitration(info, info.operational_vls()).collect();
@@ -22,7 +24,7 @@ pub(super) fn blocks_for(info: &PortInfo, settings: Option<LaneSettings<'_>>) ->
     if vl_count == 1 || info.vl_arbitration_low_cap() == 0 {
         return Vec::new();
     }
-    // A lane that no arbitration entry names would never be served.
+    // A VL that no arbitration entry names would never be served.
     let mut entries = [VlArbitrationEntry::default(); VlArbitrationTable::ENTRIES];
     let served = vl_count.min(info.vl_arbitration_low_cap());
     for (entry, vl) in entries.iter_mut().zip(Vl::all()).take(served.into()) {

@@ -1,4 +1,5 @@
-//! Other masters in a fault run: one of another kind that is paused, and one whose subnet is merged.
+//! Other masters in a fault run: one of another kind that is paused, and one whose subnet is
+//! merged.
 
 use fastrand::Rng;
 use ibfab_sm::Event;
@@ -9,7 +10,7 @@ use super::Run;
 use crate::lab::{millis, secs};
 
 impl Run {
-    /// Only a master of another kind has this long, and nobody may take its subnet meanwhile.
+    /// Only a master that is not an ibfab has this long, and nobody may take its subnet meanwhile.
     pub(super) fn pause_foreign_master(&mut self, random: &mut Rng) -> Option<String> {
         let master = self.settled_master().filter(|_| self.odd_devices.are_managers_strangers)?;
         let (pause, start) = (millis(random.u64(1000..30_000)), self.lab.sim.now());

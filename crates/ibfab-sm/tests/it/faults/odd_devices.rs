@@ -1,4 +1,5 @@
-//! The odd devices of a fault run: slow agents, twins and small tables. They go when the faults stop.
+//! The odd devices of a fault run: slow agents, twins and small tables. They go when the faults
+//! stop.
 
 use std::time::Duration;
 
@@ -63,8 +64,8 @@ impl OddDevices {
         self.small_lfts.contains(&switch)
     }
 
-    /// Sets that were made for a switch may reach the one that has replaced it: until the next light
-    /// sweep, or for as long as silent nodes draw out the sweep that was under way.
+    /// Sets that were made for a switch may reach the one that has replaced it: until the next
+    /// light sweep, or for as long as silent nodes draw out the sweep that was under way.
     pub(super) fn excuse_refusal(&self, lab: &Lab, switch: NodeId, time: Instant) -> bool {
         let has_swept_since = |since: Instant| {
             let mut events = lab.machines.iter().flat_map(|machine| &machine.log);

@@ -16,7 +16,8 @@ use crate::lab::{millis, secs};
 pub(super) type Pair = (PortId, PortId, Lid);
 
 impl Run {
-    /// The master, if it has had the subnet to itself for a while, and hears from every switch in it.
+    /// The master, if it has had the subnet to itself for a while, and hears from every switch in
+    /// it.
     fn steady_master(&self) -> Option<usize> {
         let (lab, now) = (&self.lab, self.lab.sim.now());
         let [master] = lab.masters()[..] else { return None };
@@ -71,8 +72,9 @@ impl Run {
         Some(format!("from {} to {}", self.fabric.port(from), self.fabric.port(to)))
     }
 
-    /// A switch dies or loses a cable, perhaps while the master is in a long routing job. Every route
-    /// that has another way must be back within the time of two jobs, and without any timeout.
+    /// A switch dies or loses a cable, perhaps while the master is in a long routing job. Every
+    /// route that has another way must be back within the time of two jobs, and without any
+    /// timeout.
     pub(super) fn time_a_loss(&mut self, switch: NodeId, random: &mut Rng) -> Option<String> {
         let master = self.master_apart_from(switch)?;
         let (pairs, job_time) =
@@ -92,8 +94,9 @@ impl Run {
         self.expect_back(&pairs, 2 * job_time + millis(100))
     }
 
-    /// The same while the SMA of another switch is slow or has hung, which the master may or may not
-    /// know yet. That may cost the routes between other switches' hosts three timeouts and two more jobs.
+    /// The same while the SMA of another switch is slow or has hung, which the master may or may
+    /// not know yet. That may cost the routes between other switches' hosts three timeouts and two
+    /// more jobs.
     pub(super) fn time_a_loss_beside_a_late_switch(
         &mut self,
         switch: NodeId,

@@ -59,7 +59,7 @@ impl<T: Clone + PartialEq> Asked<T> {
     }
 }
 
-/// What may not change by itself: a link's MTU and lanes, or an end port's M_Key, prefix and LMC.
+/// What may not change by itself: a link's MTU and VLs, or an end port's M_Key, prefix and LMC.
 type Link = (Mtu, DataVls);
 type Numbers = [u64; 3];
 
