@@ -31,7 +31,7 @@ impl Rig {
         self.election.peers.entry(guid).or_insert(new)
     }
 
-    /// One of ours answers a poll.
+    /// An ibfab answers a poll.
     fn record_answer(&mut self, guid: Guid, state: SmState, priority: u8) -> &mut PolledPeer {
         let (now, config, serial) =
             (self.now, self.election.config.clone(), self.election.next_serial);

@@ -50,7 +50,7 @@ pub(crate) struct EmbeddedSa {
     changed: Option<(Instant, Instant)>,
     /// The generation of the policy that the SA has.
     generation: Option<u64>,
-    /// Whether ports have P_Keys or addresses that the SA's picture lacks.
+    /// Whether ports have P_Keys or addresses that the SA's snapshot lacks.
     is_behind: bool,
     /// Whether an Active host has been given another LID or subnet prefix.
     has_stale_hosts: bool,
@@ -63,7 +63,7 @@ impl EmbeddedSa {
         Self { administrator: (shared.mode == Mode::Daemon).then(new), ..Self::default() }
     }
 
-    /// The SA is given its settings again with the next picture.
+    /// Has the SA given its settings again with its next snapshot.
     pub(super) fn forget_config(&mut self) {
         self.generation = None;
     }

@@ -88,8 +88,8 @@ impl Writer {
         self.window.expects_answers()
     }
 
-    /// Gives up the Sets that have not ended. What those in flight did to their registers is
-    /// unknown.
+    /// Gives up the Sets that have not ended. It is unknown whether those in flight arrived, so
+    /// their attributes are dropped from the cache.
     pub(super) fn interrupt(&mut self, scanner: &mut Scanner) {
         self.follow(scanner.subnet());
         self.failures.extend(self.window.in_flight().map(|write| (write.item, None)));

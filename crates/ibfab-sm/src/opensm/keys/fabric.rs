@@ -7,7 +7,7 @@ use ibfab_wire::{GidPrefix, Guid, Lmc, MKey, Sl, SmKey};
 use super::When::{Not, On};
 use super::{Key, applied, blocking, harmless, set, unsupported};
 
-const ONE_WINDOW: &str = "there is one window, max_wire_smps, and a silent node cannot fill it";
+const ONE_WINDOW: &str = "only max_wire_smps limits the SMPs in flight, and a silent node cannot use them all up";
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[
@@ -34,21 +34,21 @@ pub(super) const KEYS: &[Key] = &[
         |it, value| set(&mut it.config().protection.m_key, MKey::new(value.bits_64()?))),
     applied("m_key_protection_level", "0", "0: anyone may read the M_Key; 1: it is hidden; 2 and 3: reads need it too",
         |it, value| set(&mut it.config().protection.level, value.number(0..=3)?)),
-    applied("m_key_lease_period", "0", "seconds after a wrong M_Key until an unmanaged port drops to level 0; 0 is never",
+    applied("m_key_lease_period", "0", "seconds after a wrong M_Key until a port that no SM has contacted drops to level 0; 0 is never",
         |it, value| set(&mut it.config().protection.lease, Some(value.seconds(0..=u16::MAX.into())?).filter(|lease| !lease.is_zero()))),
-    unsupported("m_key_lookup", Not(&["TRUE"]), "the keys in guid2mkey are sent too, and not m_key alone"),
+    unsupported("m_key_lookup", Not(&["TRUE"]), "the SM always tries the keys in guid2mkey as well as m_key"),
 
-    applied("packet_life_time", "0x12", "how long a packet may stay in a switch: 4.096 us times 2^N; above 19 is for ever",
+    applied("packet_life_time", "0x12", "LifeTimeValue, how long a packet may stay in a switch: 4.096 us times 2^N; above 19 is unlimited",
         |it, value| set(&mut it.config().links.packet_life, value.number(0..=31)?)),
-    applied("head_of_queue_lifetime", "0x12", "how long a packet may head a queue to a switch, in the same code",
+    applied("head_of_queue_lifetime", "0x12", "HOQLife of the ports that lead to a switch: 4.096 us times 2^N",
         |it, value| set(&mut it.config().links.to_switch.head_of_queue_life, value.number(0..=31)?)),
-    applied("leaf_head_of_queue_lifetime", "0x10", "how long a packet may head a queue to a host, in the same code",
+    applied("leaf_head_of_queue_lifetime", "0x10", "HOQLife of the ports that lead to a host: 4.096 us times 2^N",
         |it, value| set(&mut it.config().links.to_host.head_of_queue_life, value.number(0..=31)?)),
-    applied("vl_stall_count", "0x07", "the drops in a row that stall a lane to a switch",
+    applied("vl_stall_count", "0x07", "VLStallCount of the ports that lead to a switch: the drops in a row that stall a VL",
         |it, value| set(&mut it.config().links.to_switch.stall_count, value.number(0..=7)?)),
-    applied("leaf_vl_stall_count", "0x07", "the drops in a row that stall a lane to a host",
+    applied("leaf_vl_stall_count", "0x07", "VLStallCount of the ports that lead to a host: the drops in a row that stall a VL",
         |it, value| set(&mut it.config().links.to_host.stall_count, value.number(0..=7)?)),
-    applied("max_op_vls", "5", "the most lanes on a link: 1 to 5 stand for 1, 2, 4, 8 and 15",
+    applied("max_op_vls", "5", "the highest OperationalVLs of a link: 1 to 5 stand for 1, 2, 4, 8 and 15 VLs",
         |it, value| set(&mut it.config().links.max_vls, DataVls::from_code(value.number(1..=u8::MAX)?.min(5)))),
     applied("force_link_width", "255", "the widths to enable; 0 changes nothing, and 255 is all",
         |it, value| set(&mut it.config().links.widths, LinkWidths::from_bits_retain(match value.number(0..=255)? {
@@ -71,7 +71,7 @@ pub(super) const KEYS: &[Key] = &[
         |it, value| set(&mut it.config().links.physical_error_threshold, value.number(0..=15)?)),
     applied("overrun_errors_threshold", "0x08", "the buffer overruns that make a link retrain",
         |it, value| set(&mut it.config().links.overrun_threshold, value.number(0..=15)?)),
-    applied("use_mfttop", "TRUE", "tell switches the highest multicast LID in use",
+    applied("use_mfttop", "TRUE", "set MulticastFDBTop to cover the highest MLID in use",
         |it, value| set(&mut it.config().links.sets_multicast_top, value.boolean()?)),
     unsupported("enable_quirks", On, "paths to the oldest adapters are not limited to an MTU of 1024"),
 

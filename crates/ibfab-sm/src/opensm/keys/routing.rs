@@ -23,7 +23,7 @@ pub(super) const KEYS: &[Key] = &[
         |it, value| set(&mut it.routing.order, node_list(value)?)),
     // It is read only once the engines are known.
     applied("lfts_file", NULL, "the tables of the file engine", |_, _| Ok(())),
-    applied("nue_max_num_vls", "1", "the lanes that the nue engine may use; 0 is 8",
+    applied("nue_max_num_vls", "1", "the VLs that the nue engine may use; 0 is 8",
         |it, value| set(&mut it.routing.nue_vls, Some(value.number(0..=15)?))),
     harmless("nue_include_switches", "routes to switches are always kept free of credit loops"),
     harmless("use_ucast_cache", "routes that still work are always kept"),
@@ -32,7 +32,7 @@ pub(super) const KEYS: &[Key] = &[
     harmless("max_reverse_hops", "hosts outside the leaves always reach each other, with no credit loop"),
     harmless("quasi_ftree_indexing", "uneven trees are routed without being declared"),
     unsupported("port_profile_switch_nodes", On, "it does not change how routes to switches count in the load of a port"),
-    harmless("guid_routing_order_no_scatter", "it counts only with scatter_ports"),
+    harmless("guid_routing_order_no_scatter", "it has an effect only with scatter_ports"),
     unsupported("port_shifting", On, "ports of equal load are not rotated; auto spreads routes without it"),
     unsupported("scatter_ports", On, "ports of equal load are not chosen at random; auto spreads routes without it"),
     unsupported("avoid_throttled_links", On, "a link that runs at its lowest speed stays in the routes; drain it instead"),

@@ -7,10 +7,10 @@ use crate::VendorFeature;
 pub(in crate::opensm) const ADAPTIVE_ROUTING: &str = VendorFeature::AdaptiveRouting.cost();
 
 const TUNING: &str = "it tunes the inner workings of the vendor's manager";
-const AR_DETAIL: &str = "it counts only with adaptive routing";
+const AR_DETAIL: &str = "it has an effect only with adaptive routing";
 const ENGINE_DETAIL: &str = "it tunes the vendor's routing engines, and ours need no tuning";
 const FEATURE_DETAIL: &str =
-    "it counts only with another of the vendor's keys, which has its own verdict";
+    "it has an effect only with another of the vendor's keys, which has its own verdict";
 const REPORTING: &str = "it shapes the vendor's own logs and dumps";
 const HEALTH: &str = "it tunes the vendor's health monitor; here, links that flap are damped";
 const ISOLATION: &str = "such a node is reported, and not cut off; a link that flaps is damped";
