@@ -168,18 +168,30 @@ impl Scanner {
         if self.subnet.local().is_none() {
             return self.push(Task::LocalNodeInfo, Depth::Everything);
         }
+        let readmitter = self.neighbour_of_excluded();
         for id in self.subnet.devices().map(|(id, _)| id).collect::<Vec<_>>() {
-            self.survey(id);
+            self.survey_device(id, readmitter);
         }
     }
 
     /// Reads all the ports and links of a switch, or of the local node, and the hosts on them.
     pub fn survey(&mut self, id: DeviceId) {
-        // An excluded node may have been replaced unnoticed. One of its neighbours looks.
+        self.survey_device(id, self.neighbour_of_excluded());
+    }
+
+    /// The first device that faces an excluded node. It searches every port, so keep it out of loops.
+    fn neighbour_of_excluded(&self) -> Option<DeviceId> {
+        if self.excluded.is_empty() {
+            return None;
+        }
         let is_excluded =
             |&(_, obstacle): &(_, _)| self.excluded.values().any(|&it| it == obstacle);
-        let first = self.subnet.obstacles().find(is_excluded);
-        if first.is_some_and(|(place, _)| place.device == id) {
+        self.subnet.obstacles().find(is_excluded).map(|(place, _)| place.device)
+    }
+
+    /// An excluded node may have been replaced unnoticed, so the survey of `readmitter` looks again.
+    fn survey_device(&mut self, id: DeviceId, readmitter: Option<DeviceId>) {
+        if readmitter == Some(id) {
             self.readmit();
         }
         let local = self.subnet.local().filter(|local| local.device == id);
