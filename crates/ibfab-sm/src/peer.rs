@@ -25,6 +25,13 @@ pub struct Peer {
     pub health: Health,
 }
 
+impl Peer {
+    /// Whether it last answered as the master, and has not stopped answering since.
+    pub(crate) fn is_live_master(&self) -> bool {
+        self.state == SmState::Master && self.health != Health::Dead
+    }
+}
+
 impl fmt::Display for Peer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { guid, port, lid, priority, state, health } = self;

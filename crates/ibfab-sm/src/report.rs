@@ -214,6 +214,10 @@ impl fmt::Display for SweepReport {
                 write!(f, "; {} port(s) {what}, such as {first}", ports.len())?;
             }
         }
+        if let Some(first) = self.problems.first() {
+            let (count, port) = (self.problems.len(), &first.port);
+            write!(f, "; {count} link(s) lead to nodes that are left out, such as {port}")?;
+        }
         if self.lost_routes > 0 {
             write!(f, "; {} route(s) to hosts are lost", self.lost_routes)?;
         }
@@ -227,7 +231,7 @@ impl fmt::Display for SweepReport {
         }
         match &self.error {
             Some(error) => write!(f, "; {error}"),
-            None if self.is_up() && cause.trusts_nothing() => f.write_str(
+            None if self.is_up() && self.problems.is_empty() && cause.trusts_nothing() => f.write_str(
                 "; verified that all ports are Active and routed, all LIDs and GIDs unique, and \
                  the policy in force",
             ),

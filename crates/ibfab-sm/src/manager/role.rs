@@ -15,7 +15,7 @@ use super::standby::Standby;
 use crate::cached::has_link;
 use crate::election::{ElectionSignal, SweepProgress};
 use crate::sweep::{SweepRequest, Takeover, TakeoverStart};
-use crate::{Cause, Event, Health, Mode, Peer};
+use crate::{Cause, Event, Mode, Peer};
 
 #[derive(Debug)]
 pub(super) enum Role {
@@ -131,14 +131,15 @@ impl SubnetManager {
     }
 
     fn is_finished(&self) -> bool {
-        let is_master = |peer: &Peer| peer.state == SmState::Master && peer.health != Health::Dead;
         let awaits_link = matches!(&self.role, Role::Discovering(it) if it.awaits_link());
         match self.shared.mode {
             _ if self.election.has_left() => true,
             Mode::Daemon => false,
             _ if self.last_sweep().is_some() || awaits_link => true,
             Mode::DryRun => false,
-            Mode::Once => self.state() == SmState::NotActive || self.peers().any(is_master),
+            Mode::Once => {
+                self.state() == SmState::NotActive || self.peers().any(Peer::is_live_master)
+            }
         }
     }
 

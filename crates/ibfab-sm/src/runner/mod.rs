@@ -17,8 +17,8 @@ use ibfab_wire::smp::SmState;
 
 use self::saver::Saver;
 use crate::{
-    Config, Event, Health, Job, Keys, Mode, Peer, RoutingResult, Saved, Store, SubnetManager,
-    SweepReport, Warning,
+    Config, Event, Job, Keys, Mode, Peer, RoutingResult, Saved, Store, SubnetManager, SweepReport,
+    Warning,
 };
 
 /// A transport that cannot be woken waits no longer than this: while a job runs, and at any time.
@@ -249,8 +249,7 @@ impl<T: Transport> Runner<T> {
     /// # Errors
     /// If no sweep was made.
     pub fn outcome(&self) -> Result<SweepReport, OnceError> {
-        let is_master = |peer: &&Peer| peer.state == SmState::Master && peer.health != Health::Dead;
-        match (self.manager.last_sweep(), self.manager.peers().find(is_master)) {
+        match (self.manager.last_sweep(), self.manager.peers().find(|it| it.is_live_master())) {
             (Some(report), _) => Ok(report.clone()),
             (None, Some(master)) => Err(OnceError::OtherMaster(Box::new(master.clone()))),
             (None, None) if self.manager.state() == SmState::NotActive => Err(OnceError::NotActive),

@@ -7,7 +7,8 @@ use ibfab_wire::{GidPrefix, Guid, Lmc, MKey, Sl, SmKey};
 use super::When::{Not, On};
 use super::{Key, applied, blocking, harmless, set, unsupported};
 
-const ONE_WINDOW: &str = "only max_wire_smps limits the SMPs in flight, and a silent node cannot use them all up";
+const ONE_WINDOW: &str =
+    "only max_wire_smps limits the SMPs in flight, and a silent node cannot use them all up";
 
 #[rustfmt::skip]
 pub(super) const KEYS: &[Key] = &[

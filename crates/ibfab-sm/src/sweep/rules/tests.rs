@@ -269,7 +269,7 @@ fn write_all_switches_repairs_a_block_of_a_live_switch_and_write_idle_switches_d
 }
 
 #[test]
-fn read_live_tables_asks_only_for_the_blocks_that_are_not_known() {
+fn read_live_switches_asks_only_for_the_blocks_that_are_not_known() {
     let mut rig = Rig::new();
     rig.manager.parts().0.scanner.forget(rig.leaf.item(LFT_BLOCK));
     assert_eq!(rig.batch(lft::read_live_switches).0, [rig.leaf.item(LFT_BLOCK)]);

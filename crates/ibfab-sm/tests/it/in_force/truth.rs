@@ -64,3 +64,15 @@ fn a_multicast_block_that_a_switch_does_not_apply_is_a_fault() {
     assert!(!lab.warnings(0).iter().any(|it| matches!(it, Warning::Ignored { .. })));
     assert!(!lab.manager(0).last_sweep().unwrap().is_up());
 }
+
+#[test]
+fn a_sweep_that_leaves_out_an_unknown_node_says_so_and_claims_no_verification() {
+    let mut lab = Lab::new(&small_tree());
+    lab.sim.control("silence node12").unwrap();
+    lab.launch(lab.host(0), Config::default());
+    lab.run_for(secs(60));
+    let line = lab.sweeps(0)[0].to_string();
+    assert!(line.starts_with("subnet up (takeover"), "{line}");
+    assert!(line.contains("; 1 link(s) lead to nodes that are left out, such as "), "{line}");
+    assert!(!line.contains("verified"), "{line}");
+}
