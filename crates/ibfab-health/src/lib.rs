@@ -4,7 +4,7 @@
 //! A [`PerformanceManager`] reads every port's counters from its performance management agent
 //! (PMA), within a budget of MADs, and gives each cable in trouble a [`Verdict`]. It does no I/O
 //! and reads no clock. ibfab's subnet manager runs one, and it also runs alone, beside any SM.
-//! [`judge`] gives the same verdicts from two samples.
+//! [`judge()`] gives the same verdicts from two samples.
 //!
 //! ```
 //! use std::time::Duration;
