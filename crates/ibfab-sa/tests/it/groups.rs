@@ -1,3 +1,5 @@
+//! Multicast groups: joins, leaves and queries of MCMemberRecord.
+
 use ibfab_sa::Config;
 use ibfab_wire::mad::Method::{Delete, GetTable, Set};
 use ibfab_wire::sa::{JoinState, McMemberRecord as Member, PathRecord, Query, SaStatus};

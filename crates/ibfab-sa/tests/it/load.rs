@@ -1,3 +1,5 @@
+//! The SA under load: searches, quotas and fairness between ports.
+
 use std::sync::Arc;
 
 use ibfab_mad::Protocol;

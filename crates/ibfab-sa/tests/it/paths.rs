@@ -1,3 +1,5 @@
+//! PathRecord and MultiPathRecord queries.
+
 use ibfab_route::Router;
 use ibfab_sa::{Config, PrefixRoutes, Qos, QosPolicy};
 use ibfab_topo::{Generator, LidCache, LidPolicy, Shape};

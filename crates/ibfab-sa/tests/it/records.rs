@@ -1,3 +1,5 @@
+//! Queries for the records of nodes, ports and tables.
+
 use ibfab_mad::Client;
 use ibfab_sa::Config;
 use ibfab_wire::mad::{Method, Status};

@@ -1,3 +1,5 @@
+//! Services, event subscriptions and alias GUIDs.
+
 use std::time::Duration;
 
 use ibfab_mad::Protocol;

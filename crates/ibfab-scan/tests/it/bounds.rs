@@ -1,3 +1,5 @@
+//! Scans that are kept to a part of the subnet.
+
 use std::collections::BTreeSet;
 
 use ibfab_mad::Limits;

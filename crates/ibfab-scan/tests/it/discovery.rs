@@ -1,3 +1,5 @@
+//! Discovery of whole fabrics, and of their changes.
+
 use std::time::Duration;
 
 use ibfab_mad::{Instant, Limits, Protocol, Pump, Received};

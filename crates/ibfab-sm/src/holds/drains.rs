@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use ibfab_topo::{Cable, Fabric, Node, NodeNames, Port, PortLabel};
 
-use super::islands::stranded_host;
+use super::stranded::stranded_host;
 use super::{Holds, key_of, labels_of};
 use crate::event::Events;
 use crate::{Drain, Event, Hold, HoldReason, Warning};

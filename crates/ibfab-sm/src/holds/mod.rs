@@ -4,9 +4,9 @@
 mod damping;
 mod drain_selection;
 mod drains;
-mod islands;
 mod quota;
 mod sick;
+mod stranded;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use super::given::GivenValue;
-use super::keys::{Key, Rule, Source};
+use super::keys::{Key, Source, Treatment};
 use super::value::{NULL, Value};
 use super::{Finding, Flag, Origin, Verdict};
 
@@ -15,20 +15,24 @@ pub(super) fn judge(name: &str, entry: &GivenValue, draft: &mut Draft) -> Findin
     }
     let Some(key) = Key::named(name) else { return finding(Verdict::Unknown, &suggestion(name)) };
     match key.rule {
-        Rule::Harmless => finding(Verdict::Harmless, key.note()),
-        Rule::Unsupported(when) if when.holds(value) => finding(Verdict::Unsupported, key.note()),
-        Rule::Blocking(when) if when.holds(value) => finding(Verdict::Blocking, key.note()),
-        Rule::Unsupported(_) | Rule::Blocking(_) => {
+        Treatment::Harmless => finding(Verdict::Harmless, key.note()),
+        Treatment::Unsupported(when) if when.holds(value) => {
+            finding(Verdict::Unsupported, key.note())
+        }
+        Treatment::Blocking(when) if when.holds(value) => finding(Verdict::Blocking, key.note()),
+        Treatment::Unsupported(_) | Treatment::Blocking(_) => {
             finding(Verdict::Harmless, "as it is set, it asks for nothing that we lack")
         }
-        Rule::Applied(_) if entry.value == NULL => finding(Verdict::Applied, key.note()),
-        Rule::Applied(apply) => match (apply(draft, value), difference_from_opensm(key, entry)) {
-            (Err(problem), _) => finding(Verdict::Invalid, &problem),
-            (Ok(()), Some(note)) => {
-                Finding { is_surprising: true, ..finding(Verdict::Applied, note) }
+        Treatment::Applied(_) if entry.value == NULL => finding(Verdict::Applied, key.note()),
+        Treatment::Applied(apply) => {
+            match (apply(draft, value), difference_from_opensm(key, entry)) {
+                (Err(problem), _) => finding(Verdict::Invalid, &problem),
+                (Ok(()), Some(note)) => {
+                    Finding { is_surprising: true, ..finding(Verdict::Applied, note) }
+                }
+                (Ok(()), None) => finding(Verdict::Applied, key.note()),
             }
-            (Ok(()), None) => finding(Verdict::Applied, key.note()),
-        },
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::draft::Draft;
 use super::given::GivenValues;
 use super::judge::judge;
-use super::keys::{Key, Rule};
+use super::keys::{Key, Treatment};
 use super::value::{NULL, Value};
 use super::{Error, Finding, Settings, Verdict, overridden};
 
@@ -67,8 +67,8 @@ fn pin(entries: &mut GivenValues, running: &GivenValues) -> Vec<&'static str> {
     for key in Key::all().filter(|key| key.needs_restart()) {
         let [wanted, current] = [&*entries, running]
             .map(|it| it.value(key.name()).unwrap_or(Value(key.default_value())));
-        let is_valid = |rule: &Rule| match rule {
-            Rule::Applied(apply) => {
+        let is_valid = |rule: &Treatment| match rule {
+            Treatment::Applied(apply) => {
                 wanted.0 == NULL || apply(&mut Draft::default(), wanted).is_ok()
             }
             _ => true,

@@ -6,7 +6,7 @@ use std::path::Path;
 use ibfab_text::decode;
 
 use super::given::GivenValues;
-use super::keys::{Key, Rule, Source};
+use super::keys::{Key, Source, Treatment};
 use super::options::{self};
 use super::value::Value;
 use super::{Origin, Review, Verdict, text};
@@ -87,10 +87,14 @@ impl Review {
         for key in Key::all() {
             let line = match (entries.value(key.name()), key.rule, key.source()) {
                 (Some(value), ..) => format!("{} {}", key.name(), value.0),
-                (None, Rule::Applied(_), Source::OpenSm) if !LEFT_UNSET.contains(&key.name()) => {
+                (None, Treatment::Applied(_), Source::OpenSm)
+                    if !LEFT_UNSET.contains(&key.name()) =>
+                {
                     format!("{} {}", key.name(), key.default_value())
                 }
-                (None, Rule::Applied(_), _) => format!("#{} {}", key.name(), key.default_value()),
+                (None, Treatment::Applied(_), _) => {
+                    format!("#{} {}", key.name(), key.default_value())
+                }
                 (None, ..) => continue,
             };
             let kind = if key.is_applied() { "" } else { "Not applied: " };

@@ -1,3 +1,5 @@
+//! OpenSM's keys and flags, and the settings that they result in.
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::time::Duration;

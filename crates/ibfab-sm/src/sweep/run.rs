@@ -121,8 +121,8 @@ impl Sweeper {
             Step::TakeExposedLinksDown => self.take_exposed_links_down(sweep, now, shared),
             Step::RestartLinks => self.restart_resized_links(sweep, now, shared),
             Step::Route => self.start_routing(sweep, now, shared),
-            Step::OpenToHosts => self.open_to_hosts(now, shared),
-            Step::Publish => self.publish_for_new_ports(now, shared),
+            Step::StartSa => self.start_sa(now, shared),
+            Step::UpdateSa => self.update_sa_for_new_ports(now, shared),
             Step::PlanRegistrations => is_done = self.plan_registrations(sweep, now, shared),
             Step::CheckTrees => self.check_trees(sweep),
             Step::EndFastReroute | Step::FinishRegistrations => {}

@@ -155,19 +155,19 @@ impl Sweeper {
 
     /// Lets the SA answer before the sweep has routed. The hosts of a live subnet are about to be
     /// sent ClientReregister, and join again at once.
-    pub(super) fn open_to_hosts(&mut self, now: Instant, shared: &mut SharedState) {
+    pub(super) fn start_sa(&mut self, now: Instant, shared: &mut SharedState) {
         if is_live(shared.subnet()) {
             self.plan.multicast.inherit();
-            self.publish(now, shared);
+            self.update_sa(now, shared);
         }
     }
 
     /// Updates the SA before ports go Active, because a host then asks for its groups and
     /// PathRecords at once.
-    pub(super) fn publish_for_new_ports(&mut self, now: Instant, shared: &mut SharedState) {
+    pub(super) fn update_sa_for_new_ports(&mut self, now: Instant, shared: &mut SharedState) {
         let is_current = self.plan.answers_paths && !self.sa.is_behind;
         if !(is_current && links::are_all_active(shared.subnet())) {
-            self.publish(now, shared);
+            self.update_sa(now, shared);
         }
         // Linux keeps its own prefix, and the LIDs of its neighbours, until it must register again.
         if take(&mut self.sa.has_stale_hosts) {
@@ -176,7 +176,7 @@ impl Sweeper {
     }
 
     /// Gives the SA the present cached subnet, routes and settings.
-    pub(super) fn publish(&mut self, now: Instant, shared: &mut SharedState) {
+    pub(super) fn update_sa(&mut self, now: Instant, shared: &mut SharedState) {
         let (routes, policy) = (self.routes().cloned(), &shared.policy);
         self.sa.is_behind = false;
         if let Some(administrator) = &mut self.sa.administrator {
@@ -317,7 +317,7 @@ impl Sweeper {
         }
         self.last.revision = self.last.revision.map(|_| shared.subnet().revision());
         self.sa.release_join_responses();
-        self.publish(now, shared);
+        self.update_sa(now, shared);
     }
 }
 

@@ -34,9 +34,9 @@ pub(super) enum Step {
     /// [`lft::write_stage`] to each stage.
     WriteLftStages,
     /// Lets the SA answer from the cached subnet as it is, if the subnet is live.
-    OpenToHosts,
+    StartSa,
     /// Gives the SA the routes, before the ports that will ask for them come up.
-    Publish,
+    UpdateSa,
     /// Ends the steps of [`FAST_REROUTE_STEPS`].
     EndFastReroute,
     /// Takes the joins and alias GUIDs that hosts have registered with the SA into the plan, and
@@ -66,13 +66,13 @@ impl TakeoverStart {
         const PROMOTE: Step = Step::Apply(p_key_tables::promote_own_port);
         const CLAIM: Step = Step::Apply(end_ports::claim);
         match self {
-            Self::AfterDiscovery => &[Step::OpenToHosts, CLEAR_PORT_CHANGES],
+            Self::AfterDiscovery => &[Step::StartSa, CLEAR_PORT_CHANGES],
             // A dry run does not read everything again, because that would undo the Sets that it
             // has simulated.
-            _ if mode == Mode::DryRun => &[PROMOTE, Step::OpenToHosts, CLAIM, CLEAR_PORT_CHANGES],
-            Self::Claim => &[PROMOTE, Step::OpenToHosts, CLAIM, Step::Rediscover],
+            _ if mode == Mode::DryRun => &[PROMOTE, Step::StartSa, CLAIM, CLEAR_PORT_CHANGES],
+            Self::Claim => &[PROMOTE, Step::StartSa, CLAIM, Step::Rediscover],
             Self::RereadAndClaim => {
-                &[Step::RereadEndPorts, PROMOTE, Step::OpenToHosts, CLAIM, Step::Rediscover]
+                &[Step::RereadEndPorts, PROMOTE, Step::StartSa, CLAIM, Step::Rediscover]
             }
         }
     }
@@ -106,7 +106,7 @@ pub(super) const STEPS: &[Step] = &[
     Step::WriteLftStages,
     Step::Apply(lft::write_all_switches),
     Step::Apply(switch_info::configure_all),
-    Step::Publish,
+    Step::UpdateSa,
     Step::Apply(end_ports::follow_routes),
     Step::Phase(Phase::Activation),
     Step::Apply(links::arm_all),

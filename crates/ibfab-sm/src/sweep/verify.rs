@@ -17,7 +17,7 @@ use crate::{Event, Setting, SmpCounts, SweepError, SweepReport, Warning};
 impl Sweeper {
     pub(super) fn finish(&mut self, sweep: Sweep, now: Instant, shared: &mut SharedState) {
         self.sa.release_join_responses();
-        self.publish(now, shared);
+        self.update_sa(now, shared);
         let is_whole = !sweep.is_for_registrations();
         let mut report = SweepReport { elapsed: now - sweep.started, ..sweep.report };
         let (smps, before) = (shared.smps(), sweep.smps_at_start);

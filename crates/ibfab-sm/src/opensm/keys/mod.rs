@@ -40,14 +40,14 @@ pub struct Key {
     default: &'static str,
     note: &'static str,
     needs_restart: bool,
-    pub(super) rule: Rule,
+    pub(super) rule: Treatment,
 }
 
 /// Checks a value, and puts it in the settings.
 type Apply = fn(&mut Draft, Value<'_>) -> Parsed;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Rule {
+pub(super) enum Treatment {
     Applied(Apply),
     Harmless,
     /// Earns a warning when it would have taken effect.
@@ -117,11 +117,11 @@ impl Key {
     /// What is done about it, such as `applied` or `warning if the file exists`.
     pub fn treatment(&self) -> String {
         match self.rule {
-            Rule::Applied(_) if self.needs_restart => "applied at the start".to_owned(),
-            Rule::Applied(_) => "applied".to_owned(),
-            Rule::Harmless => "harmless".to_owned(),
-            Rule::Unsupported(when) => format!("warning {}", when.describe()),
-            Rule::Blocking(when) => format!("stops the start {}", when.describe()),
+            Treatment::Applied(_) if self.needs_restart => "applied at the start".to_owned(),
+            Treatment::Applied(_) => "applied".to_owned(),
+            Treatment::Harmless => "harmless".to_owned(),
+            Treatment::Unsupported(when) => format!("warning {}", when.describe()),
+            Treatment::Blocking(when) => format!("stops the start {}", when.describe()),
         }
     }
 
@@ -132,7 +132,7 @@ impl Key {
 
     /// Whether it has an effect.
     pub fn is_applied(&self) -> bool {
-        matches!(self.rule, Rule::Applied(_))
+        matches!(self.rule, Treatment::Applied(_))
     }
 
     /// Whether a reload cannot change it.
@@ -145,7 +145,7 @@ impl Key {
     }
 }
 
-const fn key(name: &'static str, rule: Rule, note: &'static str) -> Key {
+const fn key(name: &'static str, rule: Treatment, note: &'static str) -> Key {
     Key { name, default: NULL, note, needs_restart: false, rule }
 }
 
@@ -155,19 +155,19 @@ const fn applied(
     note: &'static str,
     apply: Apply,
 ) -> Key {
-    Key { default, ..key(name, Rule::Applied(apply), note) }
+    Key { default, ..key(name, Treatment::Applied(apply), note) }
 }
 
 const fn harmless(name: &'static str, why: &'static str) -> Key {
-    key(name, Rule::Harmless, why)
+    key(name, Treatment::Harmless, why)
 }
 
 const fn unsupported(name: &'static str, when: When, loss: &'static str) -> Key {
-    key(name, Rule::Unsupported(when), loss)
+    key(name, Treatment::Unsupported(when), loss)
 }
 
 const fn blocking(name: &'static str, when: When, loss: &'static str) -> Key {
-    key(name, Rule::Blocking(when), loss)
+    key(name, Treatment::Blocking(when), loss)
 }
 
 /// An assignment that is a whole rule.

@@ -1,4 +1,4 @@
-//! Which switches and hosts can still reach each other without some cables.
+//! Finds a host that could no longer reach the others if some cables were drained.
 
 use std::collections::BTreeMap;
 
