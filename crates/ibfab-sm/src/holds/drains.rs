@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use ibfab_topo::{Cable, Fabric, Node, NodeNames, Port, PortLabel};
 
 use super::stranded::stranded_host;
-use super::{Holds, key_of, labels_of};
+use super::{Holds, cable_at, ends_of, key_of, labels_of};
 use crate::event::Events;
 use crate::{Drain, Event, Hold, HoldReason, Warning};
 
@@ -98,8 +98,12 @@ impl Holds {
     ) -> bool {
         let cables =
             fabric.and_then(|fabric| cables_of(fabric, node_names, drain).ok()).unwrap_or_default();
-        !cables.is_empty()
-            && cables.iter().all(|&it| self.released.contains(&key_of(&labels_of(it))))
+        if cables.is_empty() {
+            // They have been pulled, so only the record tells which they were.
+            let mut keys = self.drain_of.iter().filter(|&(_, it)| it == drain).peekable();
+            return keys.peek().is_some() && keys.all(|(key, _)| self.released.contains(key));
+        }
+        cables.iter().all(|&it| self.released.contains(&key_of(&labels_of(it))))
     }
 
     /// The drains that are not applied, each with the reason.
@@ -131,7 +135,11 @@ impl Holds {
                     .map_or(Ok(all), |host| Err(format!("it would strand {host}")))
             });
             match cables {
-                Ok(all) => drained = all,
+                Ok(all) => {
+                    let keys = all[drained.len()..].iter().map(|&cable| key_of(&labels_of(cable)));
+                    self.drain_of.extend(keys.map(|key| (key, drain.clone())));
+                    drained = all;
+                }
                 Err(reason) => {
                     let is_first = refused.insert(drain.clone(), reason.clone()).is_none();
                     if is_first && !self.refused.contains_key(drain) {
@@ -147,15 +155,23 @@ impl Holds {
         drained
     }
 
+    /// Records the cables that are drained now, and reports those that have come or gone. A cable
+    /// that has been pulled stays held for as long as its drain is in force.
     pub(super) fn report_drained(
         &mut self,
+        fabric: &Fabric,
         drained: &[Cable<'_>],
+        drains: &[Drain],
         node_names: &NodeNames,
         events: &mut Events,
     ) {
         let labels = |cable: Cable<'_>| cable.ends().map(|end| node_names.label(end.label()));
-        let now: BTreeMap<_, _> =
+        let mut now: BTreeMap<_, _> =
             drained.iter().copied().map(labels).map(|ends| (key_of(&ends), ends)).collect();
+        let is_pulled = |ends| ends_of(ends).into_iter().all(|end| cable_at(fabric, end).is_none());
+        let is_in_force = |key| self.drain_of.get(key).is_some_and(|drain| drains.contains(drain));
+        let pulled = self.drained.iter().filter(|&(key, ends)| is_in_force(key) && is_pulled(ends));
+        now.extend(pulled.map(|(&key, ends)| (key, ends.clone())));
         let hold = |key, ends: &[PortLabel; 2]| Hold {
             is_needed: self.needed.contains_key(key),
             ..Hold::new(ends.clone(), HoldReason::Drained, None)
@@ -164,6 +180,7 @@ impl Holds {
         events.extend(gone.map(|(key, ends)| Event::Released(hold(key, ends))));
         let new = now.iter().filter(|(key, _)| !self.drained.contains_key(key));
         events.extend(new.map(|(key, ends)| Event::Held(hold(key, ends))));
+        self.drain_of.retain(|key, _| now.contains_key(key));
         self.drained = now;
     }
 }

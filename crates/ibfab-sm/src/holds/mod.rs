@@ -46,6 +46,8 @@ fn ends_of(ends: &[PortLabel; 2]) -> [(Guid, PortNum); 2] {
 pub(crate) struct Holds {
     flaps: BTreeMap<CableKey, Flaps>,
     drained: BTreeMap<CableKey, [PortLabel; 2]>,
+    /// The drain that names each of those cables.
+    drain_of: BTreeMap<CableKey, Drain>,
     /// Drained cables that an operator has released, until the configuration is loaded again.
     released: BTreeSet<CableKey>,
     /// The held cables that are in use even so, each with the reason.
@@ -204,7 +206,7 @@ impl Holds {
         let reasons = (surplus.map(|cable| (cable, Obstacle::UplinkLimit)))
             .chain(needed.iter().map(|cable| (cable, Obstacle::OnlyWay)));
         self.needed = reasons.map(|(&cable, reason)| (key_of(&labels_of(cable)), reason)).collect();
-        self.report_drained(&drained, node_names, events);
+        self.report_drained(fabric, &drained, drains, node_names, events);
         match spared.is_empty() {
             true => Arc::clone(fabric),
             false => {

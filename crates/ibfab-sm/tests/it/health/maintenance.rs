@@ -1,6 +1,6 @@
 //! Drains that an operator gives as a command.
 
-use ibfab_sm::{Config, Drain, Mode, Setting, Source};
+use ibfab_sm::{Config, Drain, Event, Mode, Setting, Source};
 use ibfab_topo::PortId;
 
 use crate::lab::*;
@@ -91,4 +91,23 @@ fn a_drain_that_was_waited_for_is_known_to_the_standby() {
     let uplink = lab.uplinks(lab.host(3))[0];
     let drain = drain_and_wait(&mut lab, uplink);
     assert_eq!(lab.manager(standby).policy().drains(), [drain]);
+}
+
+#[test]
+fn a_drained_cable_stays_held_while_it_is_pulled_and_can_be_released_by_its_far_end() {
+    let mut lab = Lab::up(&small_tree(), Config::default());
+    let uplink = lab.uplinks(lab.host(3))[0];
+    let drain = drain_and_wait(&mut lab, uplink);
+    let far = lab.sim.blueprint().port(uplink).peer().unwrap().label();
+    lab.take_events(0);
+    lab.sim.control(&format!("pull {}[{}]", drain.node, drain.port.unwrap())).unwrap();
+    lab.run_for(secs(5));
+    assert!(!lab.take_events(0).iter().any(|it| matches!(it, Event::Released(_))));
+    assert_eq!(lab.manager(0).holds(lab.sim.now()).len(), 1);
+
+    let (node, port) = (far.node().description(), far.number());
+    assert_eq!(lab.tell(0, |manager, now| manager.release(now, Some(node), Some(port))).len(), 1);
+    lab.run_for(secs(1));
+    assert_eq!(lab.manager(0).policy().drains(), []);
+    assert_eq!(lab.manager(0).holds(lab.sim.now()), []);
 }
