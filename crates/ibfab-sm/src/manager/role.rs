@@ -5,7 +5,7 @@
 use std::mem::replace;
 
 use ibfab_mad::Instant;
-use ibfab_scan::Register;
+use ibfab_scan::{Change, Register};
 use ibfab_wire::smp::SmState;
 
 use super::SubnetManager;
@@ -148,7 +148,10 @@ impl SubnetManager {
         while let Some(change) = self.shared.scanner.poll_change() {
             if let Some(master) = self.role.master_mut() {
                 master.handle_change(now, &change, &mut self.shared);
-                self.shared.events.push_back(Event::Change(change));
+                // A node that the first sweep leaves out was never reported as being there.
+                if self.shared.fabric.is_some() || !matches!(change, Change::Left(_)) {
+                    self.shared.events.push_back(Event::Change(change));
+                }
             }
         }
         if !self.has_read_subnet && has_link(self.subnet()) {

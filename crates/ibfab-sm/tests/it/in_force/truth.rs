@@ -1,7 +1,8 @@
 //! A subnet is up only if every known host is routed and the policy is in force.
 
 use ibfab_route::{Router, Tables};
-use ibfab_sm::{Config, Drain, Mode, Setting, Warning};
+use ibfab_scan::Change;
+use ibfab_sm::{Config, Drain, Event, Mode, Setting, Warning};
 use ibfab_wire::smp::MulticastForwardingTable;
 use ibfab_wire::{MKey, PortNum};
 
@@ -75,4 +76,15 @@ fn a_sweep_that_leaves_out_an_unknown_node_says_so_and_claims_no_verification() 
     assert!(line.starts_with("subnet up (takeover"), "{line}");
     assert!(line.contains("; 1 link(s) lead to nodes that are left out, such as "), "{line}");
     assert!(!line.contains("verified"), "{line}");
+}
+
+#[test]
+fn a_switch_that_the_first_sweep_leaves_out_is_not_said_to_have_left() {
+    let mut lab = Lab::new(&small_tree());
+    lab.sim.control("lft spine2 8").unwrap();
+    lab.launch(lab.host(0), Config::default());
+    lab.run_for(secs(5));
+    assert!(!lab.manager(0).last_sweep().unwrap().problems.is_empty());
+    let has_left = |event: &Event| matches!(event, Event::Change(Change::Left(_)));
+    assert!(!lab.take_events(0).iter().any(has_left));
 }
