@@ -39,7 +39,6 @@ const MAX_WAIT: Duration = Duration::from_secs(1);
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias("SA", "saquery"))]
 #[derive(Debug)]
 pub struct Client<T> {
     transport: T,

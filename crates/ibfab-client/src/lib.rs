@@ -41,6 +41,7 @@ mod search;
 mod session;
 mod table;
 
+#[doc(alias("SA", "saquery"))]
 pub use blocking::Client;
 pub use error::ClientError;
 pub use event::{Event, Missed};

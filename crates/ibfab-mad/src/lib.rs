@@ -50,4 +50,6 @@ pub use request::Decoder;
 pub use request::{Destination, Request, RequestError};
 pub use time::Instant;
 pub use transport::{AsyncTransport, Listener, Received, Transmit, Transport, TransportError};
-pub use window::{Limits, Totals, Window};
+#[doc(alias("window", "maxsmps"))]
+pub use window::Limits;
+pub use window::{Totals, Window};

@@ -64,6 +64,7 @@ pub use control::{Control, ControlError};
 pub use driver::{Completion, Datagram, PortEvent, QueuePair};
 pub use fault::{FaultError, IBSIM_IGNORES, Noise};
 pub use options::Options;
+#[doc(alias("SMA", "PMA", "ibsim"))]
 pub use simulator::Simulator;
 pub use stats::{DropReason, Stats};
 pub use trace::{Hop, Trace};

@@ -19,7 +19,6 @@ use crate::{Noise, Options, Stats, Violation};
 ///
 /// To drive it, [`attach`](Self::attach) a client to a port, [`send`](Self::send), move the clock
 /// with [`advance_to`](Self::advance_to), and [`receive`](Self::receive).
-#[doc(alias("SMA", "PMA", "ibsim"))]
 #[derive(Debug)]
 pub struct Simulator {
     pub(crate) blueprint: Fabric,

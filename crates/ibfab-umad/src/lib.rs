@@ -40,5 +40,8 @@ pub use port::{GidEntry, GidType, LinkLayer, LocalCounter, LocalPort};
 #[cfg(feature = "tokio")]
 pub use reactor::AsyncUmad;
 pub use selector::PortSelector;
-pub use sysfs::{Device, Sysfs};
+#[doc(alias("HCA", "CA", "ibstat"))]
+pub use sysfs::Device;
+pub use sysfs::Sysfs;
+#[doc(alias("HCA", "libibumad", "QP0", "QP1"))]
 pub use transport::Umad;

@@ -130,7 +130,6 @@ fn pci_address(device: &Folder) -> Option<String> {
 }
 
 /// A local RDMA device, such as an HCA.
-#[doc(alias("HCA", "CA", "ibstat"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]

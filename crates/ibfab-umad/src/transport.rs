@@ -33,7 +33,6 @@ const TURN_LENGTH: usize = 32;
 /// On tokio, use `AsyncUmad`, from the `tokio` feature. In any other loop, wait until one of the
 /// [`descriptors`](Self::descriptors) is readable, then call [`try_receive`](Self::try_receive)
 /// until it returns `None`. Sending never waits for the fabric.
-#[doc(alias("HCA", "libibumad", "QP0", "QP1"))]
 #[derive(Debug)]
 pub struct Umad {
     port: LocalPort,

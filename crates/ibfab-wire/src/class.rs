@@ -6,7 +6,6 @@ pub(crate) const COMMON_HEADER_LEN: usize = 24;
 
 codes! {
     /// A management class (MgmtClass), which says which agent or manager a MAD is for.
-    #[doc(alias = "MgmtClass")]
     pub enum Class, "a management class such as SubnAdm or Perf" {
         /// Subnet management, routed by LID.
         SubnetLidRouted = 0x01, "Subn";

@@ -11,7 +11,6 @@ number! {
     ///
     /// It is read in hex, with or without `0x`, in sysfs's form `0002:c903:00a1:b2c3`, and in
     /// `ip link`'s form `00:02:c9:03:00:a1:b2:c3`.
-    #[doc(alias("GUID", "EUI-64"))]
     pub struct Guid(u64), "a GUID of up to 16 hex digits, such as 0x0002c90300a1b2c3"
 }
 hexadecimal!(Guid);
@@ -42,7 +41,6 @@ impl FromStr for Guid {
 
 number! {
     /// The subnet prefix: the upper 64 bits of a GID, which name a subnet.
-    #[doc(alias = "SubnetPrefix")]
     pub struct GidPrefix(u64), "a subnet prefix of up to 16 hex digits, such as 0xfe80000000000000"
 }
 hexadecimal!(GidPrefix);
@@ -80,7 +78,6 @@ number! {
     ///
     /// It prints as an IPv6 address. It is read as that, as an IPv4 address, as `0x` and 32 hex
     /// digits, and as the two halves `0xfe80000000000000 : 0x0002c90300a1b2c3`.
-    #[doc(alias("GID", "MGID"))]
     pub struct Gid(u128), "a GID written like an IPv6 address, such as fe80::2:c903:a1:b2c3"
 }
 serde_as_text!(Gid);

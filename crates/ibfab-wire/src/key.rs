@@ -6,7 +6,6 @@ use crate::text::{ParseError, parse_number};
 
 number! {
     /// A partition key (P_Key): 15 bits name the partition, and the top bit marks a full member.
-    #[doc(alias("P_Key", "partition"))]
     pub struct PKey(u16), "a P_Key from 0x0000 to 0xffff"
 }
 hexadecimal!(PKey);
@@ -68,7 +67,6 @@ secret! {
 
 secret! {
     /// The SM_Key, by which subnet managers trust each other and the SA trusts a client.
-    #[doc(alias("SM_Key", "SA_Key"))]
     pub struct SmKey
 }
 

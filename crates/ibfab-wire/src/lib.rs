@@ -72,14 +72,31 @@ mod port;
 mod rate;
 mod text;
 
+// Aliases stand on the re-exports, here and in the modules above, because rustdoc 1.95 loses those
+// of a type that is re-exported from a private module.
 pub use error::DecodeError;
-pub use gid::{Gid, GidPrefix, Guid};
-pub use key::{MKey, PKey, SmKey};
+#[doc(alias("GID", "MGID"))]
+pub use gid::Gid;
+#[doc(alias = "SubnetPrefix")]
+pub use gid::GidPrefix;
+#[doc(alias("GUID", "EUI-64"))]
+pub use gid::Guid;
+pub use key::MKey;
+#[doc(alias("P_Key", "partition"))]
+pub use key::PKey;
+#[doc(alias("SM_Key", "SA_Key"))]
+pub use key::SmKey;
 pub use layout::{Attribute, Field, FieldType, FieldValue, Fields, Layout};
-pub use lid::{Lid, LidRange, Lmc};
+#[doc(alias("LID", "MLID", "DLID", "SLID"))]
+pub use lid::Lid;
+pub use lid::{LidRange, Lmc};
 pub use multicast::Scope;
-pub use port::{Mtu, NodeType, PortNum, Sl, Vl};
-pub use rate::{LinkRate, LinkSpeed, LinkWidth};
+#[doc(alias = "HCA")]
+pub use port::NodeType;
+pub use port::{Mtu, PortNum, Sl, Vl};
+#[doc(alias("SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "XDR"))]
+pub use rate::LinkSpeed;
+pub use rate::{LinkRate, LinkWidth};
 #[doc(hidden)]
 pub use text::parse_number;
 pub use text::{Escaped, EscapedJson, ParseError, Text};

@@ -8,7 +8,6 @@ use crate::text::{ParseError, pad};
 number! {
     /// A local identifier (LID): the address of a port, or of a multicast group (an MLID), within
     /// one subnet.
-    #[doc(alias("LID", "MLID", "DLID", "SLID"))]
     pub struct Lid(u16), "a LID from 0 to 65535, in decimal or as 0x and hex digits"
 }
 decimal!(Lid as u16);

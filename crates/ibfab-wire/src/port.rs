@@ -2,7 +2,6 @@
 
 codes! {
     /// The kind of a node: a channel adapter (CA, or HCA in a host), a switch or a router.
-    #[doc(alias = "HCA")]
     pub enum NodeType, "a node type: CA, Switch or Router" {
         /// A channel adapter (CA): a host's (HCA) or a storage target's way into the fabric.
     #[doc(alias = "CA")]

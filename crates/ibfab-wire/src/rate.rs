@@ -56,7 +56,6 @@ impl FromStr for LinkWidth {
 serde_as_text!(LinkWidth);
 
 /// The speed of one physical lane, from SDR to XDR. The slowest comes first.
-#[doc(alias("SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "XDR"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum LinkSpeed {

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 /// How many requests a [`Window`](crate::Window) keeps in flight, how long each waits for its
 /// answer, and how often it is retried.
-#[doc(alias("window", "maxsmps"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub(super) in_flight: usize,

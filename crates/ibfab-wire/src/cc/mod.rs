@@ -13,6 +13,8 @@ mod log;
 mod setting;
 
 pub use self::log::*;
+#[doc(alias = "CCT")]
+pub use self::setting::CongestionControlTable;
 pub use self::setting::*;
 use crate::mad::{Class, ClassPortInfo, MadHeader};
 

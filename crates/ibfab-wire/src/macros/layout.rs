@@ -157,7 +157,9 @@ macro_rules! layout {
 ///
 /// If the specification or a tool spells the attribute's name in another way, give those names after
 /// the size: `SlToVlTable[8] as "SLtoVLMappingTable" | "SL2VL", id = 0x0017`. They become the
-/// attribute's [`ALIASES`](crate::Attribute::ALIASES), and rustdoc's search finds the type by them.
+/// attribute's [`ALIASES`](crate::Attribute::ALIASES), and its aliases in rustdoc's search.
+/// Rustdoc 1.95 loses the aliases of a type that is re-exported from a private module, so in that
+/// case give the re-export a `#[doc(alias)]` too.
 ///
 /// ```
 /// use ibfab_wire::mad::{ClassAttribute, Method};

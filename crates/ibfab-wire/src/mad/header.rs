@@ -63,7 +63,6 @@ impl Method {
 
 layout! {
     /// The common header that starts every management datagram (MAD).
-    #[doc(alias("MAD", "TID"))]
     pub struct MadHeader[24] {
         base_version,   set_base_version:   u8     =   0,  8, "BaseVersion";
         class,          set_class:          Class  =   8,  8, "MgmtClass";

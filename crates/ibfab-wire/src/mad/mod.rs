@@ -15,10 +15,15 @@ mod vendor;
 
 pub use self::class_attribute::ClassAttribute;
 pub use self::class_port_info::ClassPortInfo;
-pub use self::header::{MadHeader, Method};
-pub use self::rmpp::{RmppHeader, RmppStatus, RmppType};
+#[doc(alias("MAD", "TID"))]
+pub use self::header::MadHeader;
+pub use self::header::Method;
+#[doc(alias = "RMPP")]
+pub use self::rmpp::RmppHeader;
+pub use self::rmpp::{RmppStatus, RmppType};
 pub use self::status::Status;
 pub use self::vendor::VendorMad;
+#[doc(alias = "MgmtClass")]
 pub use crate::class::Class;
 
 /// The size of every MAD, in bytes.

@@ -3,7 +3,6 @@
 layout! {
     /// The header of the reliable multi-packet protocol (RMPP). It follows the MAD header in [some
     /// classes](super::Class::has_rmpp).
-    #[doc(alias = "RMPP")]
     pub struct RmppHeader[12] {
         version,          set_version:          u8         =  0,  8, "RMPPVersion";
         rmpp_type,        set_rmpp_type:        RmppType   =  8,  8, "RMPPType";

@@ -173,7 +173,6 @@ layout! {
 
 layout! {
     /// The sixteen bytes that fill a congestion notification packet (CNP).
-    #[doc(alias = "CNP")]
     pub struct CnpPadding[16] {} reserved { 0, 128; }
 }
 

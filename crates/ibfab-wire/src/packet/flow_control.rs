@@ -6,7 +6,6 @@ use crate::Vl;
 layout! {
     /// A link's flow control packet: one VL's count of blocks sent (FCTBS) and its credit limit
     /// (FCCL), in blocks of 64 bytes modulo 4096.
-    #[doc(alias("FCCL", "FCTBS", "LPCRC"))]
     pub struct FlowControlPacket[6] {
         operand,      set_operand:      u8      =  0,  4, "Op";
         /// It counts the blocks that this end has sent.

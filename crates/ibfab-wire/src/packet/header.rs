@@ -82,7 +82,6 @@ impl Grh {
 layout! {
     /// The base transport header (BTH), which names the operation, the partition and the
     /// destination queue pair.
-    #[doc(alias("BTH", "PSN", "QPN"))]
     pub struct Bth[12] {
         opcode,         set_opcode:         Opcode =  0,  8, "OpCode";
         is_solicited,   set_solicited:      bool   =  8,  1, "SE";

@@ -38,13 +38,19 @@ pub use self::body::Body;
 pub use self::builder::{BuildError, Builder};
 pub(crate) use self::builder::{claim, concatenate};
 pub(crate) use self::crc::{ICRC_LEN, Icrc};
+#[doc(alias = "CNP")]
+pub use self::extension::CnpPadding;
 pub use self::extension::{
-    Aeth, AtomicAckEth, AtomicEth, CnpPadding, Deth, Extension, Feth, Ieth, ImmDt, Nak, Rdeth,
-    Reth, Syndrome, XrcEth,
+    Aeth, AtomicAckEth, AtomicEth, Deth, Extension, Feth, Ieth, ImmDt, Nak, Rdeth, Reth, Syndrome,
+    XrcEth,
 };
+#[doc(alias("FCCL", "FCTBS", "LPCRC"))]
 pub use self::flow_control::FlowControlPacket;
 pub use self::forward::{ForwardError, route, switch};
-pub use self::header::{Bth, Grh, Lrh, NextHeader};
+#[doc(alias("BTH", "PSN", "QPN"))]
+pub use self::header::Bth;
+pub use self::header::{Grh, Lrh, NextHeader};
+#[doc(alias("ICRC", "VCRC"))]
 pub use self::native::Packet;
 pub use self::opcode::{Opcode, Operation, Service};
 

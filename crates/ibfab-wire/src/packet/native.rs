@@ -7,7 +7,6 @@ use crate::{DecodeError, Layout};
 /// A whole packet, from the LRH to the two CRCs that end it, the ICRC and the VCRC.
 ///
 /// Parsing checks the lengths once, and leaves the CRCs to those who ask.
-#[doc(alias("ICRC", "VCRC"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Packet<'a> {
     bytes: &'a [u8],

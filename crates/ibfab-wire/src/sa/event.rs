@@ -7,7 +7,6 @@ use crate::{Gid, Lid};
 attribute! {
     /// A subscription to traps, which the SA then forwards as Reports. A Set makes or ends the
     /// subscription.
-    #[doc(alias = "subscription")]
     pub struct InformInfo[36], id = 0x0003 in SaAttribute {
         /// It names whose events are wanted. If it is zero, the LID range does.
         gid,             set_gid:             Gid  =   0, 128, "GID";

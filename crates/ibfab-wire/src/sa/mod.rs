@@ -35,6 +35,8 @@ mod table;
 
 pub use self::capability::*;
 pub use self::component::*;
+#[doc(alias = "subscription")]
+pub use self::event::InformInfo;
 pub use self::event::*;
 pub use self::member::*;
 pub use self::message::*;
@@ -43,6 +45,14 @@ pub use self::path::*;
 pub use self::query::*;
 pub use self::rate::*;
 pub use self::service::*;
+#[doc(alias = "LinearForwardingTableRecord")]
+pub use self::table::LftRecord;
+#[doc(alias = "MulticastForwardingTableRecord")]
+pub use self::table::MftRecord;
+#[doc(alias("SLtoVLMappingTableRecord", "SL2VLTableRecord"))]
+pub use self::table::SlToVlRecord;
+#[doc(alias = "VLArbitrationTableRecord")]
+pub use self::table::VlArbitrationRecord;
 pub use self::table::*;
 
 /// An attribute that a MAD of subnet administration (SA) can carry.

@@ -30,7 +30,6 @@ impl PortState {
 
 codes! {
     /// What a port's physical layer is doing.
-    #[doc(alias = "PortPhysicalState")]
     pub enum PhysicalState, "a physical state such as Polling, Disabled or LinkUp" {
         /// In a Set: stay as you are.
         NoChange = 0, "NoChange";
@@ -53,7 +52,6 @@ codes! {
 
 codes! {
     /// How many data VLs a port supports (VLCap) or uses (OperationalVLs), counting from VL0.
-    #[doc(alias("VLCap", "OperationalVLs"))]
     pub enum DataVls, "a range of VLs: VL0, VL0-1, VL0-3, VL0-7 or VL0-14" {
         /// In a Set: stay as you are.
         NoChange = 0, "NoChange";

@@ -35,15 +35,37 @@ mod trap;
 mod vendor;
 
 pub use self::capability::*;
+#[doc(alias = "LFT")]
+pub use self::forwarding::LinearForwardingTable;
+#[doc(alias = "MFT")]
+pub use self::forwarding::MulticastForwardingTable;
+#[doc(alias = "RFT")]
+pub use self::forwarding::RandomForwardingTable;
 pub use self::forwarding::*;
+#[doc(alias("VLCap", "OperationalVLs"))]
+pub use self::link::DataVls;
+#[doc(alias = "PortPhysicalState")]
+pub use self::link::PhysicalState;
 pub use self::link::*;
 pub use self::node::*;
 pub use self::notice::*;
-pub use self::packet::*;
+#[doc(alias("SMP", "QP0", "SMA"))]
+pub use self::packet::Smp;
 pub use self::port_info::*;
+#[doc(alias = "MlnxExtPortInfo")]
+pub use self::port_info_extended::ExtendedPortInfo;
+#[doc(alias = "FEC")]
+pub use self::port_info_extended::PortInfoExtended;
 pub use self::port_info_extended::*;
+#[doc(alias = "PartitionTable")]
+pub use self::port_tables::PKeyTable;
+#[doc(alias("SLtoVLMappingTable", "SL2VLTable", "SL2VL"))]
+pub use self::port_tables::SlToVlTable;
+#[doc(alias = "VLArb")]
+pub use self::port_tables::VlArbitrationTable;
 pub use self::port_tables::*;
-pub use self::route::*;
+#[doc(alias("DR", "DRPath", "InitialPath"))]
+pub use self::route::DirectedRoute;
 pub use self::sm_info::*;
 pub use self::switch_info::*;
 pub use self::trap::*;

@@ -10,7 +10,6 @@ layout! {
     ///
     /// A new one is LID-routed, and [`Self::via`] gives it a directed route. The fields of a
     /// directed route are reserved in the LID-routed form.
-    #[doc(alias("SMP", "QP0", "SMA"))]
     pub struct Smp[256] {
         header,       set_header:       MadHeader     =    0, 192, "Header";
         m_key,        set_m_key:        MKey          =  192,  64, "M_Key";

@@ -6,7 +6,6 @@ use crate::{LinkRate, LinkSpeed};
 
 attribute! {
     /// A port's forward error correction (FEC). The modifier is the port's number.
-    #[doc(alias = "FEC")]
     pub struct PortInfoExtended[64], id = 0x0033 in SmpAttribute {
         /// If bit 0 is set, the other fields count.
         capability_mask,   set_capability_mask:   u32 =   0, 32, "CapabilityMask", hex;

@@ -11,7 +11,6 @@ use crate::text::{ParseError, pad, parse_number};
 ///
 /// It is written as the stock tools write it: `0` is the local node, and `0,1,5` leaves by our
 /// port 1 and then by the next node's port 5. Shorter routes sort first.
-#[doc(alias("DR", "DRPath", "InitialPath"))]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct DirectedRoute {
     hop_count: u8,
