@@ -1,6 +1,8 @@
 //! Brings a whole fat tree up on ibsim with OpenSM and with ibfab, and prints time and peak memory.
 //!
 //! `cargo build --release && cargo run --release --example bring_up -- RADIX [WINDOW]...`
+//!
+//! A window is the number of SMPs in flight, or `default` for each manager's own.
 
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -12,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = env::args().skip(1);
     let radix = arguments.next().map_or(Ok(16), |radix| radix.parse())?;
     let windows: Vec<_> = arguments.collect();
-    let windows = if windows.is_empty() { vec!["4".into(), "64".into()] } else { windows };
+    let windows = if windows.is_empty() { vec!["default".into(), "64".into()] } else { windows };
     let fabric = Generator::new(Shape::KAry { radix }).generate()?;
     let ibfab = env::current_exe()?.with_file_name("../ibfab").display().to_string();
 
@@ -23,7 +25,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             ("ibfab", vec![&ibfab, "sm"]),
         ];
         for (name, command) in managers {
-            let (time, kilobytes) = sweep(&fabric, &[&command[..], &["-o", "-n", window]].concat());
+            let flags: &[_] = if window == "default" { &["-o"] } else { &["-o", "-n", window] };
+            let (time, kilobytes) = sweep(&fabric, &[&command[..], flags].concat());
             println!("| {window} | {name} | {:.1} | {} |", time.as_secs_f64(), kilobytes / 1024);
         }
     }
