@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use ibfab_text::Quoted;
 use ibfab_topo::{NodeLabel, PortLabel};
 use ibfab_wire::{Guid, PortNum};
 use serde::{Deserialize, Serialize};
@@ -203,7 +204,7 @@ impl fmt::Display for Value {
             Self::Flag(flag) => flag.fmt(f),
             Self::Count(count) => count.fmt(f),
             Self::Number(number) => number.fmt(f),
-            Self::Text(text) => write!(f, "\"{}\"", ibfab_wire::Escaped(text)),
+            Self::Text(text) => Quoted(text).fmt(f),
         }
     }
 }
@@ -293,5 +294,22 @@ impl ErrorRise {
         count: u64,
     ) -> Self {
         Self { time, node_guid, port, counter, count }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_cannot_pass_for_another_node() {
+        let forged = r#"a" (0x0000000000000002) port 1 to "b"#;
+        let (at, time) = (Place::from(&NodeLabel::new(Guid::new(1), forged)), Time::now());
+        let values = ["old", forged].map(|text| Value::Text(text.to_owned()));
+        let line = Entry::change(time, Kind::Renamed, (at, None), values).to_string();
+        let quoted = r#""a\" (0x0000000000000002) port 1 to \"b""#;
+        assert!(line.ends_with(&format!(
+            "{quoted} (0x0000000000000001): description {quoted}, was \"old\""
+        )));
     }
 }

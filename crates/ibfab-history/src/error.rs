@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ibfab_wire::{Escaped, PortNum};
+use ibfab_text::Quoted;
+use ibfab_wire::PortNum;
 use rusqlite::ErrorCode;
 
 /// Why a store cannot be opened, read or written.
@@ -57,10 +58,10 @@ impl Error {
 #[non_exhaustive]
 pub enum NameError {
     /// No node has had the name.
-    #[error("no node in the history has the description, host name, GUID or LID \"{}\"", Escaped(.0))]
+    #[error("no node in the history has the description, host name, GUID or LID {}", Quoted(.0))]
     Unknown(String),
     /// Several nodes have it.
-    #[error("{count} nodes answer to \"{}\": {}. Give the GUID or whole description of one", Escaped(name), choices.join("; "))]
+    #[error("{count} nodes answer to {}: {}. Give the GUID or whole description of one", Quoted(name), choices.join("; "))]
     #[non_exhaustive]
     Ambiguous {
         /// The name that was given.
@@ -71,10 +72,7 @@ pub enum NameError {
         choices: Vec<String>,
     },
     /// The node lacks the port, or the port has never had a cable.
-    #[error(
-        "port {port} of \"{}\" has never had a cable, as far as the history knows",
-        Escaped(name)
-    )]
+    #[error("port {port} of {} has never had a cable, as far as the history knows", Quoted(name))]
     #[non_exhaustive]
     UnknownPort {
         /// The name that was given.

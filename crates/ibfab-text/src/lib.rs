@@ -4,7 +4,7 @@
 //! - [`decode`] turns bytes into text, and [`numbered_lines`] splits the text at any kind of line end.
 //! - [`parse_c_number`] reads a number as OpenSM does, and [`keywords!`] declares an enum of words.
 //! - [`natural_cmp`] sorts node names, and [`csv_cell`] makes one safe for a spreadsheet.
-//! - [`counted`] and [`closest_name`] help to word a message.
+//! - [`Quoted`], [`counted`] and [`closest_name`] help to word a message.
 //!
 //! ```
 //! use ibfab_text::{decode, natural_cmp, numbered_lines};
@@ -34,4 +34,4 @@ pub use keyword::UnknownKeyword;
 pub use lines::{lines, numbered_lines, strip_terminal_codes};
 pub use natural::natural_cmp;
 pub use number::parse_c_number;
-pub use wording::{closest_name, counted, csv_cell};
+pub use wording::{Quoted, closest_name, counted, csv_cell};

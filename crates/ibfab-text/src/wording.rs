@@ -1,6 +1,30 @@
 //! Pieces of the messages and tables that people read.
 
+use std::fmt::{self, Write};
+
 use ibfab_wire::Escaped;
+
+/// Shows untrusted text, such as a node description, in double quotes that it cannot end.
+///
+/// Quotes and backslashes get a backslash, and the rest is [`Escaped`].
+///
+/// ```
+/// assert_eq!(ibfab_text::Quoted("a\" port 7\n").to_string(), r#""a\" port 7\n""#);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char('"')?;
+        let mut rest = self.0;
+        while let Some(at) = rest.find(['"', '\\']) {
+            write!(f, "{}\\{}", Escaped(&rest[..at]), &rest[at..=at])?;
+            rest = &rest[at + 1..];
+        }
+        write!(f, "{}\"", Escaped(rest))
+    }
+}
 
 /// A count with its noun in the right number, such as `1 switch` or `2 switches`.
 #[doc(alias = "plural")]
@@ -48,6 +72,11 @@ mod tests {
         let closest = |typed| closest_name(typed, ["NodeInfo", "NodeRecord", "ftree"]);
         let offered = ["noderecrod", "fatree", "dragonfly", ""].map(closest);
         assert_eq!(offered, [Some("NodeRecord"), Some("ftree"), None, None]);
+    }
+
+    #[test]
+    fn quoted_text_cannot_end_its_quotes() {
+        assert_eq!(Quoted(r#"a" (0x1) \"#).to_string(), r#""a\" (0x1) \\""#);
     }
 
     #[test]

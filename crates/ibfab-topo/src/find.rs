@@ -1,7 +1,7 @@
 //! Nodes and ports by the names that people use.
 
-use ibfab_text::{decode, numbered_lines};
-use ibfab_wire::{Escaped, Gid, Guid, Lid, PortNum};
+use ibfab_text::{Quoted, decode, numbered_lines};
+use ibfab_wire::{Gid, Guid, Lid, PortNum};
 
 use crate::{Fabric, Node, NodeLabel, Port};
 
@@ -41,14 +41,14 @@ pub enum FindError {
         port: PortNum,
     },
     /// A cable was wanted, and the port has none.
-    #[error("\"{}\" has no cable", Escaped(name))]
+    #[error("{} has no cable", Quoted(name))]
     #[non_exhaustive]
     NoCable {
         /// The name that was given.
         name: String,
     },
     /// A cable was wanted, and the name is of a node with several.
-    #[error("\"{}\" has {cables} cables: name one as NODE[PORT]", Escaped(name))]
+    #[error("{} has {cables} cables: name one as NODE[PORT]", Quoted(name))]
     #[non_exhaustive]
     SeveralCables {
         /// The name that was given.
@@ -57,7 +57,7 @@ pub enum FindError {
         cables: usize,
     },
     /// A host was wanted, and the name is of a switch.
-    #[error("\"{}\" is a switch, not a host", Escaped(name))]
+    #[error("{} is a switch, not a host", Quoted(name))]
     #[non_exhaustive]
     NotAHost {
         /// The name that was given.
@@ -236,7 +236,7 @@ fn choices<'a>(nodes: impl ExactSizeIterator<Item = Node<'a>>) -> Vec<String> {
     let more = nodes.len().saturating_sub(MOST_CHOICES);
     let describe = |node: Node<'_>| match node.links().next().filter(|_| !node.is_switch()) {
         Some((_, far)) => {
-            format!("{node} on \"{}\" port {}", Escaped(far.node().description()), far.number())
+            format!("{node} on {} port {}", Quoted(far.node().description()), far.number())
         }
         None => node.to_string(),
     };

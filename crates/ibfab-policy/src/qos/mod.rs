@@ -7,8 +7,9 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use ibfab_text::Quoted;
 use ibfab_wire::sa::Rate;
-use ibfab_wire::{Escaped, Guid, Mtu, NodeType, PKey, PortNum, Sl};
+use ibfab_wire::{Guid, Mtu, NodeType, PKey, PortNum, Sl};
 
 use crate::Partitions;
 use crate::file::{self, FileError, Text};
@@ -196,7 +197,7 @@ impl QosPolicy {
         used.find_map(|level| {
             let Level { name, sl, .. } = &self.levels[level];
             let sl = sl.filter(|&sl| sl != Sl::ZERO)?;
-            Some(format!("the QoS policy gives \"{}\" SL {sl}", Escaped(name)))
+            Some(format!("the QoS policy gives {} SL {sl}", Quoted(name)))
         })
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use ibfab_wire::{Escaped, NodeType, PortNum};
+use ibfab_text::Quoted;
+use ibfab_wire::{NodeType, PortNum};
 
 use super::{Level, PortGroup, QosPolicy, Ranges, Rule, shorthand};
 use crate::file::{self, FileError, Parsed, expected};
@@ -209,7 +210,7 @@ impl Places {
 
     fn find(&self, name: &str) -> Parsed<usize> {
         let place = self.by_name.get(&name.to_ascii_lowercase()).copied();
-        place.ok_or_else(|| format!("there is no {} named \"{}\"", self.kind, Escaped(name)))
+        place.ok_or_else(|| format!("there is no {} named {}", self.kind, Quoted(name)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ibfab_text::Quoted;
 use ibfab_topo::{Fabric, Node, Port, PortLabel};
 use ibfab_wire::{Escaped, Guid, Lid, LinkRate, PortNum};
 
@@ -72,7 +73,7 @@ impl fmt::Display for Location {
         if self.description.is_empty() {
             write!(f, "{}", self.node_guid)?;
         } else {
-            write!(f, "\"{}\" ({})", Escaped(&self.description), self.node_guid)?;
+            write!(f, "{} ({})", Quoted(&self.description), self.node_guid)?;
         }
         self.port.iter().try_for_each(|port| write!(f, " port {port}"))?;
         self.port_label.iter().try_for_each(|label| write!(f, " ({})", Escaped(label)))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ibfab_wire::Escaped;
+use ibfab_text::Quoted;
 
 use crate::{Cable, Node, Port};
 
@@ -86,7 +86,7 @@ impl fmt::Display for Change<'_> {
             Self::NodeMissing(node) | Self::NodeAdded(node) => write_node_and_place(f, node),
             Self::NodeReplaced { old, new } => write!(f, "{old} by {new}"),
             Self::NodeRenamed { old, new } => {
-                write!(f, "{old} is now \"{}\"", Escaped(new.description()))
+                write!(f, "{old} is now {}", Quoted(new.description()))
             }
             Self::CableMissing(cable) | Self::CableAdded(cable) => write!(f, "{cable}"),
             Self::CableMoved { port, old_peer, new_peer } => {

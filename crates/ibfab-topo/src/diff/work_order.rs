@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use ibfab_text::Quoted;
 use ibfab_wire::{Escaped, LinkRate};
 
 use super::{Change, Comparison};
@@ -238,7 +239,7 @@ impl fmt::Display for Socket<'_> {
         let node = self.planned.filter(|_| !is_own).unwrap_or(port).node();
         match node.has_factory_name() {
             true => write!(f, "{node}")?,
-            false => write!(f, "\"{}\"", Escaped(node.short_name()))?,
+            false => write!(f, "{}", Quoted(node.short_name()))?,
         }
         match self.planned.and_then(Port::panel_label).or(port.panel_label()) {
             Some(label) => write!(f, " port {}", Escaped(label)),
@@ -252,7 +253,7 @@ impl fmt::Display for Step<'_> {
         match self {
             Self::Install(switch) => {
                 let (name, cables) = (Escaped(switch.short_name()), switch.links().count());
-                write!(f, "Power on or install \"{name}\", with its {cables} cables")
+                write!(f, "Power on or install {name}, with its {cables} cables")
             }
             Self::Unplug([one, other]) => write!(f, "Take out the cable from {one} to {other}"),
             Self::Move { from, to } => write!(f, "Move the plug in {from} to {to}"),
@@ -264,7 +265,7 @@ impl fmt::Display for Step<'_> {
                 write!(f, "Reseat or replace the cable from {one} to {other}, to get {planned}")
             }
             Self::Rename { built, planned } => {
-                write!(f, "Give the name \"{}\" to {built}", Escaped(planned.short_name()))?;
+                write!(f, "Give the name {} to {built}", Quoted(planned.short_name()))?;
                 let socket = built.usual_port().peer().filter(|_| !built.is_switch());
                 socket.iter().try_for_each(|socket| write!(f, ", on {socket}"))
             }

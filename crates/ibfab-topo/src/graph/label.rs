@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ibfab_wire::{Escaped, Guid, PortNum};
+use ibfab_text::Quoted;
+use ibfab_wire::{Guid, PortNum};
 
 /// What identifies a [`Node`](crate::Node), without borrowing its fabric. It displays as the node does.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,7 +41,7 @@ impl fmt::Display for NodeLabel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.description {
             "" => write!(f, "{}", self.guid),
-            description => write!(f, "\"{}\" ({})", Escaped(description), self.guid),
+            description => write!(f, "{} ({})", Quoted(description), self.guid),
         }
     }
 }

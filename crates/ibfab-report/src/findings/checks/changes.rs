@@ -1,6 +1,6 @@
 //! How a fabric differs from its plan, or from an earlier dump.
 
-use ibfab_text::counted;
+use ibfab_text::{Quoted, counted};
 use ibfab_topo::{Baseline, Change, Comparison, Node, Port};
 use ibfab_wire::Escaped;
 
@@ -89,7 +89,7 @@ fn place<'a>(change: Change<'a>, comparison: &Comparison<'a>) -> Option<Place> {
     let today = |port: Port<'_>| comparison.port(port);
     // A plan's GUIDs are made up, and would only mislead.
     let name = |node: Node<'_>| match comparison.baseline() {
-        Baseline::Plan => format!("\"{}\"", Escaped(node.description())),
+        Baseline::Plan => format!("{}", Quoted(node.description())),
         _ => node.to_string(),
     };
     let should_lead_to = |far: Port<'_>| match today(far) {

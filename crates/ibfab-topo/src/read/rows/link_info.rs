@@ -13,9 +13,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use ibfab_text::{lines, numbered_lines};
+use ibfab_text::{Quoted, lines, numbered_lines};
 use ibfab_wire::smp::PortState;
-use ibfab_wire::{Escaped, Guid, LinkRate, LinkSpeed, NodeType};
+use ibfab_wire::{Guid, LinkRate, LinkSpeed, NodeType};
 
 use super::{Row, STATE_CODES, Side, fill, speed_from_gbps};
 use crate::PortFacts;
@@ -244,8 +244,8 @@ fn find_far_ends<'a>(rows: &mut [Row<'a>], draft: &mut Draft<'a>) -> Result<(), 
             });
         } else if row.far.is_none() {
             let message = format!(
-                "\"{}\" port {} does not list this cable, so it was left out: was the file cut short?",
-                Escaped(far.description),
+                "{} port {} does not list this cable, so it was left out: was the file cut short?",
+                Quoted(far.description),
                 far.number
             );
             draft.warn(row.line, WarningKind::Incomplete, message);
