@@ -46,4 +46,5 @@ pub use contender::Contender;
 pub use ibfab_topo::Damage;
 pub use machine::Machine;
 pub use results::{Results, WriteError};
-pub use row::{RepairCost, Row, Scores, Spread, Status};
+pub use row::{RepairCost, Row, Scores, Spread};
+pub use run::Status;

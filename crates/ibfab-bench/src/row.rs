@@ -8,7 +8,7 @@ use ibfab_route::host_order;
 use ibfab_topo::{Damage, Fabric};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::run::Run;
+use crate::run::{Run, Status};
 
 /// Into how many equal parts the cables are sorted for [`Scores::load_profile`].
 const PROFILE_STEPS: usize = 200;
@@ -44,27 +44,6 @@ pub struct Row {
     pub scores: Option<Scores>,
     /// The cost of going from the routes of the whole fabric to routes of the damaged one.
     pub repair: Option<RepairCost>,
-}
-
-/// How a run went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Status {
-    /// The engine gave routes, and the checker found no fault that hosts would meet.
-    Ok,
-    /// It gave routes, but some are lost or can deadlock.
-    Unsound,
-    /// Another engine of the same program routed in its place. The figures are that engine's.
-    FellBack,
-    /// It said that it cannot route this fabric.
-    Refused,
-    /// It panicked, crashed or wrote no tables.
-    Failed,
-    /// It passed the time limit.
-    TimedOut,
-    /// It could not be started, or the fabric could not be made.
-    NotRun,
 }
 
 /// The median and the range of some measurements.
@@ -195,19 +174,5 @@ impl Spread {
         let (&least, &most) = values.first().zip(values.last())?;
         let median = values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]);
         Some(Self { median, least, most })
-    }
-}
-
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Ok => "ok",
-            Self::Unsound => "unsound",
-            Self::FellBack => "fell back",
-            Self::Refused => "refused",
-            Self::Failed => "failed",
-            Self::TimedOut => "timed out",
-            Self::NotRun => "not run",
-        })
     }
 }

@@ -7,8 +7,6 @@ use ibfab_route::{Balance, RouteError, Router, Routes};
 use ibfab_topo::Fabric;
 use serde::{Deserialize, Serialize};
 
-use crate::Status;
-
 /// A fabric to route, or earlier routes to repair for it.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Task {
@@ -32,7 +30,42 @@ pub(crate) struct Run {
     pub(crate) stated_vls: Option<u8>,
 }
 
-/// Why it produced nothing.
+/// How a run went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The engine gave routes, and the checker found no fault that hosts would meet.
+    Ok,
+    /// It gave routes, but some are lost or can deadlock.
+    Unsound,
+    /// Another engine of the same program routed in its place. The figures are that engine's.
+    FellBack,
+    /// It said that it cannot route this fabric.
+    Refused,
+    /// It panicked, crashed or wrote no tables.
+    Failed,
+    /// It passed the time limit.
+    TimedOut,
+    /// It could not be started, or the fabric could not be made.
+    NotRun,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ok => "ok",
+            Self::Unsound => "unsound",
+            Self::FellBack => "fell back",
+            Self::Refused => "refused",
+            Self::Failed => "failed",
+            Self::TimedOut => "timed out",
+            Self::NotRun => "not run",
+        })
+    }
+}
+
+/// Why an engine produced nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub(crate) status: Status,

@@ -6,7 +6,7 @@ use ibfab_wire::roce::Envelope;
 use ibfab_wire::{DecodeError, Fields, Layout};
 
 use crate::link::{self, Contents};
-use crate::reader::Record;
+use crate::record::Record;
 
 /// Why a packet could not be decoded to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -40,8 +40,15 @@ pub struct Decoded<'a> {
     pub(crate) catalog: Catalog,
 }
 
+impl<'a> Record<'a> {
+    /// Finds the packet's headers and checks its CRCs.
+    pub fn decode(&self) -> Decoded<'a> {
+        Decoded::new(*self)
+    }
+}
+
 impl<'a> Decoded<'a> {
-    pub(crate) fn new(record: Record<'a>) -> Self {
+    fn new(record: Record<'a>) -> Self {
         let mut decoded = Self {
             record,
             lrh: None,

@@ -38,11 +38,13 @@ mod link;
 mod parallel;
 mod print;
 mod reader;
+mod record;
 mod recorder;
 mod writer;
 
 pub use decode::{Damage, Decoded};
 pub use parallel::PrintError;
-pub use reader::{ReadError, Reader, Record};
+pub use reader::{ReadError, Reader};
+pub use record::Record;
 pub use recorder::Recorder;
 pub use writer::Writer;

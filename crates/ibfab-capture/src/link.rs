@@ -5,7 +5,7 @@ use ibfab_wire::roce::ether_type;
 use pcap_file::DataLink;
 
 use crate::erf::{self, ErfRecord};
-use crate::reader::Record;
+use crate::record::Record;
 
 /// What a record holds.
 pub(crate) enum Contents<'a> {

@@ -8,7 +8,7 @@ use pcap_file::pcap::{PcapReader, PcapTsResolution};
 use pcap_file::pcapng::blocks::{ENHANCED_PACKET_BLOCK, PACKET_BLOCK, SIMPLE_PACKET_BLOCK};
 use pcap_file::pcapng::{Block, PcapNgReader};
 
-use crate::Decoded;
+use crate::record::{Record, RecordHeader};
 
 /// No record may be larger. The longest that `tcpdump` writes is a quarter of this.
 const BUFFER_LEN: usize = 1 << 20;
@@ -55,69 +55,6 @@ impl ReadError {
             Some(cause) => Self::Io(io::Error::new(cause.kind(), cause.to_string())),
             None => Self::Damaged { packets, source: error.into() },
         }
-    }
-}
-
-/// One packet of a capture, as the file has it.
-#[derive(Clone, Copy, Debug)]
-pub struct Record<'a> {
-    number: u64,
-    start: Duration,
-    facts: Facts,
-    bytes: &'a [u8],
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Facts {
-    /// Some kinds of record have no time, and one that is unreadable has none either.
-    time: Option<Duration>,
-    link_type: u32,
-    original_len: u32,
-    is_unreadable: bool,
-}
-
-impl<'a> Record<'a> {
-    /// The packet's place in the capture, counting from 1 as Wireshark does.
-    pub fn number(&self) -> u64 {
-        self.number
-    }
-
-    /// When the packet was captured, since 1970.
-    pub fn time(&self) -> Duration {
-        self.facts.time.unwrap_or(self.start)
-    }
-
-    /// How long after the first packet it was captured, or zero if before.
-    pub fn elapsed(&self) -> Duration {
-        self.time().saturating_sub(self.start)
-    }
-
-    /// The number that pcap gives the kind of link, such as 1 for Ethernet or 197 for ERF.
-    pub fn link_type(&self) -> u32 {
-        self.facts.link_type
-    }
-
-    /// What the capture kept, starting with the link's own header.
-    pub fn bytes(&self) -> &'a [u8] {
-        self.bytes
-    }
-
-    /// How many bytes there were to keep.
-    pub fn original_len(&self) -> usize {
-        self.facts.original_len as usize
-    }
-
-    /// Finds the packet's headers and checks its CRCs.
-    pub fn decode(&self) -> Decoded<'a> {
-        Decoded::new(*self)
-    }
-
-    pub(crate) fn with_bytes<'b>(&self, bytes: &'b [u8]) -> Record<'b> {
-        Record { number: self.number, start: self.start, facts: self.facts, bytes }
-    }
-
-    pub(crate) fn is_unreadable(&self) -> bool {
-        self.facts.is_unreadable
     }
 }
 
@@ -203,13 +140,13 @@ impl<R: Read> Reader<R> {
             Format::PcapNg(file) => next_of_pcapng(file, &mut self.bytes, self.packets),
             Format::Failed => Ok(None),
         };
-        let Some(facts) = next.inspect_err(|_| self.format = Format::Failed)? else {
+        let Some(header) = next.inspect_err(|_| self.format = Format::Failed)? else {
             return Ok(None);
         };
         self.packets += 1;
-        self.start = self.start.or(facts.time);
+        self.start = self.start.or(header.time);
         let start = self.start.unwrap_or_default();
-        Ok(Some(Record { number: self.packets, start, facts, bytes: &self.bytes }))
+        Ok(Some(Record { number: self.packets, start, header, bytes: &self.bytes }))
     }
 }
 
@@ -217,7 +154,7 @@ fn next_of_pcap<R: Read>(
     file: &mut PcapReader<R>,
     bytes: &mut Vec<u8>,
     packets: u64,
-) -> Result<Option<Facts>, ReadError> {
+) -> Result<Option<RecordHeader>, ReadError> {
     let header = file.header();
     // Raw packets are not held to the header's snapshot length, which real files often exceed.
     let Some(packet) = file.next_raw_packet() else { return Ok(None) };
@@ -227,7 +164,7 @@ fn next_of_pcap<R: Read>(
         PcapTsResolution::NanoSecond => Duration::from_nanos(packet.ts_frac.into()),
     };
     bytes.extend_from_slice(&packet.data);
-    Ok(Some(Facts {
+    Ok(Some(RecordHeader {
         time: Some(Duration::from_secs(packet.ts_sec.into()) + fraction),
         // The upper bits tell whether frames end in a check sequence.
         link_type: u32::from(header.datalink) & 0xffff,
@@ -240,9 +177,9 @@ fn next_of_pcapng<R: Read>(
     file: &mut PcapNgReader<R>,
     bytes: &mut Vec<u8>,
     packets: u64,
-) -> Result<Option<Facts>, ReadError> {
-    const UNREADABLE: Facts =
-        Facts { time: None, link_type: 0, original_len: 0, is_unreadable: true };
+) -> Result<Option<RecordHeader>, ReadError> {
+    const UNREADABLE: RecordHeader =
+        RecordHeader { time: None, link_type: 0, original_len: 0, is_unreadable: true };
 
     while let Some(next) = file.next_raw_block() {
         let (block, state) = next.map_err(|error| ReadError::new(error, packets))?;
@@ -266,7 +203,7 @@ fn next_of_pcapng<R: Read>(
             return Ok(Some(UNREADABLE));
         };
         bytes.extend_from_slice(&data);
-        return Ok(Some(Facts {
+        return Ok(Some(RecordHeader {
             time,
             link_type: interface.linktype.into(),
             original_len,

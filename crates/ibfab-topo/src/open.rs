@@ -6,7 +6,7 @@ use std::{fs, io};
 use ibfab_wire::Escaped;
 
 use crate::read::add_companions;
-use crate::{Parsed, ReadError, read};
+use crate::{Parsed, PlanReader, ReadError, read};
 
 /// What `ibfab route --out` and the subnet managers call the topology in a folder of dumps.
 const NAMES_IN_A_FOLDER: [&str; 2] = ["topology.txt", "opensm-subnet.lst"];
@@ -84,6 +84,21 @@ pub fn open(path: impl AsRef<Path>) -> Result<Parsed, OpenError> {
         })?;
     }
     Ok(parsed)
+}
+
+impl PlanReader<'_> {
+    /// Reads the plan in a file, or the fabric in a folder.
+    ///
+    /// # Errors
+    /// If it cannot be opened, or as for [`read`](Self::read).
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Parsed, OpenError> {
+        let path = path.as_ref();
+        if path.is_dir() {
+            return open(path);
+        }
+        self.read(&read_bytes(path)?)
+            .map_err(|cause| OpenError::Content { path: path.into(), cause: cause.into() })
+    }
 }
 
 /// The file that [`open`] reads: `path` itself, unless that is a folder with a topology in it.

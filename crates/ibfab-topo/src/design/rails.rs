@@ -1,7 +1,6 @@
 //! Trees for servers with one adapter on each rail.
 
-use super::search::ways;
-use super::{Design, Plan};
+use super::Design;
 use crate::generate::{Blueprint, add_tiers, numbered};
 use crate::{GenerateError, Tier};
 
@@ -48,38 +47,6 @@ impl RailLayout {
     pub(super) fn hosts_per_leaf(&self) -> usize {
         let storage = self.storage.count.div_ceil(self.storage_groups.max(1));
         self.compute.count.div_ceil(self.groups).max(storage)
-    }
-
-    pub(super) fn candidates(self, design: &Design, tiers: usize) -> Vec<Plan> {
-        let (radix, leaves, hosts_per_leaf) = (design.radix, self.leaves(), self.hosts_per_leaf());
-        let hosts = self.compute.ports() + self.storage.ports();
-        let plan = |tiers| Plan { design: *design, hosts, tiers, rails: Some(self) };
-        let spine_tiers = |children, ports_down| {
-            ways(
-                children,
-                design.uplinks_needed(hosts_per_leaf),
-                ports_down,
-                radix - hosts_per_leaf,
-            )
-        };
-        // A pod holds whole rails if one fits, so that a rail's traffic stays beneath the cores.
-        let holds_rails = |&size: &usize| size % self.groups == 0 || self.groups > radix / 2;
-        let with_pods = |size: usize| {
-            spine_tiers(size, radix / 2).flat_map(move |spines| {
-                let down = size * spines.cables_per_pair;
-                ways(leaves.div_ceil(size), down, radix, radix - down)
-                    .map(move |cores| vec![spines, cores])
-            })
-        };
-        match tiers {
-            2 => spine_tiers(leaves, radix).map(|spines| plan(vec![spines])).collect(),
-            3 => (1..leaves.min(radix / 2 + 1))
-                .filter(holds_rails)
-                .flat_map(with_pods)
-                .map(plan)
-                .collect(),
-            _ => Vec::new(),
-        }
     }
 
     pub(super) fn draw(

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::iter::repeat;
 
+use super::rails::RailLayout;
 use super::{Design, MAX_TIERS, Plan};
 use crate::Tier;
 
@@ -77,7 +78,7 @@ pub(super) fn candidates(design: &Design, hosts: usize, tiers: usize) -> Vec<Pla
 
 /// The tiers that give each of `children` switches from `needed` to `free` uplinks, spread evenly
 /// over parents that each have `ports_down` ports for them.
-pub(super) fn ways(
+fn ways(
     children: usize,
     needed: usize,
     ports_down: usize,
@@ -90,4 +91,39 @@ pub(super) fn ways(
             (fewest..=fewest.max(2)).map(move |parents| Tier { children, parents, cables_per_pair })
         })
         .filter(move |tier| tier.uplinks() <= free)
+}
+
+impl RailLayout {
+    /// Every tree of `tiers` tiers that can be built on these leaves.
+    pub(super) fn candidates(self, design: &Design, tiers: usize) -> Vec<Plan> {
+        let (radix, leaves, hosts_per_leaf) = (design.radix, self.leaves(), self.hosts_per_leaf());
+        let hosts = self.compute.ports() + self.storage.ports();
+        let plan = |tiers| Plan { design: *design, hosts, tiers, rails: Some(self) };
+        let spine_tiers = |children, ports_down| {
+            ways(
+                children,
+                design.uplinks_needed(hosts_per_leaf),
+                ports_down,
+                radix - hosts_per_leaf,
+            )
+        };
+        // A pod holds whole rails if one fits, so that a rail's traffic stays beneath the cores.
+        let holds_rails = |&size: &usize| size % self.groups == 0 || self.groups > radix / 2;
+        let with_pods = |size: usize| {
+            spine_tiers(size, radix / 2).flat_map(move |spines| {
+                let down = size * spines.cables_per_pair;
+                ways(leaves.div_ceil(size), down, radix, radix - down)
+                    .map(move |cores| vec![spines, cores])
+            })
+        };
+        match tiers {
+            2 => spine_tiers(leaves, radix).map(|spines| plan(vec![spines])).collect(),
+            3 => (1..leaves.min(radix / 2 + 1))
+                .filter(holds_rails)
+                .flat_map(with_pods)
+                .map(plan)
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
 }

@@ -11,8 +11,9 @@ use fastrand::Rng;
 use ibfab_wire::{LinkRate, LinkSpeed, LinkWidth};
 
 pub(crate) use self::blueprint::{Blueprint, numbered, shuffle};
-pub use self::shape::{Shape, Tier};
+pub use self::shape::Shape;
 pub use self::sites::{Director, Pod};
+pub use self::trees::Tier;
 pub(crate) use self::trees::add_tiers;
 use crate::{BuildError, Fabric};
 

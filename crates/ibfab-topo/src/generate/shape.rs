@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::blueprint::Blueprint;
-use super::{Director, GenerateError, Pod, meshes, require, sites, slim_fly, trees};
+use super::{Director, GenerateError, Pod, Tier, meshes, require, sites, slim_fly, trees};
 
 /// A shape of fabric and its sizes, for a [`Generator`](crate::Generator).
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -118,24 +118,6 @@ pub enum Shape {
         /// Hosts on each switch.
         hosts_per_switch: usize,
     },
-}
-
-/// How one tier of a [`Shape::FatTree`] is cabled to the tier below it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tier {
-    /// The switches below that each switch of this tier is cabled to.
-    pub children: usize,
-    /// The switches of this tier that each switch below is cabled to.
-    pub parents: usize,
-    /// Cables between one child and one parent.
-    pub cables_per_pair: usize,
-}
-
-impl Tier {
-    /// The cables from each switch below to this tier.
-    pub(crate) fn uplinks(&self) -> usize {
-        self.parents * self.cables_per_pair
-    }
 }
 
 impl Shape {

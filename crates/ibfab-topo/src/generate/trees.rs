@@ -3,7 +3,25 @@
 use std::ops::Range;
 
 use super::blueprint::{Blueprint, Switch};
-use super::{GenerateError, Tier, require};
+use super::{GenerateError, require};
+
+/// How one tier of a [`Shape::FatTree`](crate::Shape::FatTree) is cabled to the tier below it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tier {
+    /// The switches below that each switch of this tier is cabled to.
+    pub children: usize,
+    /// The switches of this tier that each switch below is cabled to.
+    pub parents: usize,
+    /// Cables between one child and one parent.
+    pub cables_per_pair: usize,
+}
+
+impl Tier {
+    /// The cables from each switch below to this tier.
+    pub(crate) fn uplinks(&self) -> usize {
+        self.parents * self.cables_per_pair
+    }
+}
 
 pub(super) fn fat_tree(
     plan: &mut Blueprint,

@@ -7,14 +7,12 @@ mod labels;
 mod sheet;
 mod wiring;
 
-use std::path::Path;
-
 use ibfab_text::decode;
 
 use super::{Format, Parsed, ReadError, compression, read, read_text, with_text};
+use crate::Fabric;
 use crate::limits::MAX_PLAN_BYTES;
 use crate::text::{straighten_quotes, with_lf};
-use crate::{Fabric, OpenError};
 
 /// A plan shows what it is within so many lines.
 const FIRST_LINES: usize = 50;
@@ -57,23 +55,6 @@ impl<'a> PlanReader<'a> {
     /// title stands for a port that the sheet does not give.
     pub fn with_columns(self, titles: [impl Into<String>; 4]) -> Self {
         Self { columns: Some(titles.map(Into::into)), ..self }
-    }
-
-    /// Reads the plan in a file, or the fabric in a folder.
-    ///
-    /// # Errors
-    /// If it cannot be opened, or as for [`read`](Self::read).
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Parsed, OpenError> {
-        let path = path.as_ref().to_owned();
-        if path.is_dir() {
-            return crate::open(path);
-        }
-        match ibfab_text::read_file(&path) {
-            Ok(bytes) => {
-                self.read(&bytes).map_err(|it| OpenError::Content { path, cause: it.into() })
-            }
-            Err(cause) => Err(OpenError::Io { path, cause }),
-        }
     }
 
     /// Reads the plan in the bytes of a file.
