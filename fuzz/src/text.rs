@@ -142,8 +142,8 @@ fn path_sls(file: &[u8]) {
 }
 
 fn sl_to_vl_tables(file: &[u8]) {
-    let Some(lanes) = accepted(read_sl_to_vl_tables(save("lanes", file), &FABRIC)) else { return };
-    let routes = Router::new().route(&FABRIC).unwrap().with_sl_to_vl_tables(lanes);
+    let Some(tables) = accepted(read_sl_to_vl_tables(save("slvl", file), &FABRIC)) else { return };
+    let routes = Router::new().route(&FABRIC).unwrap().with_sl_to_vl_tables(tables);
     Checker::new(&FABRIC, &routes).safety();
 }
 

@@ -67,7 +67,7 @@ impl Benchmark {
         }
     }
 
-    /// Adds an engine. If one has its name and lanes already, it gets a number after its name.
+    /// Adds an engine. If one has its name and VLs already, it gets a number after its name.
     pub fn with_contender(mut self, contender: Contender) -> Self {
         let is_free = |name: &String| {
             !self.contenders.iter().any(|it| it.name() == name && it.vls == contender.vls)
@@ -94,7 +94,7 @@ impl Benchmark {
     }
 
     /// Runs only these engines on the fabric that was added last. Those that the benchmark lacks,
-    /// by name and lanes, are added to it.
+    /// by name and VLs, are added to it.
     pub fn only_for(mut self, contenders: impl IntoIterator<Item = Contender>) -> Self {
         let places = contenders.into_iter().map(|contender| {
             self.contenders.iter().position(|it| it.is_namesake(&contender)).unwrap_or_else(|| {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use ibfab_route::{Engine, Router, UnknownEngine};
 
-/// The data lanes that hardware usually has.
+/// The data VLs that hardware usually has.
 const USUAL_LANES: u8 = 8;
 
-/// An engine in a [`Benchmark`](crate::Benchmark), with its name and the lanes that it may use.
+/// An engine in a [`Benchmark`](crate::Benchmark), with its name and the VLs that it may use.
+#[doc(alias = "routing engine")]
 #[derive(Clone)]
 #[must_use]
 pub struct Contender {
@@ -58,7 +59,7 @@ impl Contender {
     /// An engine of OpenSM, which runs for one sweep on an ibsim of its own. Both must be installed.
     ///
     /// With `+roots` after its name, as in `ftree+roots`, it gets a list of the top switches.
-    /// `torus-2QoS` gets a description of the torus. On several lanes, OpenSM is asked for the SL of
+    /// `torus-2QoS` gets a description of the torus. On several VLs, OpenSM is asked for the SL of
     /// each path, which is not timed.
     pub fn opensm(engine: &str) -> Self {
         let bare = engine.strip_suffix("+roots");
@@ -69,7 +70,7 @@ impl Contender {
     /// Any program that writes tables. It is timed from its start to its end.
     ///
     /// In its arguments, `{topology}` stands for a file in the format of `ibnetdiscover`, with
-    /// LIDs, and `{vls}` for the lanes that it may use. It writes tables as in `opensm-lfts.dump`,
+    /// LIDs, and `{vls}` for the VLs that it may use. It writes tables as in `opensm-lfts.dump`,
     /// to the file `{tables}`, or into the folder `{folder}` with a `psl` file of SLs, or else to
     /// standard output.
     pub fn program(
@@ -86,13 +87,13 @@ impl Contender {
         Self { name: name.into(), ..self }
     }
 
-    /// Lets it use this many virtual lanes, from 1 to 15. The default is 1, but 8 for the engines
-    /// that [cannot do without lanes](Router::default_vls).
+    /// Lets it use this many VLs, from 1 to 15. The default is 1, but 8 for the engines
+    /// that [cannot do without VLs](Router::default_vls).
     pub fn with_vls(self, vls: u8) -> Self {
         Self { vls: vls.clamp(1, 15), ..self }
     }
 
-    /// Gives a built-in engine, or your own, the roots, lists of hosts and limit on lanes of a
+    /// Gives a built-in engine, or your own, the roots, lists of hosts and limit on VLs of a
     /// router that names no engine.
     pub fn with_options(mut self, router: Router) -> Self {
         if let Kind::Engine { options, .. } = &mut self.kind {
@@ -107,7 +108,7 @@ impl Contender {
         &self.name
     }
 
-    /// How many virtual lanes it may use.
+    /// How many VLs it may use.
     pub fn vls(&self) -> u8 {
         self.vls
     }

@@ -28,7 +28,7 @@ mod isolation;
 mod machine;
 mod opensm;
 #[cfg(target_os = "linux")]
-mod opensm_lanes;
+mod opensm_sls;
 #[cfg(target_os = "linux")]
 mod path_records;
 mod plots;

@@ -1,5 +1,5 @@
 //! Runs one sweep of OpenSM on ibsim, and reads its time from its log and its tables from its dump.
-//! On several lanes it stays up, to be asked for the SLs of its paths.
+//! On several VLs it stays up, to be asked for the SLs of its paths.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -73,12 +73,12 @@ pub(crate) fn run(
     let tables = tables.map_err(Failure::new)?;
     let fallback = (used != engine).then(|| used.to_owned());
     let lacks_sls = vls > 1 && fallback.is_none();
-    let stated_vls = lanes_needed(&log).filter(|_| lacks_sls);
+    let stated_vls = vls_needed(&log).filter(|_| lacks_sls);
     let run = Run::new(tables.routes_by_guid(fabric), seconds);
     let run = Run { megabytes, fallback, lacks_sls, stated_vls, ..run };
     #[cfg(target_os = "linux")]
     if lacks_sls {
-        return crate::opensm_lanes::add(run, fabric, (folder, &tables), engine);
+        return crate::opensm_sls::add(run, fabric, (folder, &tables), engine);
     }
     Ok(run)
 }
@@ -127,8 +127,8 @@ fn routing_in(log: &str) -> Option<(&str, f64)> {
     Some((last.rsplit(' ').next()?, (time_of_day(last)? - started).rem_euclid(86_400.0)))
 }
 
-/// What `lash` and `dfsssp` say that they need, before they spread routes over all lanes.
-fn lanes_needed(log: &str) -> Option<u8> {
+/// What `lash` and `dfsssp` say that they need, before they spread routes over all VLs.
+fn vls_needed(log: &str) -> Option<u8> {
     log.split_once("Lanes needed: ")?.1.split([',', '\n']).next()?.parse().ok()
 }
 
@@ -137,12 +137,14 @@ fn with_true_guids(dump: &str, fabric: &Fabric) -> String {
     let on_ibsim = |it: Port<'_>| it.node().guid().get().wrapping_add(it.number().get().into());
     let guids: HashMap<_, _> =
         fabric.host_ports().map(|it| (format!("{:#018x}", on_ibsim(it)), it.guid())).collect();
-    let mend = |line: &str| {
+    let corrected = |line: &str| {
         let (entry, rest) = line.split_once(" portguid ").filter(|it| !it.0.ends_with("Switch"))?;
         let (guid, description) = rest.split_once(':')?;
         Some(format!("{entry} portguid {}:{description}", guids.get(guid)?))
     };
-    dump.split_inclusive('\n').map(|line| mend(line).unwrap_or_else(|| line.to_owned())).collect()
+    dump.split_inclusive('\n')
+        .map(|line| corrected(line).unwrap_or_else(|| line.to_owned()))
+        .collect()
 }
 
 /// A root GUID file, without which `ftree` refuses a tree that has lost a cable.

@@ -22,7 +22,7 @@ const MAD_OFFSET: usize = 32;
 
 /// More queries than this at once could fill the sockets of all three programs.
 const WINDOW: usize = 8;
-const PATIENCE: Duration = Duration::from_secs(10);
+const SOCKET_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) struct PathRecords {
     socket: UnixDatagram,
@@ -39,8 +39,8 @@ impl PathRecords {
         let control = UnixDatagram::bind_addr(&address(&format!("ctl{id}"))?)?;
         let socket = UnixDatagram::bind_addr(&address(&format!("in{id}"))?)?;
         for socket in [&control, &socket] {
-            socket.set_read_timeout(Some(PATIENCE))?;
-            socket.set_write_timeout(Some(PATIENCE))?;
+            socket.set_read_timeout(Some(SOCKET_TIMEOUT))?;
+            socket.set_write_timeout(Some(SOCKET_TIMEOUT))?;
         }
         let mut message = [MAGIC, 0, CONNECT, 44, id].map(u32::to_ne_bytes).concat();
         message.resize(CONTROL_BYTES, 0);

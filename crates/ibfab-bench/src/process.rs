@@ -82,8 +82,8 @@ impl Process {
     }
 
     fn failure(&self, status: std::process::ExitStatus) -> Failure {
-        let complaints = read_text(&self.stderr).unwrap_or_default();
-        let last = complaints.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no message");
+        let stderr = read_text(&self.stderr).unwrap_or_default();
+        let last = stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("no message");
         Failure::new(format!("{status}: {}", &last[..last.floor_char_boundary(200)]))
     }
 }

@@ -1,4 +1,4 @@
-//! What a change of tables costs, counted alike for every engine.
+//! Counts the cost of a reroute after damage, in the same way for every engine.
 
 use ibfab_route::check::Checker;
 use ibfab_route::{BLOCK, Routes, Tables};

@@ -30,7 +30,7 @@ pub struct Row {
     pub seed: u64,
     /// The name of the contender.
     pub engine: String,
-    /// The lanes that it was allowed.
+    /// The VLs that it was allowed.
     pub vls_allowed: u8,
     /// How it went.
     pub status: Status,
@@ -78,7 +78,7 @@ pub struct Scores {
     pub stretch: f64,
     /// The routes on the busiest cable, on the idlest, and at 199 even steps between them.
     pub load_profile: Vec<u64>,
-    /// The lanes that the routes need, if that is known.
+    /// The VLs that the routes need, if that is known.
     pub vls: Option<u8>,
     /// Routes to or from hosts that do not arrive.
     pub lost_routes: u64,
@@ -107,7 +107,7 @@ fn as_text<S: Serializer>(damage: &Damage, serializer: S) -> Result<S::Ok, S::Er
 }
 
 impl Row {
-    /// The engine's name, with its lanes if it was allowed several.
+    /// The engine's name, with its VLs if it was allowed several.
     pub(crate) fn label(&self) -> String {
         match self.vls_allowed {
             1 => self.engine.clone(),

@@ -26,7 +26,7 @@ pub(crate) struct Run {
     pub(crate) fallback: Option<String>,
     /// The routes may need SLs that were not written down, so credit loops cannot be judged.
     pub(crate) lacks_sls: bool,
-    /// The lanes that the engine said it needs, which may be fewer than it spreads its routes over.
+    /// The VLs that the engine said it needs, which may be fewer than it spreads its routes over.
     pub(crate) stated_vls: Option<u8>,
 }
 

@@ -1,4 +1,4 @@
-//! Making what can be made of one captured packet.
+//! Decodes the headers of one captured packet, as far as they are whole, and checks its CRCs.
 
 use ibfab_wire::catalog::Catalog;
 use ibfab_wire::packet::{Body, FlowControlPacket, Grh, Lrh, NextHeader, Packet};

@@ -1,9 +1,9 @@
-//! What differs at the end of a period from its start.
+//! Reduces the entries of a period to its net changes: a link that went down and came back is none.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::{Entry, Kind, Place, Value};
+use crate::{Entry, Kind, NodeOrPort, Value};
 
 /// The kinds that are recorded only when something changes.
 pub(crate) const CHANGES: [Kind; 7] = [
@@ -49,7 +49,7 @@ fn topic(entry: &Entry) -> impl Eq + Hash {
         Kind::Released => Kind::Held,
         kind => kind,
     };
-    let mut ends = [&entry.at, &entry.peer].map(|it| it.as_ref().map(Place::key));
+    let mut ends = [&entry.at, &entry.peer].map(|it| it.as_ref().map(NodeOrPort::key));
     ends.sort();
     (kind, ends, text(entry, "reason"))
 }

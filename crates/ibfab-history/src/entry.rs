@@ -1,4 +1,4 @@
-//! One thing that happened.
+//! The entries of a history, each of which records one event.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -122,7 +122,7 @@ impl fmt::Display for Kind {
 /// A node or one of its ports, with the name that it had. It displays as they do.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Place {
+pub struct NodeOrPort {
     /// The node's GUID.
     pub node_guid: Guid,
     /// The node's description. Escape it before you show it.
@@ -131,19 +131,19 @@ pub struct Place {
     pub port: Option<PortNum>,
 }
 
-impl Place {
+impl NodeOrPort {
     pub(crate) fn key(&self) -> (Guid, Option<PortNum>) {
         (self.node_guid, self.port)
     }
 }
 
-impl From<&NodeLabel> for Place {
+impl From<&NodeLabel> for NodeOrPort {
     fn from(node: &NodeLabel) -> Self {
         Self { node_guid: node.guid(), description: node.description().to_owned(), port: None }
     }
 }
 
-impl From<&PortLabel> for Place {
+impl From<&PortLabel> for NodeOrPort {
     /// A switch's port 0 stands for the whole switch.
     fn from(port: &PortLabel) -> Self {
         let number = Some(port.number()).filter(|&it| it != PortNum::MANAGEMENT);
@@ -151,7 +151,7 @@ impl From<&PortLabel> for Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for NodeOrPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         NodeLabel::new(self.node_guid, self.description.as_str()).fmt(f)?;
         self.port.iter().try_for_each(|port| write!(f, " port {port}"))
@@ -218,9 +218,9 @@ pub struct Entry {
     /// What it is about.
     pub kind: Kind,
     /// The node or port, if it concerns one.
-    pub at: Option<Place>,
+    pub at: Option<NodeOrPort>,
     /// The far end, if it concerns a cable.
-    pub peer: Option<Place>,
+    pub peer: Option<NodeOrPort>,
     /// What its [kind](Kind) has to say, by name.
     pub fields: BTreeMap<String, Value>,
     /// All of it in words.
@@ -235,13 +235,13 @@ impl Entry {
 
     /// Says where it happened.
     #[must_use]
-    pub fn at(self, place: impl Into<Place>) -> Self {
+    pub fn at(self, place: impl Into<NodeOrPort>) -> Self {
         Self { at: Some(place.into()), ..self }
     }
 
     /// Says at which cable it happened.
     #[must_use]
-    pub fn between(self, [near, far]: [impl Into<Place>; 2]) -> Self {
+    pub fn between(self, [near, far]: [impl Into<NodeOrPort>; 2]) -> Self {
         Self { peer: Some(far.into()), ..self.at(near) }
     }
 
@@ -304,7 +304,7 @@ mod tests {
     #[test]
     fn a_description_cannot_pass_for_another_node() {
         let forged = r#"a" (0x0000000000000002) port 1 to "b"#;
-        let (at, time) = (Place::from(&NodeLabel::new(Guid::new(1), forged)), Time::now());
+        let (at, time) = (NodeOrPort::from(&NodeLabel::new(Guid::new(1), forged)), Time::now());
         let values = ["old", forged].map(|text| Value::Text(text.to_owned()));
         let line = Entry::change(time, Kind::Renamed, (at, None), values).to_string();
         let quoted = r#""a\" (0x0000000000000002) port 1 to \"b""#;

@@ -1,4 +1,4 @@
-//! A subnet manager's events as entries.
+//! Converts a subnet manager's events to entries.
 
 use ibfab_health::{Event as HealthEvent, PortErrors};
 use ibfab_scan::Change;

@@ -1,4 +1,4 @@
-//! Questions to the stores of one or more managers.
+//! Answers queries from the stores of one or more subnet managers.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -16,6 +16,7 @@ const SUFFIX: &str = ".sqlite";
 const MOST_CHOICES: usize = 8;
 
 /// The stores of one or more managers, opened to be read. Their managers may be running.
+#[doc(alias = "event log")]
 #[derive(Debug)]
 pub struct History {
     stores: Vec<Reader>,

@@ -34,7 +34,7 @@ mod recorder;
 mod store;
 mod time;
 
-pub use entry::{Entry, ErrorRise, Kind, Place, UnknownKind, Value};
+pub use entry::{Entry, ErrorRise, Kind, NodeOrPort, UnknownKind, Value};
 pub use error::{Error, NameError};
 pub use history::{History, Story};
 pub use query::{Query, Subject};

@@ -1,4 +1,4 @@
-//! Which entries are wanted.
+//! A query, which says which entries are wanted.
 
 use ibfab_wire::{Guid, PortNum};
 

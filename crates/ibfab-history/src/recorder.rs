@@ -134,13 +134,13 @@ impl Recorder {
         self.shared.lock().status.clone()
     }
 
-    /// Waits until all is written, but no longer than `patience`. Says whether all is.
-    pub fn flush(&self, patience: Duration) -> bool {
+    /// Waits until all is written, but no longer than `timeout`. Says whether all is.
+    pub fn flush(&self, timeout: Duration) -> bool {
         let mut state = self.shared.lock();
         state.is_hurried = true;
         self.shared.changed.notify_all();
         let is_busy = |it: &State| it.is_writing || !it.waiting.is_empty();
-        let state = self.shared.wait(state, patience, is_busy);
+        let state = self.shared.wait(state, timeout, is_busy);
         !is_busy(&state)
     }
 

@@ -1,4 +1,4 @@
-//! Moments, as they are stored, shown and typed.
+//! Timestamps, as they are stored, shown and typed.
 
 use std::fmt;
 use std::ops::Add;

@@ -129,18 +129,18 @@ pub(crate) fn rate(text: &str) -> Parsed<Rate> {
 /// A file without its comments and blank lines. It is no part of the value that was read from it,
 /// so any two are equal.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Text(pub(crate) Arc<str>);
+pub(crate) struct SourceText(pub(crate) Arc<str>);
 
-impl Text {
+impl SourceText {
     pub(crate) fn of(text: &str) -> Self {
         Self(lines(text).flat_map(|(_, line)| [line, "\n"]).collect::<String>().into())
     }
 }
 
-impl PartialEq for Text {
+impl PartialEq for SourceText {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Eq for Text {}
+impl Eq for SourceText {}

@@ -15,13 +15,12 @@
 //! ```
 
 mod file;
-mod lanes;
 mod partitions;
 mod prefix_routes;
 mod qos;
+mod vls;
 
 pub use file::FileError;
-pub use lanes::{LaneSettings, PortKind, Qos, QosConflict, SettingError};
 #[doc(hidden)]
 pub use partitions::partition_order;
 pub use partitions::{Enforcement, Partitions, PortKeys};
@@ -29,3 +28,4 @@ pub use prefix_routes::PrefixRoutes;
 pub use qos::QosPolicy;
 #[doc(hidden)]
 pub use qos::{Level, PathEnd, Traffic};
+pub use vls::{LaneSettings, PortKind, Qos, QosConflict, SettingError};

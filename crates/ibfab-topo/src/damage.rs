@@ -28,7 +28,7 @@ pub enum Damage {
     Cables(f64),
     /// Switches that have no hosts are missing.
     Switches(f64),
-    /// Cables between switches run on one lane. One of unknown rate stays as it is.
+    /// Cables between switches run at 1x, on one physical lane. One of unknown rate stays as it is.
     Slow(f64),
 }
 

@@ -95,6 +95,7 @@ pub struct SavedCounter {
 }
 
 /// A subnet manager, as a tool saved it.
+#[doc(alias("SM", "SMInfo"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SavedManager {

@@ -1,5 +1,5 @@
-//! The fabric as it was last seen. Comparing it with the next finds what a manager does not report
-//! as an event, and what changed while none was watching.
+//! The nodes and ports as they were last recorded. Comparing them with the current fabric finds the
+//! changes that the subnet manager reports no event for, and those made while it was not running.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,7 +8,7 @@ use ibfab_wire::{Guid, Lid, LinkRate, PortNum};
 use rusqlite::{Connection, Result, Row, params};
 
 use super::schema::{guid, number};
-use crate::{Entry, Kind, Place, Time, Value};
+use crate::{Entry, Kind, NodeOrPort, Time, Value};
 
 /// A node keeps its latest name, and so many before it.
 const FORMER_NAMES: u8 = 4;
@@ -95,7 +95,8 @@ impl Inventory {
         fabric.ports().for_each(|port| comparison.compare_port(port));
         let Comparison { mut entries, updates, .. } = comparison;
         entries.retain(|entry| {
-            let was_told = |it: &Place| self.heard.contains(&(entry.kind, it.node_guid, it.port));
+            let was_told =
+                |it: &NodeOrPort| self.heard.contains(&(entry.kind, it.node_guid, it.port));
             !self.nodes.is_empty() && !entry.at.iter().chain(&entry.peer).all(was_told)
         });
         (entries, updates)
@@ -147,9 +148,9 @@ impl Inventory {
         }
     }
 
-    fn place(&self, node_guid: Guid, port: Option<PortNum>) -> Place {
+    fn place(&self, node_guid: Guid, port: Option<PortNum>) -> NodeOrPort {
         let description = self.nodes.get(&node_guid).map(|it| it.description.clone());
-        Place { node_guid, description: description.unwrap_or_default(), port }
+        NodeOrPort { node_guid, description: description.unwrap_or_default(), port }
     }
 }
 
@@ -165,8 +166,8 @@ fn key(port: Port<'_>) -> PortKey {
     (port.node().guid(), port.number())
 }
 
-fn place(port: Port<'_>) -> Place {
-    Place::from(&port.label())
+fn place(port: Port<'_>) -> NodeOrPort {
+    NodeOrPort::from(&port.label())
 }
 
 impl Comparison<'_> {
@@ -206,7 +207,8 @@ impl Comparison<'_> {
             if !is_joining && former.is_none() {
                 continue;
             }
-            let (place, description) = (Place::from(&node.label()), node.description().to_owned());
+            let (place, description) =
+                (NodeOrPort::from(&node.label()), node.description().to_owned());
             if is_joining {
                 let joined = Entry::new(self.time, Kind::NodeJoined, format!("{place} joined"));
                 self.entries.push(joined.at(place.clone()));
@@ -258,7 +260,7 @@ impl Comparison<'_> {
         }
     }
 
-    fn add_link(&mut self, kind: Kind, state: &str, ends: [Place; 2]) {
+    fn add_link(&mut self, kind: Kind, state: &str, ends: [NodeOrPort; 2]) {
         let summary = format!("link {state}: {} to {}", ends[0], ends[1]);
         self.entries.push(Entry::new(self.time, kind, summary).between(ends));
     }
@@ -269,7 +271,7 @@ impl Entry {
     pub(crate) fn change(
         time: Time,
         kind: Kind,
-        (at, peer): (Place, Option<Place>),
+        (at, peer): (NodeOrPort, Option<NodeOrPort>),
         [from, to]: [Value; 2],
     ) -> Self {
         let what = match kind {

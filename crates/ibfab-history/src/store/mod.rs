@@ -15,7 +15,7 @@ use rusqlite::{Connection, params};
 use self::inventory::Inventory;
 pub(crate) use self::read::{Name, Reader};
 use self::schema::{PAGE_BYTES, SPANS, number};
-use crate::{Entry, Error, ErrorRise, Kind, Place, Time, Value};
+use crate::{Entry, Error, ErrorRise, Kind, NodeOrPort, Time, Value};
 
 const LONGEST_SUMMARY: usize = 2000;
 /// Entries beyond these many in an hour, for one place or for one kind without a place, count as
@@ -138,7 +138,7 @@ impl Store {
         if entry.kind.is_routine() {
             return true;
         }
-        let source = entry.at.as_ref().map(Place::key).ok_or(entry.kind);
+        let source = entry.at.as_ref().map(NodeOrPort::key).ok_or(entry.kind);
         let count = self.entries_from.entry(source).or_default();
         *count += 1;
         // What was decided about a noisy cable matters more than its noise.

@@ -7,7 +7,7 @@ use ibfab_wire::{Escaped, Guid, Lid, PortNum};
 use rusqlite::{Connection, OptionalExtension, Result, Row};
 
 use super::schema::{self, SPANS, guid, number};
-use crate::{Entry, Error, Kind, Place, Query, Subject, Time};
+use crate::{Entry, Error, Kind, NodeOrPort, Query, Subject, Time};
 
 /// The counters that one entry of errors is expected to have at most, over all its buckets.
 const ROWS_PER_ENTRY: usize = 64;
@@ -181,7 +181,7 @@ impl Reader {
                 }
             };
             let (description, port) = (description.clone(), Some(PortNum::new(port)));
-            entries.push(episode(Place { node_guid: guid(node), description, port }, run));
+            entries.push(episode(NodeOrPort { node_guid: guid(node), description, port }, run));
         }
         Ok(entries)
     }
@@ -191,7 +191,7 @@ impl Reader {
     }
 }
 
-fn episode(place: Place, run: &[Bucket]) -> Entry {
+fn episode(place: NodeOrPort, run: &[Bucket]) -> Entry {
     let mut sums = BTreeMap::<_, u64>::new();
     for bucket in run {
         let sum = sums.entry(bucket.counter.as_str()).or_default();
@@ -213,7 +213,7 @@ fn event(row: &Row<'_>) -> Result<Entry> {
     let place = |first: usize| -> Result<_> {
         let Some(node) = row.get(first)? else { return Ok(None) };
         let port = row.get::<_, Option<u8>>(first + 2)?.map(PortNum::new);
-        Ok(Some(Place { node_guid: guid(node), description: row.get(first + 1)?, port }))
+        Ok(Some(NodeOrPort { node_guid: guid(node), description: row.get(first + 1)?, port }))
     };
     Ok(Entry {
         time: Time::from_unix_millis(row.get(0)?),

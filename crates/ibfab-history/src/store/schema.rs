@@ -14,7 +14,7 @@ const APPLICATION_ID: i64 = 0x4942_6648;
 const VERSION: i64 = 1;
 pub(super) const PAGE_BYTES: u64 = 4096;
 /// How long a reader waits for the writer, and the writer for a reader.
-const PATIENCE: Duration = Duration::from_secs(10);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The lengths of time by which errors are counted, in milliseconds, from the finest.
 pub(super) const SPANS: [i64; 3] = [60_000, 3_600_000, 86_400_000];
@@ -67,7 +67,7 @@ pub(super) fn open(path: &Path, creates: bool) -> Result<(Connection, bool), Err
     let look = || {
         // So that no name is taken for a URI.
         let connection = Connection::open_with_flags(Path::new(".").join(path), flags)?;
-        connection.busy_timeout(PATIENCE)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.pragma_update(None, "trusted_schema", false)?;
         let marks: (i64, i64, i64) = connection.query_row(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)

@@ -1,7 +1,7 @@
 //! Which ports belong to which partitions.
 
 mod enforcement;
-mod found;
+mod inferred;
 mod read;
 mod table;
 
@@ -15,7 +15,7 @@ use ibfab_wire::{Guid, NodeType, PKey, Sl};
 
 pub use self::enforcement::Enforcement;
 pub use self::table::{PortKeys, partition_order};
-use crate::file::{self, FileError, Text};
+use crate::file::{self, FileError, SourceText};
 
 /// What holds on a subnet for which nobody has ever said anything else.
 const OPEN: &str = "Default=0x7fff, ipoib: ALL=full;";
@@ -34,16 +34,17 @@ const OPEN: &str = "Default=0x7fff, ipoib: ALL=full;";
 /// assert_eq!(Partitions::parse(b"\nstorage=0x10: EVERYONE;").unwrap_err().line(), Some(2));
 /// # Ok::<(), ibfab_policy::FileError>(())
 /// ```
+#[doc(alias("P_Key", "PKey", "partitions.conf"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Partitions {
     /// By limited P_Key.
     partitions: BTreeMap<PKey, Partition>,
-    grants: BTreeMap<Who, Vec<Grant>>,
+    grants: BTreeMap<MemberSpec, Vec<Grant>>,
     groups: Vec<Group>,
     allows_both: bool,
     is_open: bool,
     is_stated: bool,
-    text: Text,
+    text: SourceText,
 }
 
 /// The partitions as a file, which is empty unless they are [stated](Partitions::is_stated).
@@ -69,7 +70,7 @@ struct Partition {
 
 /// The ports that one entry of a member list stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Who {
+enum MemberSpec {
     All,
     AllOf(NodeType),
     Manager,
@@ -119,12 +120,12 @@ impl Partitions {
         if file::lines(&text).next().is_none() {
             return Ok(Self::default());
         }
-        Ok(Self { is_stated: true, text: Text::of(&text), ..read::read(&text)? })
+        Ok(Self { is_stated: true, text: SourceText::of(&text), ..read::read(&text)? })
     }
 
     /// The instruction to make every port a full member of the default partition, and of no other.
     pub fn open() -> Self {
-        Self { is_stated: true, text: Text::of(OPEN), ..Self::default() }
+        Self { is_stated: true, text: SourceText::of(OPEN), ..Self::default() }
     }
 
     /// Whether these are an instruction. The [default](Self::default) and an empty file are none.
@@ -150,7 +151,7 @@ impl Partitions {
     }
 
     fn grants_everything(&self) -> bool {
-        let for_all = self.grants.get(&Who::All).and_then(|grants| grants.last());
+        let for_all = self.grants.get(&MemberSpec::All).and_then(|grants| grants.last());
         let is_full = |grant: &Grant| grant.membership != Membership::Limited;
         let stays_open = |all: &Grant| {
             self.grants.values().flatten().filter(|grant| grant.order >= all.order).all(is_full)
@@ -169,8 +170,8 @@ impl Partitions {
         if self.is_open && !self.allows_both {
             return PortKeys::new(vec![PKey::DEFAULT], None);
         }
-        let names = [Who::All, Who::AllOf(node_type), Who::Port(guid)];
-        let names = names.into_iter().chain(is_manager.then_some(Who::Manager));
+        let names = [MemberSpec::All, MemberSpec::AllOf(node_type), MemberSpec::Port(guid)];
+        let names = names.into_iter().chain(is_manager.then_some(MemberSpec::Manager));
         let mut grants: Vec<_> = names.filter_map(|who| self.grants.get(&who)).flatten().collect();
         grants.sort_unstable_by_key(|grant| (grant.p_key, std::cmp::Reverse(grant.order)));
         grants.dedup_by_key(|grant| grant.p_key);

@@ -7,8 +7,8 @@ use std::ops::Range;
 use ibfab_wire::sa::{McMemberRecord, Rate};
 use ibfab_wire::{Gid, Guid, Mtu, NodeType, PKey, Scope, Sl};
 
-use super::{Grant, Group, Membership, Partition, Partitions, Who};
-use crate::file::{self, FileError, Parsed, Text, expected};
+use super::{Grant, Group, MemberSpec, Membership, Partition, Partitions};
+use crate::file::{self, FileError, Parsed, SourceText, expected};
 
 pub(super) fn read(text: &str) -> Result<Partitions, FileError> {
     let definitions = definitions(text)?;
@@ -76,7 +76,7 @@ struct Definition {
     takes_index_0: bool,
     usual_membership: Membership,
     flags: GroupFlags,
-    members: Vec<(Who, Membership)>,
+    members: Vec<(MemberSpec, Membership)>,
     groups: Vec<(usize, Gid, GroupFlags)>,
 }
 
@@ -125,18 +125,20 @@ impl Definition {
                     continue;
                 }
                 "MGID" => return self.add_group(line, value, items),
-                "ALL" => Who::All,
-                "ALL_CAS" => Who::AllOf(NodeType::Ca),
-                "ALL_SWITCHES" => Who::AllOf(NodeType::Switch),
-                "ALL_ROUTERS" => Who::AllOf(NodeType::Router),
-                "SELF" => Who::Manager,
+                "ALL" => MemberSpec::All,
+                "ALL_CAS" => MemberSpec::AllOf(NodeType::Ca),
+                "ALL_SWITCHES" => MemberSpec::AllOf(NodeType::Switch),
+                "ALL_ROUTERS" => MemberSpec::AllOf(NodeType::Router),
+                "SELF" => MemberSpec::Manager,
                 _ if value.contains(':') => {
                     return Err("a new partition starts here, but the last lacks its \";\"".into());
                 }
                 _ => {
                     let what = "a port GUID as 0x and hex digits, or ALL, ALL_CAS, ALL_SWITCHES, \
                                 ALL_ROUTERS, ALL_VCAS or SELF";
-                    Who::Port(file::value(name, what, |guid| (guid != 0).then(|| Guid::new(guid)))?)
+                    MemberSpec::Port(file::value(name, what, |guid| {
+                        (guid != 0).then(|| Guid::new(guid))
+                    })?)
                 }
             };
             let given = item.contains('=').then(|| membership(value)).transpose()?;
@@ -247,12 +249,12 @@ impl Builder {
             Grant { p_key, order: 0, membership: Membership::Limited, takes_index_0: false };
         let partitions = Partitions {
             partitions: BTreeMap::from([(p_key, default)]),
-            grants: BTreeMap::from([(Who::All, vec![grant])]),
+            grants: BTreeMap::from([(MemberSpec::All, vec![grant])]),
             groups: Vec::new(),
             allows_both: false,
             is_open: false,
             is_stated: false,
-            text: Text::default(),
+            text: SourceText::default(),
         };
         let (stated, unoffered) = (stated_keys.collect(), 1..p_key.get());
         Self { partitions, stated, unoffered, named, mgids: BTreeSet::new(), next_order: 1 }

@@ -1,4 +1,4 @@
-//! Where in a port's table each of its keys goes.
+//! Arranges a port's P_Keys in its P_Key table.
 
 use std::collections::BTreeSet;
 
@@ -12,6 +12,7 @@ pub fn partition_order(p_key: PKey) -> u16 {
 }
 
 /// The P_Keys that one port is to have.
+#[doc(alias("P_KeyTable", "P_Key"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PortKeys {
     /// The one for index 0, then the default partition's, then the rest in [`partition_order`].

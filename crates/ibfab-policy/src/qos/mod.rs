@@ -1,4 +1,5 @@
-//! Which SL and limits a path gets, by who asks for what.
+//! The QoS policy, which chooses the SL and the limits of a PathRecord by its ports, service and
+//! P_Key.
 
 mod read;
 mod shorthand;
@@ -12,7 +13,7 @@ use ibfab_wire::sa::Rate;
 use ibfab_wire::{Guid, Mtu, NodeType, PKey, PortNum, Sl};
 
 use crate::Partitions;
-use crate::file::{self, FileError, Text};
+use crate::file::{self, FileError, SourceText};
 
 /// OpenSM's `qos-policy.conf`: rules that give each path query a level, which has an SL and limits.
 ///
@@ -21,6 +22,7 @@ use crate::file::{self, FileError, Text};
 /// ibfab_policy::QosPolicy::parse(file)?;
 /// # Ok::<(), ibfab_policy::FileError>(())
 /// ```
+#[doc(alias("qos-policy.conf", "qos_policy_file"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct QosPolicy {
     groups: Vec<PortGroup>,
@@ -29,7 +31,7 @@ pub struct QosPolicy {
     rules: Vec<Rule>,
     /// The level of a query that no rule fits.
     usual: Option<usize>,
-    text: Text,
+    text: SourceText,
 }
 
 /// The policy as a file.
@@ -164,7 +166,7 @@ impl QosPolicy {
     /// If they have any mistake.
     pub fn parse(bytes: &[u8]) -> Result<Self, FileError> {
         let text = file::decode(bytes)?;
-        Ok(Self { text: Text::of(&text), ..read::read(&text)? })
+        Ok(Self { text: SourceText::of(&text), ..read::read(&text)? })
     }
 
     /// `ends` gives the source and the destination, and is called only for a rule that names ports.

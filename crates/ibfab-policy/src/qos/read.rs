@@ -36,8 +36,8 @@ pub(super) fn read(text: &str) -> Result<QosPolicy, FileError> {
     for block in blocks_in("qos-levels", "qos-level")? {
         policy.levels.push(block.read(Level::unlimited().clone(), "name", set_in_level)?);
     }
-    let groups = Places::new("port-group", policy.groups.iter().map(|group| &*group.name));
-    let levels = Places::new("qos-level", policy.levels.iter().map(|level| &*level.name));
+    let groups = IndexByName::new("port-group", policy.groups.iter().map(|group| &*group.name));
+    let levels = IndexByName::new("qos-level", policy.levels.iter().map(|level| &*level.name));
     policy.usual = levels.find("default").ok();
     for block in blocks_in("qos-match-rules", "qos-match-rule")? {
         let set = |rule: &mut Rule, key: &str, value: &str| {
@@ -194,12 +194,12 @@ fn set_in_level(level: &mut Level, key: &str, value: &str) -> Parsed<()> {
 }
 
 /// Where the first group or level of each name stands. Letter case does not matter.
-struct Places {
+struct IndexByName {
     kind: &'static str,
     by_name: HashMap<String, usize>,
 }
 
-impl Places {
+impl IndexByName {
     fn new<'a>(kind: &'static str, names: impl Iterator<Item = &'a str>) -> Self {
         let mut by_name = HashMap::new();
         for (place, name) in names.enumerate() {
@@ -215,8 +215,8 @@ impl Places {
 }
 
 fn set_in_rule(
-    groups: &Places,
-    levels: &Places,
+    groups: &IndexByName,
+    levels: &IndexByName,
     rule: &mut Rule,
     key: &str,
     value: &str,

@@ -1,4 +1,5 @@
-//! Finds the leaves that share their servers.
+//! Finds the groups (scalable units) of a rail-optimised fabric: sets of leaf switches that share
+//! their servers.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,12 +1,12 @@
 //! Which adapters make up a server, and which rail each belongs on.
 
 mod groups;
-mod loners;
 pub(crate) mod names;
 mod naming;
 mod rails;
 mod servers;
 pub(crate) mod tally;
+mod ungrouped;
 
 use std::collections::HashMap;
 
@@ -78,6 +78,7 @@ pub struct Slot<'a> {
 }
 
 /// Servers that share their leaves, with adapters on each: a scalable unit.
+#[doc(alias("SU", "scalable unit"))]
 #[derive(Clone, Debug)]
 pub struct Group<'a> {
     leaves: Vec<Option<Node<'a>>>,
@@ -90,7 +91,7 @@ impl<'a> Cluster<'a> {
         let (mut servers, mut unnamed) = servers::gather(fabric);
         let mut groups = groups::find(fabric, &mut servers);
         rails::place(fabric, &mut groups, &mut servers, &unnamed);
-        loners::place(&mut servers);
+        ungrouped::infer_slots(&mut servers);
 
         let mut server_of = vec![None; fabric.node_count()];
         for (index, server) in servers.iter().enumerate() {

@@ -1,4 +1,5 @@
-//! The names that servers give their adapters. Servers of one model use the same ones.
+//! The sets of device names, such as `mlx5_0` to `mlx5_7`, that servers give their HCAs. Servers of
+//! one model use the same set.
 
 use std::cmp::{Ordering, Reverse};
 

@@ -1,4 +1,4 @@
-//! Says which leaf of its group each adapter belongs on, by what the other servers do.
+//! Infers which leaf switch each HCA belongs on, from how most servers of its group are cabled.
 
 use std::collections::{HashMap, HashSet};
 

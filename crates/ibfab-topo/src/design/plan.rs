@@ -1,4 +1,4 @@
-//! One way to build a tree, and its figures.
+//! One fat tree that meets a design, with its switch count, cable count and bandwidth.
 
 use std::fmt::{self, Display};
 

@@ -1,4 +1,5 @@
-//! Tries every even way to cable a tree, and keeps the few that are worth weighing.
+//! Enumerates the fat trees with evenly spread cables that meet a design, and keeps a short list of
+//! the best.
 
 use std::cmp::Reverse;
 use std::iter::repeat;

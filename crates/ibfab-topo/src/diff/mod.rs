@@ -46,6 +46,7 @@ impl Baseline {
 /// assert_eq!(diff(&yesterday, &today, Baseline::Dump), [Change::CableMissing(cable)]);
 /// # Ok::<(), ibfab_topo::GenerateError>(())
 /// ```
+#[doc(alias = "ibtopodiff")]
 pub fn diff<'a>(old: &'a Fabric, new: &'a Fabric, baseline: Baseline) -> Vec<Change<'a>> {
     Comparison::new(old, new, baseline).changes()
 }
@@ -60,7 +61,7 @@ pub fn counterparts<'a>(
     old.nodes().map(|node| comparison.node(node)).collect()
 }
 
-/// Two fabrics whose nodes and ports have been matched: what differs, and how to mend it.
+/// Two fabrics whose nodes and ports have been matched: what differs, and how to correct it.
 ///
 /// ```
 /// use ibfab_topo::{Baseline, Comparison, read};

@@ -21,7 +21,7 @@ pub(super) struct Pairing<'a> {
 
 /// The nodes that a name must be unique among.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Among {
+enum NameScope {
     All,
     Free,
 }
@@ -48,21 +48,21 @@ impl<'a> Pairing<'a> {
         for node in self.old.nodes() {
             self.pair(node, same_hardware(node, self.new));
         }
-        self.pair_by_unique(Among::All, |node| Some(node.description().to_owned()));
-        self.pair_by_unique(Among::All, |node| {
+        self.pair_by_unique(NameScope::All, |node| Some(node.description().to_owned()));
+        self.pair_by_unique(NameScope::All, |node| {
             Some(first_word(node).to_owned()).filter(|_| !node.is_switch())
         });
         self.pair_by_place();
     }
 
     fn pair_with_plan(&mut self) {
-        self.pair_by_unique(Among::All, |node| {
+        self.pair_by_unique(NameScope::All, |node| {
             node.is_switch().then(|| node.short_name().to_lowercase())
         });
         self.pair_servers();
         // What is left is gateways, adapters without a cable, and hosts without a name.
-        self.pair_by_unique(Among::All, |node| Some(node.description().to_owned()));
-        self.pair_by_unique(Among::Free, |node| node.host_name().map(str::to_ascii_lowercase));
+        self.pair_by_unique(NameScope::All, |node| Some(node.description().to_owned()));
+        self.pair_by_unique(NameScope::Free, |node| node.host_name().map(str::to_ascii_lowercase));
         self.pair_by_place();
     }
 
@@ -114,7 +114,7 @@ impl<'a> Pairing<'a> {
     }
 
     /// Pairs nodes whose name no other node of either fabric has.
-    fn pair_by_unique(&mut self, among: Among, name: fn(Node<'a>) -> Option<String>) {
+    fn pair_by_unique(&mut self, among: NameScope, name: fn(Node<'a>) -> Option<String>) {
         let by_name = |nodes: &mut dyn Iterator<Item = Node<'a>>| {
             let mut by_name = HashMap::new();
             for (name, node) in nodes.filter_map(|node| Some((name(node)?, node))) {
@@ -124,10 +124,11 @@ impl<'a> Pairing<'a> {
             by_name
         };
         let in_old = by_name(
-            &mut self.old.nodes().filter(|&it| among == Among::All || self.node(it).is_none()),
+            &mut self.old.nodes().filter(|&it| among == NameScope::All || self.node(it).is_none()),
         );
-        let in_new =
-            by_name(&mut self.new.nodes().filter(|&it| among == Among::All || !self.has_old(it)));
+        let in_new = by_name(
+            &mut self.new.nodes().filter(|&it| among == NameScope::All || !self.has_old(it)),
+        );
         for (name, node) in in_old {
             node.into_iter()
                 .for_each(|node| _ = self.pair(node, in_new.get(&name).copied().flatten()));

@@ -1,7 +1,8 @@
-//! Says which adapter of a server is which of its plan, when their names differ.
+//! Matches the HCAs of a built server with those of its plan, when their device names differ.
 //!
-//! Taking each for the one in whose place it is would hide every crossed cable. So all servers
-//! with the same names get one answer: the order of the names, unless most of them show another.
+//! Matching each HCA by the switch port that it is on would hide every crossed cable. All servers
+//! with the same device names therefore get one matching. It follows the order of the names, unless
+//! most of those servers are cabled in another order.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -15,7 +16,7 @@ const FEWEST_VOTERS: usize = 3;
 const MOST_PORTS: usize = 64;
 
 /// A server of the plan, and the one that was built for it.
-struct Couple<'a> {
+struct ServerPair<'a> {
     planned: Vec<Port<'a>>,
     built: Vec<Slot<'a>>,
     /// Whether names tell the adapters apart, on both sides.
@@ -23,25 +24,28 @@ struct Couple<'a> {
     group: Option<usize>,
 }
 
-/// For each planned port of a [`Couple`], the index of its built slot.
+/// For each planned port of a [`ServerPair`], the index of its built slot.
 type Matching = Vec<Option<usize>>;
 
 impl<'a> Pairing<'a> {
     /// Pairs the servers' ports, and with their help the switches.
     pub(super) fn pair_servers(&mut self) {
         let (planned, built) = (Cluster::new(self.old), Cluster::new(self.new));
-        let (mut couples, mut strangers) = (Vec::new(), Vec::new());
+        let (mut server_pairs, mut strangers) = (Vec::new(), Vec::new());
         for server in planned.servers() {
             match built.server_named(server.name()) {
-                Some(twin) => couples.push(Couple::new(server, twin)),
+                Some(twin) => server_pairs.push(ServerPair::new(server, twin)),
                 None => strangers.push(server),
             }
         }
-        for couple in couples.iter().filter(|couple| couple.is_labelled) {
-            self.adopt(couple, &couple.by_name().unwrap_or_else(|| couple.in_order(Vec::new())));
+        for server_pair in server_pairs.iter().filter(|server_pair| server_pair.is_labelled) {
+            self.adopt(
+                server_pair,
+                &server_pair.by_name().unwrap_or_else(|| server_pair.in_order(Vec::new())),
+            );
         }
         self.pair_switches();
-        couples.iter().flat_map(|it| &it.planned).for_each(|port| self.unpair(port.node()));
+        server_pairs.iter().flat_map(|it| &it.planned).for_each(|port| self.unpair(port.node()));
 
         let mut free: HashMap<_, _> = built.servers().iter().map(|it| (it.name(), it)).collect();
         free.retain(|name, _| planned.server_named(name).is_none());
@@ -50,20 +54,23 @@ impl<'a> Pairing<'a> {
                 server.ports().filter_map(|it| built.server_of(self.in_place_of(it)?.node()));
             let usual = commonest(occupants.map(Server::name).filter(|it| free.contains_key(it)));
             let usual = usual.filter(|&(_, ports)| 2 * ports >= server.ports().count());
-            couples.extend(
-                usual.and_then(|(name, _)| free.remove(name)).map(|it| Couple::new(server, it)),
+            server_pairs.extend(
+                usual.and_then(|(name, _)| free.remove(name)).map(|it| ServerPair::new(server, it)),
             );
         }
-        for (couple, matching) in couples.iter().zip(self.match_all(&couples)) {
-            self.adopt(couple, &matching);
+        for (server_pair, matching) in server_pairs.iter().zip(self.match_all(&server_pairs)) {
+            self.adopt(server_pair, &matching);
         }
     }
 
-    fn match_all(&mut self, couples: &[Couple<'a>]) -> Vec<Matching> {
-        let places: Vec<_> = couples.iter().map(|couple| self.by_place(couple)).collect();
+    fn match_all(&mut self, server_pairs: &[ServerPair<'a>]) -> Vec<Matching> {
+        let places: Vec<_> =
+            server_pairs.iter().map(|server_pair| self.by_place(server_pair)).collect();
         let mut classes = BTreeMap::<_, Vec<&Matching>>::new();
-        for (couple, place) in couples.iter().zip(&places).filter(|(it, _)| it.is_labelled) {
-            couple
+        for (server_pair, place) in
+            server_pairs.iter().zip(&places).filter(|(it, _)| it.is_labelled)
+        {
+            server_pair
                 .classes()
                 .into_iter()
                 .for_each(|class| classes.entry(class).or_default().push(place));
@@ -73,42 +80,43 @@ impl<'a> Pairing<'a> {
             classes.into_iter().map(|(class, it)| (class, agreed(&it))).collect();
 
         let mut reordered = Vec::new();
-        let matching = |(couple, place): (&Couple<'a>, Matching)| {
-            if !couple.is_labelled || couple.is_renumbered(&place) {
-                return couple.in_order(place);
-            } else if let Some(by_name) = couple.by_name() {
+        let matching = |(server_pair, place): (&ServerPair<'a>, Matching)| {
+            if !server_pair.is_labelled || server_pair.is_renumbered(&place) {
+                return server_pair.in_order(place);
+            } else if let Some(by_name) = server_pair.by_name() {
                 return by_name;
             }
-            let Some(usual) = couple.classes().iter().find_map(|class| usual.get(class)) else {
-                let is_whole = couple.planned.len() == couple.built.len();
-                return couple.in_order(if is_whole { Vec::new() } else { place });
+            let Some(usual) = server_pair.classes().iter().find_map(|class| usual.get(class))
+            else {
+                let is_whole = server_pair.planned.len() == server_pair.built.len();
+                return server_pair.in_order(if is_whole { Vec::new() } else { place });
             };
-            let matching = couple.in_order(usual.clone());
-            reordered.extend(couple.out_of_order(&matching));
+            let matching = server_pair.in_order(usual.clone());
+            reordered.extend(server_pair.out_of_order(&matching));
             matching
         };
-        let matchings = couples.iter().zip(places.iter().cloned()).map(matching).collect();
+        let matchings = server_pairs.iter().zip(places.iter().cloned()).map(matching).collect();
         self.reordered = tally(reordered).into_keys().collect();
         matchings
     }
 
-    fn by_place(&self, couple: &Couple<'a>) -> Matching {
+    fn by_place(&self, server_pair: &ServerPair<'a>) -> Matching {
         let slots =
-            couple.built.iter().zip(0..).filter_map(|(slot, at)| Some((slot.port?.id(), at)));
+            server_pair.built.iter().zip(0..).filter_map(|(slot, at)| Some((slot.port?.id(), at)));
         let slots: HashMap<_, _> = slots.collect();
-        couple
+        server_pair
             .planned
             .iter()
             .map(|&port| slots.get(&self.in_place_of(port)?.id()).copied())
             .collect()
     }
 
-    fn adopt(&mut self, couple: &Couple<'a>, matching: &Matching) {
-        for (&planned, slot) in couple.planned.iter().zip(matching) {
-            let Some(built) = slot.and_then(|slot| couple.built[slot].port) else { continue };
+    fn adopt(&mut self, server_pair: &ServerPair<'a>, matching: &Matching) {
+        for (&planned, slot) in server_pair.planned.iter().zip(matching) {
+            let Some(built) = slot.and_then(|slot| server_pair.built[slot].port) else { continue };
             // A cable in the wrong port of the right adapter must show.
             let meant = built.node().port(planned.number()).filter(|port| port.peer().is_none());
-            let is_named = planned.node().device_name().is_some() || couple.planned.len() == 1;
+            let is_named = planned.node().device_name().is_some() || server_pair.planned.len() == 1;
             self.pair_ports(planned, meant.filter(|_| is_named).unwrap_or(built));
         }
     }
@@ -124,9 +132,9 @@ fn agreed(voters: &[&Matching]) -> Matching {
 }
 
 /// Servers that get one answer: by the planned names, and the built names or else the built group.
-type Class<'a> = (Vec<Option<&'a str>>, Vec<Option<&'a str>>, Option<usize>);
+type ServerClass<'a> = (Vec<Option<&'a str>>, Vec<Option<&'a str>>, Option<usize>);
 
-impl<'a> Couple<'a> {
+impl<'a> ServerPair<'a> {
     fn new(planned: &Server<'a>, built: &Server<'a>) -> Self {
         let is_labelled = |server: &Server<'a>| {
             let named = server.ports().filter(|port| port.node().host_name().is_some());
@@ -141,7 +149,7 @@ impl<'a> Couple<'a> {
         }
     }
 
-    fn classes(&self) -> [Class<'a>; 2] {
+    fn classes(&self) -> [ServerClass<'a>; 2] {
         let planned: Vec<_> = self.planned.iter().map(|port| port.node().device_name()).collect();
         let built = self.built.iter().map(|slot| slot.device).collect();
         [(planned.clone(), built, None), (planned, vec![None; self.built.len()], self.group)]

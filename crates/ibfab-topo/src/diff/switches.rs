@@ -1,4 +1,5 @@
-//! Finds a plan's switches by their cables, where names do not help or mislead.
+//! Matches the switches of a plan with the built ones by their cables, where their names are
+//! missing or wrong.
 
 use std::cmp::Reverse;
 

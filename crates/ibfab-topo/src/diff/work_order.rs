@@ -1,4 +1,4 @@
-//! What to do with one's hands to make a fabric match its plan.
+//! The work order: which cables to move, add and remove so that a fabric matches its plan.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -107,7 +107,7 @@ impl<'a> Comparison<'a> {
     /// The steps that make the new fabric as the old one is, to be done in their order.
     ///
     /// No cable that is right is touched. A wrong one has only one of its plugs moved if that can
-    /// mend it, at the end where the two ports are nearer to each other. What a fabric with
+    /// correct it, at the end where the two ports are nearer to each other. What a fabric with
     /// [gaps](crate::Fabric::gaps) lacks may only be unseen, and gets no step.
     pub fn work_order(&self) -> Vec<Step<'a>> {
         let planned = self.pairing.old.ports().filter_map(|port| Some((self.port(port)?, port)));
@@ -189,10 +189,10 @@ impl<'a> Rewiring<'_, 'a> {
             let mut back: Vec<_> = walk.iter().copied().rev().collect();
             let ways = match next {
                 _ if walk.is_empty() => continue,
-                None => [self.mend_chain(&walk), self.mend_chain(&back)],
+                None => [self.rewire_chain(&walk), self.rewire_chain(&back)],
                 Some(_) => {
                     back.rotate_right(2);
-                    [mend_ring(&walk), mend_ring(&back)]
+                    [rewire_ring(&walk), rewire_ring(&back)]
                 }
             };
             steps.extend(
@@ -203,7 +203,7 @@ impl<'a> Rewiring<'_, 'a> {
     }
 
     /// Each wrong cable keeps its first end. Its other end goes where the cable before it was.
-    fn mend_chain(&self, chain: &[Socket<'a>]) -> Vec<Step<'a>> {
+    fn rewire_chain(&self, chain: &[Socket<'a>]) -> Vec<Step<'a>> {
         let (mut steps, mut chain) = (Vec::new(), chain);
         if let [one, other, ..] = *chain
             && self.wanted(one).is_none()
@@ -226,7 +226,7 @@ impl<'a> Rewiring<'_, 'a> {
 }
 
 /// No port of a ring is free, so plugs change places. Each swap puts at least one right.
-fn mend_ring<'a>(ring: &[Socket<'a>]) -> Vec<Step<'a>> {
+fn rewire_ring<'a>(ring: &[Socket<'a>]) -> Vec<Step<'a>> {
     let moving: Vec<_> = ring.iter().copied().step_by(2).collect();
     moving.array_windows().map(|&ends| Step::Swap(ends)).collect()
 }

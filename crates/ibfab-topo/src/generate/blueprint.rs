@@ -19,7 +19,7 @@ const GUID_STRIDE: u64 = 0x10;
 pub(crate) type Switch = usize;
 
 /// A switch, and the turn in which a cable was plugged into it, from 0.
-type Socket = (Switch, u8);
+type CableEnd = (Switch, u8);
 
 #[derive(Debug)]
 pub(crate) struct Blueprint {
@@ -31,7 +31,7 @@ pub(crate) struct Blueprint {
     /// The servers from this one on are storage.
     first_storage: Option<usize>,
     adapters: Vec<Adapter>,
-    cables: Vec<[Socket; 2]>,
+    cables: Vec<[CableEnd; 2]>,
     host_rate: LinkRate,
     switch_rate: LinkRate,
 }
@@ -40,7 +40,7 @@ pub(crate) struct Blueprint {
 struct Adapter {
     server: usize,
     slot: usize,
-    socket: Socket,
+    socket: CableEnd,
 }
 
 impl Blueprint {
@@ -149,7 +149,11 @@ impl Blueprint {
         Ok(())
     }
 
-    fn unplug(&mut self, wanted: usize, rng: &mut Rng) -> Result<Vec<[Socket; 2]>, GenerateError> {
+    fn unplug(
+        &mut self,
+        wanted: usize,
+        rng: &mut Rng,
+    ) -> Result<Vec<[CableEnd; 2]>, GenerateError> {
         shuffle(&mut self.cables, rng);
         let mut islands = Islands::new(self.names.len());
         let (mut kept, mut spare): (Vec<_>, Vec<_>) =
@@ -179,7 +183,7 @@ impl Blueprint {
         });
         let switches: Vec<_> = specs.map(|spec| builder.add_node(spec)).collect();
         let port =
-            |(switch, turn): Socket| (switches[switch], port_numbers[switch][usize::from(turn)]);
+            |(switch, turn): CableEnd| (switches[switch], port_numbers[switch][usize::from(turn)]);
 
         for &[from, to] in &self.cables {
             builder.connect(port(from), port(to), Some(self.switch_rate))?;
@@ -221,7 +225,7 @@ impl Blueprint {
         numbers
     }
 
-    fn take_socket(&mut self, switch: Switch) -> Result<Socket, GenerateError> {
+    fn take_socket(&mut self, switch: Switch) -> Result<CableEnd, GenerateError> {
         let turn = self.ports_used[switch];
         within(usize::from(turn) + 1, PortNum::MAX.index(), "ports on one switch")?;
         self.ports_used[switch] += 1;

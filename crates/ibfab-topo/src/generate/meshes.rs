@@ -1,4 +1,4 @@
-//! Shapes with hosts on every switch.
+//! Direct topologies, which have hosts on every switch, such as tori, dragonflies and HyperX.
 
 use std::ops::Range;
 

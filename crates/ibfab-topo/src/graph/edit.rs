@@ -1,4 +1,5 @@
-//! From a fabric back to a builder, and the changes that undo what a builder was told.
+//! Edits a fabric: turns it back into a builder, removes nodes and cables, and maps old ids to new
+//! ones.
 
 use ibfab_wire::{LinkRate, PortNum};
 

@@ -1,4 +1,5 @@
-//! The graph's storage, and the ways into it.
+//! The arrays that hold the graph, and the methods that list and look up its nodes, ports and
+//! cables.
 
 use std::sync::{Arc, OnceLock};
 use std::{fmt, iter};
@@ -15,6 +16,7 @@ use super::{Cable, Node, NodeId, NodeSpec, Port, PortId};
 /// The order is canonical, whatever the order in which the fabric was found or read: switches by
 /// GUID, then adapters and routers by GUID. Only LIDs can be set in place: for another shape, go
 /// through [`to_builder`](Self::to_builder).
+#[doc(alias("topology", "subnet"))]
 #[derive(Clone)]
 pub struct Fabric {
     pub(super) nodes: Arc<[NodeEntry]>,

@@ -1,4 +1,4 @@
-//! Where the picture of a fabric is known to be incomplete.
+//! Gaps: the places where discovery failed, so that the fabric may have more nodes than its graph.
 
 use std::fmt;
 

@@ -1,4 +1,5 @@
-//! Nodes and ports as errors and events name them, once the fabric is out of reach.
+//! Owned names of nodes and ports, for errors and events that outlive the fabric that they are
+//! about.
 
 use std::fmt;
 use std::sync::Arc;

@@ -12,6 +12,7 @@ use super::{Fabric, NodeId, NodeLabel, NodeSpec, Port, PortId};
 /// A switch, adapter or router of a [`Fabric`].
 ///
 /// It displays as its description, made safe for a terminal, and its GUID.
+#[doc(alias("HCA", "CA", "switch", "router"))]
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     fabric: &'a Fabric,
@@ -72,6 +73,7 @@ impl<'a> Node<'a> {
     }
 
     /// The node GUID.
+    #[doc(alias = "NodeGUID")]
     #[inline]
     pub fn guid(self) -> Guid {
         self.spec().guid
@@ -93,6 +95,7 @@ impl<'a> Node<'a> {
     }
 
     /// The node description. The node's owner chose it, so escape it before you show it.
+    #[doc(alias("NodeDescription", "node_desc"))]
     #[inline]
     pub fn description(self) -> &'a str {
         &self.spec().description

@@ -1,4 +1,5 @@
-//! What a fabric's source says beside the graph. None of it plays a part in equality.
+//! What a topology file or a scan says beside the graph, such as the port where discovery began,
+//! panel labels and gaps. Two fabrics are equal whatever their notes are.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

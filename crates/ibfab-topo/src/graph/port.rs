@@ -74,6 +74,7 @@ impl<'a> Port<'a> {
 
     /// The port GUID, which a switch's ports share. It is zero on a port that was never seen:
     /// one without a cable on an adapter or router.
+    #[doc(alias = "PortGUID")]
     #[inline]
     pub fn guid(self) -> Guid {
         self.end_port().entry().guid
@@ -140,6 +141,7 @@ impl fmt::Debug for Port<'_> {
 }
 
 /// A cable of a [`Fabric`]. It displays as both its ends.
+#[doc(alias = "link")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cable<'a> {
     ends: [Port<'a>; 2],

@@ -1,4 +1,4 @@
-//! What a node is, apart from its cables.
+//! The description of a node for the builder: its type, GUID, port count and NodeInfo fields.
 
 use std::fmt;
 use std::sync::Arc;
@@ -44,6 +44,7 @@ impl NodeSpec {
     }
 
     /// A channel adapter with ports 1 to `port_count`.
+    #[doc(alias("HCA", "CA"))]
     pub fn adapter(guid: Guid, port_count: u8) -> Self {
         Self::new(NodeType::Ca, guid, port_count)
     }

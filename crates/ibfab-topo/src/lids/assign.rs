@@ -40,7 +40,7 @@ struct Assignment<'a> {
     space: LidSpace,
 }
 
-type Seniority<'a> = &'a dyn Fn(Port<'_>) -> usize;
+type ClaimOrder<'a> = &'a dyn Fn(Port<'_>) -> usize;
 
 /// The LIDs that were chosen, before anything is changed.
 struct Outcome {
@@ -67,11 +67,11 @@ pub(super) fn all(
     }
 }
 
-pub(super) fn by_seniority(
+pub(super) fn in_claim_order(
     policy: &LidPolicy,
     fabric: &mut Fabric,
     cache: &mut LidCache,
-    seniority: Seniority<'_>,
+    seniority: ClaimOrder<'_>,
 ) -> LidReport {
     let choose = |is_short| Assignment::new(policy, fabric, cache, seniority).choose(is_short);
     let outcome = Some(choose(false)).filter(|outcome| outcome.report.left_out.is_empty());
@@ -103,7 +103,7 @@ impl<'a> Assignment<'a> {
         policy: &'a LidPolicy,
         fabric: &'a Fabric,
         cache: &LidCache,
-        seniority: Seniority<'_>,
+        seniority: ClaimOrder<'_>,
     ) -> Self {
         let remembered = if policy.reassign { &[][..] } else { &cache.entries };
         let mut remembered = remembered.iter().copied().peekable();

@@ -30,6 +30,7 @@ use crate::{Fabric, Port, PortId};
 /// assert_eq!(LidPolicy::new().assign(&mut fabric, &mut cache)?.kept, 36);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias("LMC", "LID assignment"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct LidPolicy {
@@ -94,7 +95,7 @@ impl LidPolicy {
         cache: &mut LidCache,
         seniority: impl Fn(Port<'_>) -> usize,
     ) -> LidReport {
-        assign::by_seniority(self, fabric, cache, &seniority)
+        assign::in_claim_order(self, fabric, cache, &seniority)
     }
 }
 

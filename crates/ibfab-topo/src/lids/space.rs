@@ -1,4 +1,4 @@
-//! Who holds each LID, and where there is room.
+//! Tracks which port has each LID, and finds free blocks of LIDs.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -41,7 +41,7 @@ impl LidSpace {
     }
 
     /// The free aligned blocks of `size` LIDs. Those from `start` on come first.
-    pub(super) fn room(&self, size: usize, start: usize, reserved: Reserved) -> Room {
+    pub(super) fn room(&self, size: usize, start: usize, reserved: Reserved) -> FreeBlocks {
         let is_free = |lid: usize| {
             self.holders[lid].is_none() && (reserved == Reserved::Use || !self.reserved[lid])
         };
@@ -55,17 +55,17 @@ impl LidSpace {
             }
         }
         runs.rotate_left(runs.partition_point(|run| run.start < start));
-        Room { runs, size }
+        FreeBlocks { runs, size }
     }
 }
 
 /// Runs of free blocks, in the order that they are to be used.
-pub(super) struct Room {
+pub(super) struct FreeBlocks {
     runs: VecDeque<Range<usize>>,
     size: usize,
 }
 
-impl Room {
+impl FreeBlocks {
     /// Takes the base LIDs of `count` blocks: in one run if any is long enough, or else wherever
     /// they are. It gives fewer when room runs out.
     pub(super) fn take(&mut self, count: usize) -> Vec<Lid> {

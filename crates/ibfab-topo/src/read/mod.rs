@@ -1,15 +1,15 @@
 //! Reads a fabric from a file in any format that is known, recognised by its content.
 
-mod complaints;
+mod build;
 pub(crate) mod cursor;
-mod draft;
+mod discovery_errors;
 mod graphs;
 mod ibdiagnet;
 mod plans;
 mod problem;
+mod raw;
 mod records;
 mod rows;
-mod settle;
 
 pub(crate) use ibdiagnet::add_companions;
 pub use plans::PlanReader;
@@ -96,6 +96,7 @@ pub enum Format {
 ///
 /// # Errors
 /// If the file holds no fabric, an impossible one, or more than the [`limits`](crate::limits).
+#[doc(alias("ibnetdiscover", "iblinkinfo", "ibdiagnet", "ibsim", "subnet.lst"))]
 pub fn read(bytes: &[u8]) -> Result<Parsed, ReadError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(ReadError::TooLarge { limit: MAX_FILE_BYTES, unit: "bytes" });
@@ -143,17 +144,17 @@ fn read_text(text: &str) -> Result<Parsed, ReadError> {
     }
     let format = format?;
     let mut facts = Facts::default();
-    let mut settle = |mut draft: draft::Draft<'_>| {
-        facts = std::mem::take(&mut draft.facts);
-        settle::settle(draft)
+    let mut build = |mut raw: raw::RawTopology<'_>| {
+        facts = std::mem::take(&mut raw.facts);
+        build::build_fabric(raw)
     };
     let (mut fabric, warnings) = match format {
-        Format::Ibnetdiscover => settle(records::read(text)?)?,
-        Format::PortList => settle(port_list::read(text)?)?,
-        Format::Iblinkinfo => settle(link_info::read(text)?)?,
-        Format::SubnetList => settle(subnet_list::read(text)?)?,
-        Format::IbdiagnetDatabase => settle(database::read(text)?)?,
-        Format::IbdiagnetNetDump => settle(net_dump::read(text)?)?,
+        Format::Ibnetdiscover => build(records::read(text)?)?,
+        Format::PortList => build(port_list::read(text)?)?,
+        Format::Iblinkinfo => build(link_info::read(text)?)?,
+        Format::SubnetList => build(subnet_list::read(text)?)?,
+        Format::IbdiagnetDatabase => build(database::read(text)?)?,
+        Format::IbdiagnetNetDump => build(net_dump::read(text)?)?,
         Format::EdgeList => edge_list::read(text)?.into_fabric()?,
         Format::Dot => dot::read(&with_lf(text))?.into_fabric()?,
         Format::CablingList | Format::Ibdm => unreachable!("plans were read above"),

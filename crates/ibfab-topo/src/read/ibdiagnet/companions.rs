@@ -11,7 +11,7 @@ use crate::read::problem::{Warning, WarningKind, excerpt};
 use crate::{Fabric, Facts, Format, Parsed, Port, SavedCounter, SavedManager};
 
 /// A line of a companion that makes no sense, and its number.
-type Damage<'a> = (usize, &'a str);
+type BadLine<'a> = (usize, &'a str);
 
 /// Takes from each companion what `parsed` lacks. `load` gives the file with an ending, if any.
 pub(crate) fn add_companions<E>(
@@ -23,7 +23,7 @@ pub(crate) fn add_companions<E>(
     {
         add_net_dump(parsed, &bytes);
     }
-    type Reader = for<'a> fn(&'a str, &Fabric, &mut Facts) -> Result<(), Damage<'a>>;
+    type Reader = for<'a> fn(&'a str, &Fabric, &mut Facts) -> Result<(), BadLine<'a>>;
     let ports = || parsed.facts.ports().map(|(_, _, facts)| facts);
     let companions: [(&str, bool, Reader); _] = [
         ("sm", parsed.facts.managers.is_some(), read_managers),
@@ -94,7 +94,7 @@ fn end_port<'a>(line: &str, fabric: &'a Fabric) -> Option<Port<'a>> {
 /// SM - master
 ///   Port=0 lid=0x0001 guid=0x0002c90300001234 dev=54000 priority:12
 /// ```
-fn read_managers<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<(), Damage<'a>> {
+fn read_managers<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<(), BadLine<'a>> {
     // Version 1 misspells the second.
     const STATES: &[(&str, SmState)] = &[
         ("master", SmState::Master),
@@ -123,7 +123,7 @@ fn read_managers<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Resul
 /// GROUP PKey:0x7fff Hosts:2
 ///   Full node1/P1 lid=0x0004 guid=0x0002c90300005679 dev=4123
 /// ```
-fn read_p_keys<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<(), Damage<'a>> {
+fn read_p_keys<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<(), BadLine<'a>> {
     let mut group = None;
     for (number, line) in content(text) {
         let mut cursor = Cursor::new(line);
@@ -147,7 +147,7 @@ fn read_p_keys<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<
 /// Port=7 lid=0x0001 guid=0x0002c90300001234 dev=54000
 /// symbol_error_counter = 0x0
 /// ```
-fn read_counters<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<(), Damage<'a>> {
+fn read_counters<'a>(text: &'a str, fabric: &Fabric, facts: &mut Facts) -> Result<(), BadLine<'a>> {
     let mut current = None;
     for (number, line) in content(text) {
         if after(line, "guid=").is_some() {

@@ -11,8 +11,8 @@ use ibfab_wire::smp::{
 use ibfab_wire::{Guid, Lid, LinkRate, LinkSpeed, Lmc, Mtu, NodeType, PKey, PortNum};
 
 use super::sections::{self, Column, Row, Section, Unreadable};
-use crate::read::draft::{Draft, End, Listing, Name, NodeIndex};
 use crate::read::problem::{ReadError, Warning, WarningKind};
+use crate::read::raw::{End, Name, NodeIndex, PortListing, RawTopology};
 use crate::{NodeSpec, Remark, SavedCounter, SavedManager};
 
 const SECOND_RUN: &str = "a second run's nodes begin here: keep only one in the file";
@@ -26,10 +26,10 @@ pub(in crate::read) fn recognises(line: &str) -> bool {
     sections::mark(line, "START_").is_some_and(is_first)
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
+pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
     let mut reader = Reader::default();
-    reader.draft.lists_cables_once = true;
-    let sections = sections::split(text, &mut reader.draft);
+    reader.raw.lists_cables_once = true;
+    let sections = sections::split(text, &mut reader.raw);
     let named = |name: &'static str| sections.iter().filter(move |it| it.name == name);
     if let Some(second) = named("NODES").nth(1) {
         return Err(ReadError::Refused { line: second.line, reason: SECOND_RUN });
@@ -53,13 +53,13 @@ pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
     for (name, step) in steps {
         for section in named(name) {
             let warnings = step(&mut reader, section);
-            reader.draft.warnings.extend(warnings);
+            reader.raw.warnings.extend(warnings);
         }
     }
     for section in &sections {
         let warnings = reader.read_remarks(section);
         reader
-            .draft
+            .raw
             .warnings
             .extend(warnings.into_iter().chain(section.unclosed(loss(&section.name))));
     }
@@ -68,9 +68,9 @@ pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
     let expected = GRAPH.into_iter().chain(has_index.then_some("INDEX_TABLE"));
     for name in expected.filter(|name| named(name).next().is_none()) {
         let message = format!("the section {name} is missing: was the file cut short?");
-        reader.draft.warn(lines(text).count(), loss(name), message);
+        reader.raw.warn(lines(text).count(), loss(name), message);
     }
-    Ok(reader.draft)
+    Ok(reader.raw)
 }
 
 /// The sections without which nodes or cables are missing.
@@ -82,7 +82,7 @@ fn loss(section: &str) -> WarningKind {
 
 #[derive(Default)]
 struct Reader<'a> {
-    draft: Draft<'a>,
+    raw: RawTopology<'a>,
     nodes: HashMap<Guid, NodeIndex>,
     links: HashMap<(Guid, PortNum), Link>,
     /// The GUIDs of the ports that have IsSM set.
@@ -168,13 +168,13 @@ impl<'a> Reader<'a> {
             specs.push((row.line, spec));
             Ok(())
         });
-        self.draft.warnings.extend(warnings);
+        self.raw.warnings.extend(warnings);
         for (line, spec) in specs {
             let (guid, node) =
-                (spec.guid, self.draft.node(Name::Guid(spec.node_type, spec.guid), line)?);
+                (spec.guid, self.raw.node(Name::Guid(spec.node_type, spec.guid), line)?);
             self.nodes.entry(guid).or_insert(node);
-            if let Some(first) = self.draft.define(node, line, spec)? {
-                self.draft.warn_of_twin(line, guid, first);
+            if let Some(first) = self.raw.define(node, line, spec)? {
+                self.raw.warn_of_duplicate_guid(line, guid, first);
             }
         }
         Ok(())
@@ -185,7 +185,7 @@ impl<'a> Reader<'a> {
         section.each_row(WarningKind::LostDetail, |row| {
             let is_enhanced = row.optional(enhanced)? == Some(1u8);
             if let Some(&node) = self.nodes.get(&Guid::new(row.number(guid)?)) {
-                let spec = &mut self.draft.nodes[node].spec;
+                let spec = &mut self.raw.nodes[node].spec;
                 *spec = spec.take().map(|spec| spec.with_enhanced_port0(is_enhanced));
             }
             Ok(())
@@ -208,8 +208,7 @@ impl<'a> Reader<'a> {
                 Ok::<_, Unreadable>(Masks { widths, speeds })
             });
             let end = self.end(key).ok_or(Unreadable(port.0[0]))?;
-            let is_switch =
-                self.draft.nodes[end.node].spec.as_ref().is_some_and(NodeSpec::is_switch);
+            let is_switch = self.raw.nodes[end.node].spec.as_ref().is_some_and(NodeSpec::is_switch);
             let link = Link {
                 active: masks(active)?,
                 supported: masks(supported)?,
@@ -217,7 +216,7 @@ impl<'a> Reader<'a> {
             };
             self.links.insert(key, link);
 
-            let facts = self.draft.facts.port_mut(key.0, key.1);
+            let facts = self.raw.facts.port_mut(key.0, key.1);
             facts.state = row.optional(state)?.map(PortState::from_code);
             facts.physical_state = row.optional(physical)?.map(PhysicalState::from_code);
             facts.mtu = row.optional(mtu)?.map(Mtu::from_code);
@@ -236,7 +235,7 @@ impl<'a> Reader<'a> {
             self.manager_ports
                 .extend(guid.filter(|_| capabilities.contains(CapabilityMask::IS_SM)));
             let near = End { guid, lid, lmc, ..end };
-            self.draft.listings.push(Listing { line: row.line, near, far: None, rate: None });
+            self.raw.listings.push(PortListing { line: row.line, near, far: None, rate: None });
             Ok(())
         })
     }
@@ -251,10 +250,10 @@ impl<'a> Reader<'a> {
             let links = keys.map(|key| self.links.get(&key).copied());
             // One end may lack the vendor's attribute, and so take FDR10 for QDR.
             let rate = links.iter().flatten().filter_map(|link| link.active.best()).max();
-            self.draft.listings.push(Listing { line: row.line, near, far: Some(far), rate });
+            self.raw.listings.push(PortListing { line: row.line, near, far: Some(far), rate });
             if let [Some(one), Some(other)] = links {
                 for (node, number) in keys {
-                    let facts = self.draft.facts.port_mut(node, number);
+                    let facts = self.raw.facts.port_mut(node, number);
                     facts.best_rate = one.supported.and(other.supported).best();
                     let [one, other] = [one, other].map(|link| link.enabled);
                     facts.best_enabled_rate =
@@ -276,7 +275,7 @@ impl<'a> Reader<'a> {
                 return Err(Unreadable(label));
             }
             let end = self.end(port.of(row)?).filter(|_| row.text(label) != "N/A");
-            self.draft.labels.extend(end.map(|end| (end.node, end.number, row.text(label))));
+            self.raw.labels.extend(end.map(|end| (end.node, end.number, row.text(label))));
             Ok(())
         })
     }
@@ -303,7 +302,7 @@ impl<'a> Reader<'a> {
         }));
         // A list with a row missing would pass for a subnet without a master.
         let is_whole = warnings.is_empty() && section.unclosed(WarningKind::LostDetail).is_none();
-        self.draft.facts.managers = is_whole.then_some(managers);
+        self.raw.facts.managers = is_whole.then_some(managers);
         warnings
     }
 
@@ -320,7 +319,7 @@ impl<'a> Reader<'a> {
         // Likewise, a table with a key missing would pass for a port outside its partition.
         if warnings.is_empty() && section.unclosed(WarningKind::LostDetail).is_none() {
             for ((node, number), key) in entries {
-                let table = self.draft.facts.port_mut(node, number).p_keys.get_or_insert_default();
+                let table = self.raw.facts.port_mut(node, number).p_keys.get_or_insert_default();
                 table.extend(key.is_valid().then_some(key));
             }
         }
@@ -334,7 +333,7 @@ impl<'a> Reader<'a> {
         let columns: Vec<_> =
             Counter::ALL.iter().map(|&it| (it, counter_columns(section, it))).collect();
         if has_rises {
-            self.draft.facts.counter_period = Some(USUAL_PAUSE);
+            self.raw.facts.counter_period = Some(USUAL_PAUSE);
         }
         section.each_row(WarningKind::LostDetail, |row| {
             let (node, number) = port.of(row)?;
@@ -344,7 +343,7 @@ impl<'a> Reader<'a> {
                     |column| Ok::<_, Unreadable>(row.optional(column)?.filter(super::is_a_count));
                 found.push((counter, [value(forms[0])?, value(forms[1])?]));
             }
-            let saved = &mut self.draft.facts.port_mut(node, number).counters;
+            let saved = &mut self.raw.facts.port_mut(node, number).counters;
             if has_rises {
                 for saved in saved {
                     saved.rise = found[saved.counter.index()].1[usize::from(saved.is_extended)];
@@ -368,7 +367,7 @@ impl<'a> Reader<'a> {
             let after = row.text(arguments).split_once("--pm_pause_time").map(|(_, after)| after);
             let seconds = after
                 .and_then(|it| it.split(['=', ' ']).find(|it| !it.is_empty())?.parse::<u32>().ok());
-            let period = &mut self.draft.facts.counter_period;
+            let period = &mut self.raw.facts.counter_period;
             *period =
                 period.map(|usual| seconds.map_or(usual, |it| Duration::from_secs(it.into())));
             Ok(())
@@ -385,7 +384,7 @@ impl<'a> Reader<'a> {
                 .map(|it| section.column(it));
         section.each_row(WarningKind::LostDetail, |row| {
             let is_of_a_port = row.text(scope).eq_ignore_ascii_case("PORT");
-            self.draft.facts.remarks.push(Remark {
+            self.raw.facts.remarks.push(Remark {
                 is_error,
                 event: row.text(event).to_owned(),
                 summary: row.text(summary).to_owned(),

@@ -1,4 +1,5 @@
-//! The files of an `ibdiagnet` run that only it has. Its `.lst` and `.net_dump` are rows of ports.
+//! Reads the formats that only `ibdiagnet` writes. Its `.lst` and `.net_dump` files have a row for
+//! each port, and are read in `rows`.
 
 mod companions;
 pub(super) mod database;

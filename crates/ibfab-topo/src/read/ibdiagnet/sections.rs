@@ -10,8 +10,8 @@
 use ibfab_text::numbered_lines;
 
 use crate::read::cursor::Cursor;
-use crate::read::draft::Draft;
 use crate::read::problem::{Warning, WarningKind, excerpt};
+use crate::read::raw::RawTopology;
 
 const SEPARATORS: [char; 3] = [',', ';', '\t'];
 
@@ -44,7 +44,7 @@ pub(super) struct Section<'a> {
 }
 
 /// Splits a file into its sections. What lies between them is skipped.
-pub(super) fn split<'a>(text: &'a str, draft: &mut Draft<'a>) -> Vec<Section<'a>> {
+pub(super) fn split<'a>(text: &'a str, raw: &mut RawTopology<'a>) -> Vec<Section<'a>> {
     let mut sections = Vec::<Section<'a>>::new();
     for (line, text) in numbered_lines(text).filter(|(_, text)| !text.chars().all(is_padding)) {
         if let Some(name) = mark(text, "START_") {
@@ -54,7 +54,7 @@ pub(super) fn split<'a>(text: &'a str, draft: &mut Draft<'a>) -> Vec<Section<'a>
         }
         match sections.last_mut().filter(|section| !section.is_closed) {
             _ if text.trim_start_matches('"').starts_with('#') => {}
-            None => draft.skip(line, text),
+            None => raw.skip(line, text),
             Some(section)
                 if mark(text, "END_").is_some_and(|it| it.eq_ignore_ascii_case(&section.name)) =>
             {

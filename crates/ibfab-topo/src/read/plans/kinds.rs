@@ -1,4 +1,4 @@
-//! Tells a plan's switches from its hosts, which few plans do themselves.
+//! Infers which names in a plan are switches and which are hosts, since few plans say so.
 
 use std::collections::{HashMap, HashSet};
 

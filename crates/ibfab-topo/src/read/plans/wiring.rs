@@ -1,4 +1,4 @@
-//! A plan's cables as they were written, and the fabric that they make.
+//! Collects the cables of a plan as they were written, and builds a fabric from them.
 
 use std::collections::HashMap;
 

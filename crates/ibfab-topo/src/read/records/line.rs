@@ -18,7 +18,7 @@ pub(super) struct Header<'a> {
     pub(super) port_count: u8,
     pub(super) id: &'a str,
     pub(super) description: Option<&'a str>,
-    pub(super) facts: Facts<'a>,
+    pub(super) facts: CommentFields<'a>,
 }
 
 impl<'a> Header<'a> {
@@ -38,7 +38,7 @@ impl<'a> Header<'a> {
             Some((_, description, after)) => (Some(description), after),
             None => split_bare_description(comment),
         };
-        Some(Self { node_type, port_count, id, description, facts: Facts::parse(after) })
+        Some(Self { node_type, port_count, id, description, facts: CommentFields::parse(after) })
     }
 }
 
@@ -58,14 +58,14 @@ pub(super) struct PortLine<'a> {
     /// that is its GUID, and only a word before it is a label.
     pub(super) last_label: Option<&'a str>,
     pub(super) first_label: Option<&'a str>,
-    pub(super) own: Facts<'a>,
+    pub(super) own: CommentFields<'a>,
     pub(super) far_id: &'a str,
     pub(super) far_number: Option<PortNum>,
     pub(super) far_guid: Option<Guid>,
     /// The far end's LID, and the link's rate.
-    pub(super) far: Facts<'a>,
+    pub(super) far: CommentFields<'a>,
     /// ibsim's options, which come before the comment.
-    pub(super) options: Facts<'a>,
+    pub(super) options: CommentFields<'a>,
 }
 
 impl<'a> PortLine<'a> {
@@ -91,7 +91,8 @@ impl<'a> PortLine<'a> {
             Some((own, _, far)) => (own, far),
             None => split_bare_comment(comment),
         };
-        let (own, far, options) = (Facts::parse(own), Facts::parse(far), Facts::parse(options));
+        let (own, far, options) =
+            (CommentFields::parse(own), CommentFields::parse(far), CommentFields::parse(options));
         Some(Self {
             number,
             guid,
@@ -140,7 +141,7 @@ fn around_quotes(text: &str) -> Option<(&str, &str, &str)> {
 
 /// The words around a description. Those that mean nothing here are remarks.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Facts<'a> {
+pub(super) struct CommentFields<'a> {
     pub(super) lid: Option<Lid>,
     pub(super) lmc: Option<Lmc>,
     pub(super) rate: Option<LinkRate>,
@@ -150,7 +151,7 @@ pub(super) struct Facts<'a> {
     pub(super) unreadable: Option<&'a str>,
 }
 
-impl<'a> Facts<'a> {
+impl<'a> CommentFields<'a> {
     fn parse(text: &'a str) -> Self {
         let mut facts = Self::default();
         let mut cursor = Cursor::new(text);

@@ -7,11 +7,11 @@ mod line;
 use ibfab_text::{lines, numbered_lines};
 use ibfab_wire::{Guid, NodeType, PortNum};
 
-use self::line::{Facts, Header, PortLine, RateMasks};
-use super::complaints::Complaint;
+use self::line::{CommentFields, Header, PortLine, RateMasks};
 use super::cursor::Cursor;
-use super::draft::{Draft, End, Listing, Name, NodeIndex};
+use super::discovery_errors::DiscoveryError;
 use super::problem::{ReadError, Warning, WarningKind};
+use super::raw::{End, Name, NodeIndex, PortListing, RawTopology};
 use crate::NodeSpec;
 use crate::text::ends_with_line_end;
 
@@ -26,9 +26,9 @@ pub(super) fn recognises(line: &str) -> bool {
     Header::parse(line).is_some() || is_composition(line)
 }
 
-pub(super) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
+pub(super) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
     let mut reader = Reader {
-        draft: Draft::default(),
+        raw: RawTopology::default(),
         has_heading: false,
         record: None,
         pending: Pending::default(),
@@ -39,24 +39,24 @@ pub(super) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
     numbered_lines(text).try_for_each(|(number, line)| reader.read_line(number, line))?;
     if let Some(line) = reader.pending.line {
         let message = "no node follows these settings: was the file cut short?";
-        reader.draft.warn(line, WarningKind::Incomplete, message);
+        reader.raw.warn(line, WarningKind::Incomplete, message);
     }
-    if let Some(line) = broken_off(text, &reader.draft.listings) {
+    if let Some(line) = broken_off(text, &reader.raw.listings) {
         let message = "the line ends before its rate: was the file cut short?";
-        reader.draft.warn(line, WarningKind::Incomplete, message);
+        reader.raw.warn(line, WarningKind::Incomplete, message);
     }
-    Ok(reader.draft)
+    Ok(reader.raw)
 }
 
 /// The last line, if it has no line end and lacks the rate that other ports' lines end with.
-fn broken_off(text: &str, listings: &[Listing]) -> Option<usize> {
+fn broken_off(text: &str, listings: &[PortListing]) -> Option<usize> {
     let last = listings.last().filter(|last| last.rate.is_none() && !ends_with_line_end(text))?;
     let others_have_rates = listings.iter().any(|listing| listing.rate.is_some());
     (others_have_rates && last.line == lines(text).count()).then_some(last.line)
 }
 
 struct Reader<'a> {
-    draft: Draft<'a>,
+    raw: RawTopology<'a>,
     /// Whether a dump's first comment has been seen. Sorting the records may move it anywhere.
     has_heading: bool,
     /// The node whose ports are being listed.
@@ -117,14 +117,14 @@ impl<'a> Reader<'a> {
             self.read_comment(number, comment)?;
         } else if let Some((setting, value)) = split_setting(line) {
             if self.apply(number, setting, value).is_none() {
-                self.draft.warnings.push(Warning::damaged(number, "a number", line));
+                self.raw.warnings.push(Warning::damaged(number, "a number", line));
             }
         } else if Header::begins(line) {
             self.read_header(number, line)?;
         } else if is_composition(line) {
             return Err(ReadError::Refused { line: number, reason: COMPOSED });
         } else if !GROUP_HEADINGS.iter().any(|heading| Cursor::new(line).eat(heading)) {
-            self.draft.skip(number, line);
+            self.raw.skip(number, line);
         }
         Ok(())
     }
@@ -132,15 +132,15 @@ impl<'a> Reader<'a> {
     fn read_comment(&mut self, number: usize, comment: &str) -> Result<(), ReadError> {
         let mut cursor = Cursor::new(comment);
         if cursor.eat("Topology file:") {
-            if self.has_heading && !self.draft.nodes.is_empty() {
+            if self.has_heading && !self.raw.nodes.is_empty() {
                 return Err(ReadError::Refused { line: number, reason: SECOND_DUMP });
             }
             self.has_heading = true;
         }
         if cursor.eat("Initiated from node") && cursor.guid().is_some() && cursor.eat("port") {
-            self.draft.origin = cursor.guid();
+            self.raw.origin = cursor.guid();
         }
-        self.draft.complaints.extend(Complaint::in_our_comment(number, comment));
+        self.raw.discovery_errors.extend(DiscoveryError::in_our_comment(number, comment));
         Ok(())
     }
 
@@ -174,24 +174,24 @@ impl<'a> Reader<'a> {
         let pending = std::mem::take(&mut self.pending);
         let Some(header) = Header::parse(line) else {
             let expected = "a node such as `Switch 36 \"id\"`, with up to 254 ports";
-            self.draft.warnings.push(Warning::damaged(number, expected, line));
+            self.raw.warnings.push(Warning::damaged(number, expected, line));
             return Ok(());
         };
         let name = Name::from_id(header.id);
-        let node = self.draft.node(name, number)?;
+        let node = self.raw.node(name, number)?;
         let spec = self.spec(&header, name, &pending);
         if matches!(name, Name::Guid(_, in_id) if in_id != spec.guid) {
             let message =
                 format!("{} has another GUID in its id: the setting was kept", spec.label());
-            self.draft.warn(number, WarningKind::Contradiction, message);
+            self.raw.warn(number, WarningKind::Contradiction, message);
         }
         let guid = spec.guid;
-        if let Some(first) = self.draft.define(node, number, spec)? {
-            self.draft.warn_of_twin(number, guid, first);
+        if let Some(first) = self.raw.define(node, number, spec)? {
+            self.raw.warn_of_duplicate_guid(number, guid, first);
         } else if header.node_type == NodeType::Switch {
-            let Facts { lid, lmc, .. } = header.facts;
+            let CommentFields { lid, lmc, .. } = header.facts;
             let near = End { node, number: PortNum::MANAGEMENT, guid: pending.port_guid, lid, lmc };
-            self.draft.listings.push(Listing { line: number, near, far: None, rate: None });
+            self.raw.listings.push(PortListing { line: number, near, far: None, rate: None });
         }
         self.warn_of_unreadable(number, header.facts.unreadable);
         self.record = Some((node, header.node_type));
@@ -218,7 +218,7 @@ impl<'a> Reader<'a> {
 
     fn read_port(&mut self, number: usize, line: &'a str) -> Result<(), ReadError> {
         let Some((node, node_type)) = self.record else {
-            self.draft.warnings.push(Warning::damaged(number, "a node before its ports", line));
+            self.raw.warnings.push(Warning::damaged(number, "a node before its ports", line));
             return Ok(());
         };
         let parsed = PortLine::parse(line).map(|port| (Name::from_id(port.far_id), port));
@@ -227,7 +227,7 @@ impl<'a> Reader<'a> {
             port.far_number.is_some() || matches!(name, Name::Id(_))
         };
         let Some((far_name, port)) = parsed.filter(is_whole) else {
-            self.draft.warnings.push(Warning::damaged(
+            self.raw.warnings.push(Warning::damaged(
                 number,
                 "a port such as `[1] \"id\"[2]`",
                 line,
@@ -239,9 +239,9 @@ impl<'a> Reader<'a> {
             (near.guid, near.lid, near.lmc) = (port.guid, port.own.lid, port.own.lmc);
         }
         let label = if node_type == NodeType::Switch { port.last_label } else { port.first_label };
-        self.draft.labels.extend(label.map(|label| (node, port.number, label)));
+        self.raw.labels.extend(label.map(|label| (node, port.number, label)));
         let far = End {
-            node: self.draft.node(far_name, number)?,
+            node: self.raw.node(far_name, number)?,
             number: port.far_number.unwrap_or(PortNum::new(1)),
             guid: port.far_guid.filter(|_| !matches!(far_name, Name::Guid(NodeType::Switch, _))),
             lid: port.far.lid,
@@ -249,7 +249,7 @@ impl<'a> Reader<'a> {
         };
         let masks = port.options.masks.or(port.far.masks).or(self.default_masks);
         let rate = port.far.rate.or(port.options.rate).or_else(|| masks.rate());
-        self.draft.listings.push(Listing { line: number, near, far: Some(far), rate });
+        self.raw.listings.push(PortListing { line: number, near, far: Some(far), rate });
         let unreadable = port.options.unreadable.or(port.own.unreadable).or(port.far.unreadable);
         self.warn_of_unreadable(number, unreadable);
         Ok(())
@@ -257,7 +257,7 @@ impl<'a> Reader<'a> {
 
     fn warn_of_unreadable(&mut self, number: usize, text: Option<&str>) {
         let warning = text.map(|text| Warning::damaged(number, "a valid LID, LMC or rate", text));
-        self.draft.warnings.extend(warning);
+        self.raw.warnings.extend(warning);
     }
 
     fn counter(&mut self, node_type: NodeType) -> &mut GuidCounter {

@@ -20,8 +20,8 @@ use ibfab_wire::{Guid, LinkRate, LinkSpeed, NodeType};
 use super::{Row, STATE_CODES, Side, fill, speed_from_gbps};
 use crate::PortFacts;
 use crate::read::cursor::Cursor;
-use crate::read::draft::Draft;
 use crate::read::problem::{ReadError, Warning, WarningKind};
+use crate::read::raw::RawTopology;
 use crate::text::ends_with_line_end;
 
 /// Marks a GUID that was made up as no maker's.
@@ -40,36 +40,36 @@ pub(in crate::read) fn recognises(line: &str) -> bool {
     line.contains("==(") && line.contains(")==>")
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
-    let (mut draft, mut rows, mut heading) = (Draft::default(), Vec::new(), None);
+pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
+    let (mut raw, mut rows, mut heading) = (RawTopology::default(), Vec::new(), None);
     for (number, line) in numbered_lines(text) {
         if let Some(found) = parse_heading(line) {
             heading = Some(found);
         } else if let Some(row) = parse_row(number, line, heading) {
             rows.push(row);
         } else if line.contains("==(") || line.starts_with("0x") {
-            draft.warnings.push(Warning::damaged(number, "a row of `iblinkinfo`", line));
+            raw.warnings.push(Warning::damaged(number, "a row of `iblinkinfo`", line));
         } else {
-            draft.skip(number, line);
+            raw.skip(number, line);
         }
     }
     if breaks_off(text) {
         let message = "the listing breaks off: was the file cut short?";
-        draft.warn(lines(text).count(), WarningKind::Incomplete, message);
+        raw.warn(lines(text).count(), WarningKind::Incomplete, message);
     }
-    draft.lacks_host_records = are_of_switches(&rows).all(|is| is);
+    raw.lacks_host_records = are_of_switches(&rows).all(|is| is);
     if !rows.is_empty() && rows.iter().all(|row| row.facts.state == Some(PortState::Down)) {
         return Err(ReadError::Refused { line: rows[0].line, reason: ONLY_DOWN });
     }
     if lists_only_hosts(&rows) {
         let message = "only hosts are listed, as with --cas-only, so the cables between switches \
                        are missing";
-        draft.warn(1, WarningKind::Incomplete, message);
-        draft.lists_cables_once = true;
+        raw.warn(1, WarningKind::Incomplete, message);
+        raw.lists_cables_once = true;
         rows.iter_mut().filter_map(|row| row.far.as_mut()).for_each(make_a_switch);
     }
-    find_far_ends(&mut rows, &mut draft)?;
-    fill(draft, rows)
+    find_far_ends(&mut rows, &mut raw)?;
+    fill(raw, rows)
 }
 
 /// Whether the last line is a heading, or only the start of one or of a row.
@@ -210,7 +210,7 @@ fn quoted(cursor: Cursor<'_>) -> Option<(&str, &str)> {
 }
 
 /// Gives each far end without a GUID that of the row which lists the same cable the other way.
-fn find_far_ends<'a>(rows: &mut [Row<'a>], draft: &mut Draft<'a>) -> Result<(), ReadError> {
+fn find_far_ends<'a>(rows: &mut [Row<'a>], raw: &mut RawTopology<'a>) -> Result<(), ReadError> {
     // Before a subnet manager has run, only descriptions tell nodes apart.
     let key = |side: Side<'a>| {
         (side.lid, side.number, if side.lid.is_unicast() { "" } else { side.description })
@@ -235,7 +235,7 @@ fn find_far_ends<'a>(rows: &mut [Row<'a>], draft: &mut Draft<'a>) -> Result<(), 
     for row in rows {
         let Some(far) = row.far.filter(lacks_guid) else { continue };
         row.far = by_cable.get(&(key(far), key(row.near))).copied();
-        if row.far.is_none() && draft.lacks_host_records && far.number.get() <= 2 {
+        if row.far.is_none() && raw.lacks_host_records && far.number.get() <= 2 {
             let socket = (namesakes[&(far.description, far.number)] > 1).then_some(row.near);
             row.far = Some(Side {
                 node_type: Some(NodeType::Ca),
@@ -248,7 +248,7 @@ fn find_far_ends<'a>(rows: &mut [Row<'a>], draft: &mut Draft<'a>) -> Result<(), 
                 Quoted(far.description),
                 far.number
             );
-            draft.warn(row.line, WarningKind::Incomplete, message);
+            raw.warn(row.line, WarningKind::Incomplete, message);
             row.facts.state = None;
         }
     }

@@ -12,9 +12,9 @@ use std::collections::HashMap;
 use ibfab_wire::smp::PortState;
 use ibfab_wire::{Guid, Lid, LinkRate, LinkSpeed, NodeType, PortNum};
 
-use super::complaints::Complaint;
-use super::draft::{Draft, End, Listing, Name};
+use super::discovery_errors::DiscoveryError;
 use super::problem::ReadError;
+use super::raw::{End, Name, PortListing, RawTopology};
 use crate::{Gap, GapCause, NodeSpec, PortFacts};
 
 /// How `ibnetdiscover -p` and `subnet.lst` name the types of node.
@@ -76,7 +76,7 @@ enum Identity<'a> {
 
 /// A port or a node, as far as the rows show it.
 #[derive(Clone, Copy)]
-struct Sighting<'a> {
+struct InferredPort<'a> {
     line: usize,
     /// The first row that is about this node, or else the first that names it.
     side: Side<'a>,
@@ -86,15 +86,15 @@ struct Sighting<'a> {
 }
 
 /// Adds the nodes and cables of `rows` to `draft`.
-fn fill<'a>(mut draft: Draft<'a>, rows: Vec<Row<'a>>) -> Result<Draft<'a>, ReadError> {
-    let (sightings, sighting_of_port) = merge_into_nodes(sight_ports(&rows));
-    draft.lacks_node_guids = rows.iter().all(|row| row.near.details.is_none());
+fn fill<'a>(mut raw: RawTopology<'a>, rows: Vec<Row<'a>>) -> Result<RawTopology<'a>, ReadError> {
+    let (sightings, sighting_of_port) = merge_into_nodes(infer_ports(&rows));
+    raw.lacks_node_guids = rows.iter().all(|row| row.near.details.is_none());
     let mut nodes = Vec::with_capacity(sightings.len());
     for sighting in &sightings {
         let spec = sighting.spec();
-        let node = draft.node(Name::Guid(spec.node_type, spec.guid), sighting.line)?;
-        if let Some(first) = draft.define(node, sighting.line, spec)? {
-            draft.warn_of_twin(sighting.line, sighting.lowest_guid, first);
+        let node = raw.node(Name::Guid(spec.node_type, spec.guid), sighting.line)?;
+        if let Some(first) = raw.define(node, sighting.line, spec)? {
+            raw.warn_of_duplicate_guid(sighting.line, sighting.lowest_guid, first);
         }
         nodes.push(node);
     }
@@ -107,25 +107,25 @@ fn fill<'a>(mut draft: Draft<'a>, rows: Vec<Row<'a>>) -> Result<Draft<'a>, ReadE
     };
     for Row { line, near: near_side, far: far_side, rate, facts } in rows {
         let (near, far) = (end(near_side), far_side.map(end));
-        draft.listings.push(Listing { line, near, far, rate });
+        raw.listings.push(PortListing { line, near, far, rate });
         let sides = [(near, near_side)].into_iter().chain(far.zip(far_side));
         let labelled = sides.filter(|(_, side)| !side.label.is_empty());
-        draft.labels.extend(labelled.map(|(end, side)| (end.node, end.number, side.label)));
+        raw.labels.extend(labelled.map(|(end, side)| (end.node, end.number, side.label)));
 
-        let node = draft.nodes[near.node].spec.as_ref().map_or(Guid::ZERO, |spec| spec.guid);
+        let node = raw.nodes[near.node].spec.as_ref().map_or(Guid::ZERO, |spec| spec.guid);
         if far.is_none() && facts.state.is_some_and(PortState::has_link) {
             let gap = Gap::new(GapCause::Silent).behind(node, near.number);
-            draft.complaints.push(Complaint::new(line, gap));
+            raw.discovery_errors.push(DiscoveryError::new(line, gap));
         }
         if facts != PortFacts::default() {
-            *draft.facts.port_mut(node, near.number) = facts;
+            *raw.facts.port_mut(node, near.number) = facts;
         }
     }
-    Ok(draft)
+    Ok(raw)
 }
 
 /// One sighting for each port GUID, in the order of the file.
-fn sight_ports<'a>(rows: &[Row<'a>]) -> Vec<Sighting<'a>> {
+fn infer_ports<'a>(rows: &[Row<'a>]) -> Vec<InferredPort<'a>> {
     let near_sides = rows.iter().map(|row| (row.line, row.near));
     let far_sides = rows.iter().filter_map(|row| Some((row.line, row.far?)));
     let (mut sightings, mut by_key) = (Vec::new(), HashMap::new());
@@ -133,7 +133,7 @@ fn sight_ports<'a>(rows: &[Row<'a>]) -> Vec<Sighting<'a>> {
         let index = *by_key.entry(side.port_key()).or_insert_with(|| {
             let node_type = side.node_type.unwrap_or(NodeType::Ca);
             let (lowest_guid, highest_port) = (side.port_guid, side.number);
-            sightings.push(Sighting { line, side, node_type, lowest_guid, highest_port });
+            sightings.push(InferredPort { line, side, node_type, lowest_guid, highest_port });
             sightings.len() - 1
         });
         let sighting = &mut sightings[index];
@@ -147,7 +147,9 @@ fn sight_ports<'a>(rows: &[Row<'a>]) -> Vec<Sighting<'a>> {
 }
 
 /// Joins the ports of each adapter. Also returns where each port went.
-fn merge_into_nodes(ports: Vec<Sighting<'_>>) -> (Vec<Sighting<'_>>, HashMap<PortKey, usize>) {
+fn merge_into_nodes(
+    ports: Vec<InferredPort<'_>>,
+) -> (Vec<InferredPort<'_>>, HashMap<PortKey, usize>) {
     let (mut nodes, mut by_identity, mut by_port) = (Vec::new(), HashMap::new(), HashMap::new());
     for port in ports {
         let index = *by_identity.entry(port.identity()).or_insert_with(|| {
@@ -176,7 +178,7 @@ impl<'a> Side<'a> {
     }
 }
 
-impl<'a> Sighting<'a> {
+impl<'a> InferredPort<'a> {
     fn identity(&self) -> Identity<'a> {
         let Side { port_guid, number, description, details, .. } = self.side;
         match details {

@@ -17,9 +17,9 @@ use ibfab_wire::{Guid, Lid, LinkRate, Mtu, NodeType, PortNum};
 use super::{Row, STATE_CODES, Side, fill, speed_from_gbps};
 use crate::PortFacts;
 use crate::read::cursor::Cursor;
-use crate::read::draft::Draft;
 use crate::read::ibdiagnet::unclosed;
 use crate::read::problem::{ReadError, Warning, WarningKind, excerpt};
+use crate::read::raw::RawTopology;
 
 const PHYSICAL_STATES: &[(&str, PhysicalState)] = &[
     ("SLEEP", PhysicalState::Sleep),
@@ -41,35 +41,33 @@ pub(in crate::read) fn recognises(line: &str) -> bool {
     parse_heading(line).is_some()
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
-    let (mut draft, mut rows) = (Draft::default(), Vec::new());
+pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
+    let (mut raw, mut rows) = (RawTopology::default(), Vec::new());
     let (mut switch, mut columns) = (None, None);
     for (number, line) in numbered_lines(text) {
         let row = || parse_row(number, line, switch?, columns.as_ref()?);
         if line.starts_with('"') {
             switch = parse_heading(line);
             let expected = "a switch such as `\"name\", maker, 0xGUID, LID 4`";
-            draft
-                .warnings
-                .extend(switch.is_none().then(|| Warning::damaged(number, expected, line)));
+            raw.warnings.extend(switch.is_none().then(|| Warning::damaged(number, expected, line)));
         } else if line.starts_with('#') {
             columns = parse_titles(line).or(columns);
         } else if let Some(row) = row() {
             rows.push(row);
         } else if line.matches(':').count() > 2 {
-            draft.warnings.push(Warning::damaged(
+            raw.warnings.push(Warning::damaged(
                 number,
                 "a row of a net_dump, under its titles",
                 line,
             ));
         } else {
-            draft.skip(number, line);
+            raw.skip(number, line);
         }
     }
-    draft.warnings.extend(unclosed(text));
-    draft.lacks_host_records = true;
-    number_far_ends(&mut rows, &mut draft);
-    fill(draft, rows)
+    raw.warnings.extend(unclosed(text));
+    raw.lacks_host_records = true;
+    number_far_ends(&mut rows, &mut raw);
+    fill(raw, rows)
 }
 
 fn parse_heading(line: &str) -> Option<Side<'_>> {
@@ -133,7 +131,7 @@ fn parse_row<'a>(
 
 /// A switch's own table says which port has a label. An adapter's label is its port's number, or
 /// names its PCI function, which has one port.
-fn number_far_ends<'a>(rows: &mut [Row<'a>], draft: &mut Draft<'a>) {
+fn number_far_ends<'a>(rows: &mut [Row<'a>], raw: &mut RawTopology<'a>) {
     let by_label: HashMap<(Guid, &str), Side<'a>> =
         rows.iter().map(|row| ((row.near.port_guid, row.near.label), row.near)).collect();
     let switches: HashMap<Guid, Side<'a>> =
@@ -153,7 +151,7 @@ fn number_far_ends<'a>(rows: &mut [Row<'a>], draft: &mut Draft<'a>) {
                 far.port_guid,
                 excerpt(far.label)
             );
-            draft.warn(row.line, WarningKind::Incomplete, message);
+            raw.warn(row.line, WarningKind::Incomplete, message);
             row.facts.state = None;
         }
     }

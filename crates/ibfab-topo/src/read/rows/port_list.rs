@@ -11,26 +11,26 @@ use ibfab_wire::LinkRate;
 use super::{Row, Side, TYPE_CODES, fill};
 use crate::PortFacts;
 use crate::read::cursor::Cursor;
-use crate::read::draft::Draft;
 use crate::read::problem::{ReadError, Warning};
+use crate::read::raw::RawTopology;
 
 pub(in crate::read) fn recognises(line: &str) -> bool {
     parse_row(0, line).is_some()
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
-    let (mut draft, mut rows) = (Draft::default(), Vec::new());
+pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
+    let (mut raw, mut rows) = (RawTopology::default(), Vec::new());
     for (number, line) in numbered_lines(text) {
         let mut start = Cursor::new(line);
         if let Some(row) = parse_row(number, line) {
             rows.push(row);
         } else if start.one_of(TYPE_CODES).is_some() && start.lid().is_some() {
-            draft.warnings.push(Warning::damaged(number, "a row of `ibnetdiscover -p`", line));
+            raw.warnings.push(Warning::damaged(number, "a row of `ibnetdiscover -p`", line));
         } else {
-            draft.skip(number, line);
+            raw.skip(number, line);
         }
     }
-    fill(draft, rows)
+    fill(raw, rows)
 }
 
 fn parse_row(line: usize, text: &str) -> Option<Row<'_>> {

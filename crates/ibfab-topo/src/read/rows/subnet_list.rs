@@ -13,28 +13,28 @@ use ibfab_wire::{Guid, Lid, LinkRate, PortNum};
 use super::{NodeDetails, Row, STATE_CODES, Side, TYPE_CODES, fill, speed_from_gbps};
 use crate::PortFacts;
 use crate::read::cursor::Cursor;
-use crate::read::draft::Draft;
 use crate::read::ibdiagnet::unclosed;
 use crate::read::problem::{ReadError, Warning, WarningKind};
+use crate::read::raw::RawTopology;
 use crate::text::ends_with_line_end;
 
 pub(in crate::read) fn recognises(line: &str) -> bool {
     parse_row(0, line).is_some()
 }
 
-pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
-    let (mut draft, mut rows) = (Draft::default(), Vec::new());
+pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
+    let (mut raw, mut rows) = (RawTopology::default(), Vec::new());
     for (number, line) in numbered_lines(text) {
         if let Some(row) = parse_row(number, line) {
             rows.push(row);
         } else if line.starts_with('{') {
-            draft.warnings.push(Warning::damaged(number, "a row of a subnet.lst", line));
+            raw.warnings.push(Warning::damaged(number, "a row of a subnet.lst", line));
         } else {
-            draft.skip(number, line);
+            raw.skip(number, line);
         }
     }
-    draft.lists_cables_once = is_from_ibdiagnet(text, &rows);
-    draft.warnings.extend(unclosed(text));
+    raw.lists_cables_once = is_from_ibdiagnet(text, &rows);
+    raw.warnings.extend(unclosed(text));
     // Some files have no speeds at all, so only the other rows tell that the last one broke off.
     if let [.., before, last] = &rows[..]
         && !ends_with_line_end(text)
@@ -42,9 +42,9 @@ pub(in crate::read) fn read(text: &str) -> Result<Draft<'_>, ReadError> {
         && (before.rate.is_some() && last.rate.is_none() || last.facts.state.is_none())
     {
         let message = "the line ends before its rate: was the file cut short?";
-        draft.warn(last.line, WarningKind::Incomplete, message);
+        raw.warn(last.line, WarningKind::Incomplete, message);
     }
-    fill(draft, rows)
+    fill(raw, rows)
 }
 
 /// OpenSM lists each cable from both ends, and `ibdiagnet` from one. Version 1 has no heading, but

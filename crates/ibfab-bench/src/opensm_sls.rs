@@ -52,9 +52,10 @@ pub(crate) fn add(
         }
     }
 
-    let lanes =
+    let sl2vl_tables =
         read_sl_to_vl_tables(folder.join("opensm-sl2vl.dump"), fabric).map_err(Failure::new)?;
-    let with_sls = |sls| run.routes.clone().with_sls(sls).with_sl_to_vl_tables(lanes.clone());
+    let with_sls =
+        |sls| run.routes.clone().with_sls(sls).with_sl_to_vl_tables(sl2vl_tables.clone());
     let mut other_senders: Vec<_> = sets.into_iter().map(with_sls).collect();
     Ok(Run { routes: other_senders.remove(0), other_senders, lacks_sls: false, ..run })
 }

@@ -1,4 +1,5 @@
-//! Which lane each SL takes, and how the lanes share a link.
+//! The `qos_*` keys of `opensm.conf`: the SL2VL table, which gives each SL its VL, and the VLArb
+//! tables, by which the VLs share a link.
 
 use ibfab_text::parse_c_number;
 use ibfab_wire::smp::{DataVls, PortInfo, SlToVlTable};
@@ -46,20 +47,21 @@ const PREFIXES: [&str; 4] = ["ca_", "swe_", "sw0_", "rtr_"];
 /// let mut qos = Qos::default();
 /// qos.set("qos_ca_sl2vl", "0,1,5")?;
 /// let map = qos.lanes(PortKind::Adapter).sl_to_vl(DataVls::Four);
-/// assert_eq!(map.vl(Sl::from_low_bits(2)), Vl::from_low_bits(1), "VL 5 folds onto four lanes");
+/// assert_eq!(map.vl(Sl::from_low_bits(2)), Vl::from_low_bits(1), "VL 5 folds onto four VLs");
 /// # Ok::<(), ibfab_policy::SettingError>(())
 /// ```
+#[doc(alias("quality of service", "qos_sl2vl", "qos_vlarb_high", "qos_vlarb_low"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Qos {
     /// Which SL and limits each path gets.
     pub policy: QosPolicy,
-    common: Given,
-    by_kind: [Given; 4],
+    common: QosValues,
+    by_kind: [QosValues; 4],
 }
 
 /// The settings under one prefix.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Given {
+struct QosValues {
     high_limit: Option<u8>,
     high: Option<Vec<VlArbitrationEntry>>,
     low: Option<Vec<VlArbitrationEntry>>,
@@ -84,7 +86,7 @@ pub struct SettingError {
 )]
 #[non_exhaustive]
 pub struct QosConflict {
-    /// How many lanes the routes need.
+    /// How many VLs the routes need.
     pub vls: u8,
     /// The setting that gets in their way, as a clause.
     pub claim: String,
@@ -94,7 +96,7 @@ pub struct QosConflict {
 const USUAL_SL_TO_VL: SlToVlTable =
     SlToVlTable::from_bytes([0x01, 0x23, 0x45, 0x67, 0x89, 0xab, 0xcd, 0xe7]);
 
-/// OpenSM's defaults: VL0 has high priority, and all other lanes share the low one.
+/// OpenSM's defaults: VL0 has high priority, and all other VLs share the low one.
 static USUAL_HIGH: [VlArbitrationEntry; 15] = usual_turns(4, 0);
 static USUAL_LOW: [VlArbitrationEntry; 15] = usual_turns(0, 4);
 
@@ -153,7 +155,7 @@ impl Qos {
             turns.resize(turns.len().max(1), VlArbitrationEntry::default());
             Some(turns)
         };
-        self.by_kind[kind as usize] = Given {
+        self.by_kind[kind as usize] = QosValues {
             high_limit: Some(high_limit),
             high: listed(high),
             low: listed(low),
@@ -213,16 +215,16 @@ impl Qos {
             .all(|&kind| self.sl_to_vl(kind).vl(sl) != Vl::MANAGEMENT)
     }
 
-    /// Checks that the SLs are left to routes that need `vls` lanes to stay free of credit loops.
+    /// Checks that the SLs are left to routes that need `vls` VLs to stay free of credit loops.
     ///
     /// # Errors
-    /// If these settings, or the `partitions`, choose the SL of a path or the lane of an SL.
+    /// If these settings, or the `partitions`, choose the SL of a path or the VL of an SL.
     pub fn check_lanes(&self, partitions: &Partitions, vls: u8) -> Result<(), QosConflict> {
         let claim = (vls > 1).then(|| self.claim_on_sls(vls).or(partitions.claim_on_sls()));
         claim.flatten().map_or(Ok(()), |claim| Err(QosConflict { vls, claim }))
     }
 
-    /// The first setting that is in the way of routes on `vls` lanes, as a clause for an error.
+    /// The first setting that is in the way of routes on `vls` VLs, as a clause for an error.
     fn claim_on_sls(&self, vls: u8) -> Option<String> {
         let mut maps = self.by_kind.iter().chain([&self.common]).filter_map(|given| given.sl_to_vl);
         let is_remapped = maps.any(|map| map != USUAL_SL_TO_VL);
@@ -272,7 +274,8 @@ fn sl_map(list: &str) -> Parsed<SlToVlTable> {
     Ok(table)
 }
 
-/// The SL-to-VL map and the arbitration of one kind of port.
+/// The SL2VL table and the VLArb (VL arbitration) tables of one kind of port.
+#[doc(alias("SL2VL", "VLArb", "VL"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneSettings<'a> {
     high_limit: u8,
@@ -287,12 +290,14 @@ impl LaneSettings<'_> {
         self.high_limit
     }
 
-    /// The map for a port that runs `vls` lanes.
+    /// The SL2VL table for a port that runs `vls` VLs.
+    #[doc(alias = "SL2VL")]
     pub fn sl_to_vl(&self, vls: DataVls) -> SlToVlTable {
         *SlToVlTable::default().set_vls(self.sl_to_vl.vls().map(|vl| fold(vl, vls)))
     }
 
-    /// The arbitration blocks that `port` has, for when it runs `vls` lanes.
+    /// The VLArb blocks that `port` has, for when it runs `vls` VLs.
+    #[doc(alias = "VLArb")]
     pub fn arbitration(
         &self,
         port: &PortInfo,
@@ -318,7 +323,7 @@ impl LaneSettings<'_> {
     }
 }
 
-/// A lane that the port does not run wraps round to one that it does. VL15 stays: it means "drop".
+/// A VL that the port does not run wraps round to one that it does. VL15 stays: it means "drop".
 fn fold(vl: Vl, vls: DataVls) -> Vl {
     match vl {
         Vl::MANAGEMENT => vl,

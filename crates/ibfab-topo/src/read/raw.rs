@@ -1,11 +1,12 @@
-//! What a file says about a fabric, before it is checked. Every format's reader fills one.
+//! The nodes and ports that a file lists, before they are checked against each other. The reader of
+//! each dump format fills a [`RawTopology`].
 
 use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use ibfab_wire::{Guid, Lid, LinkRate, Lmc, NodeType, PortNum};
 
-use super::complaints::Complaint;
+use super::discovery_errors::DiscoveryError;
 use super::problem::{ReadError, Warning, WarningKind, excerpt};
 use crate::limits::{MAX_NODES, MAX_PORTS};
 use crate::{Facts, NodeSpec, graph};
@@ -33,11 +34,11 @@ impl<'a> Name<'a> {
     }
 }
 
-/// A node that some line has named. It is an index into [`Draft::nodes`].
+/// A node that some line has named. It is an index into [`RawTopology::nodes`].
 pub(super) type NodeIndex = usize;
 
 #[derive(Debug)]
-pub(super) struct DraftNode<'a> {
+pub(super) struct RawNode<'a> {
     pub(super) name: Name<'a>,
     /// Where it is defined, or else first named.
     pub(super) line: usize,
@@ -57,7 +58,7 @@ pub(super) struct End {
 
 /// One line about a port: `near` is the port itself, and `far` what it says is cabled to it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Listing {
+pub(super) struct PortListing {
     pub(super) line: usize,
     pub(super) near: End,
     pub(super) far: Option<End>,
@@ -65,9 +66,9 @@ pub(super) struct Listing {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Draft<'a> {
-    pub(super) nodes: Vec<DraftNode<'a>>,
-    pub(super) listings: Vec<Listing>,
+pub(super) struct RawTopology<'a> {
+    pub(super) nodes: Vec<RawNode<'a>>,
+    pub(super) listings: Vec<PortListing>,
     pub(super) warnings: Vec<Warning>,
     /// The GUID of the port where the dump began.
     pub(super) origin: Option<Guid>,
@@ -78,7 +79,7 @@ pub(super) struct Draft<'a> {
     pub(super) lacks_node_guids: bool,
     /// What front panels call ports.
     pub(super) labels: Vec<(NodeIndex, PortNum, &'a str)>,
-    pub(super) complaints: Vec<Complaint>,
+    pub(super) discovery_errors: Vec<DiscoveryError>,
     pub(super) facts: Facts,
     by_name: HashMap<Name<'a>, NodeIndex>,
     skipped: Vec<SkippedRun<'a>>,
@@ -92,11 +93,11 @@ struct SkippedRun<'a> {
     text: &'a str,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RawTopology<'a> {
     /// The node with this name, which `line` may be the first to use.
     pub(super) fn node(&mut self, name: Name<'a>, line: usize) -> Result<NodeIndex, ReadError> {
         let index = *self.by_name.entry(name).or_insert_with(|| {
-            self.nodes.push(DraftNode { name, line, spec: None });
+            self.nodes.push(RawNode { name, line, spec: None });
             self.nodes.len() - 1
         });
         within(self.nodes.len(), MAX_NODES, "nodes").map(|()| index)
@@ -122,7 +123,7 @@ impl<'a> Draft<'a> {
         self.warnings.push(Warning::new(line, kind, message));
     }
 
-    pub(super) fn warn_of_twin(&mut self, line: usize, guid: Guid, first_line: usize) {
+    pub(super) fn warn_of_duplicate_guid(&mut self, line: usize, guid: Guid, first_line: usize) {
         let message =
             format!("{guid} is also defined on line {first_line}: do two nodes share it?");
         self.warn(line, WarningKind::Contradiction, message);
@@ -134,8 +135,8 @@ impl<'a> Draft<'a> {
         if is_progress || text.starts_with('#') {
             return;
         }
-        if let Some(complaint) = Complaint::of_a_tool(line, text) {
-            return self.complaints.push(complaint);
+        if let Some(discovery_error) = DiscoveryError::in_tool_output(line, text) {
+            return self.discovery_errors.push(discovery_error);
         }
         match self.skipped.last_mut() {
             Some(run) if line - run.last_line <= 2 => run.last_line = line,

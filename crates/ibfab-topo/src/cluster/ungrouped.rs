@@ -1,4 +1,5 @@
-//! Holds servers that are not cabled by rail against the others with names like theirs.
+//! Infers the expected cabling of servers that are in no rail group, by comparing each with the
+//! servers whose host names have the same stem.
 
 use std::collections::HashMap;
 
@@ -11,7 +12,7 @@ use crate::Node;
 /// Fewer servers than this make no rule.
 const FEWEST_ALIKE: usize = 3;
 
-pub(super) fn place(servers: &mut [Server<'_>]) {
+pub(super) fn infer_slots(servers: &mut [Server<'_>]) {
     let mut kinds = HashMap::<_, Vec<_>>::new();
     for server in servers.iter_mut().filter(|it| it.group.is_none() && !it.has_twins) {
         kinds.entry(stem(server.name)).or_default().push(server);

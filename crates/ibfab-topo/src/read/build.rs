@@ -1,23 +1,23 @@
-//! Turns a draft into a fabric, and reports what the file lacks and where it disagrees with itself.
+//! Builds a fabric from a [`RawTopology`], and warns where the file is incomplete or contradicts
+//! itself.
 //!
-//! Dumps list each cable from both ends. That is how one that was cut short gives itself away.
+//! A dump lists each cable from both ends, so a cable that is listed once shows that it was cut short.
 
 use std::fmt::Display;
 
 use ibfab_wire::{Escaped, Lid};
 
-use super::draft::{Draft, DraftNode, End, Listing, Name};
 use super::problem::{ReadError, Warning, WarningKind};
+use super::raw::{End, Name, PortListing, RawNode, RawTopology};
 use crate::{BuildError, Fabric, FabricBuilder, Gap, GapCause, NodeId, NodeKey, Port, graph};
 
-pub(super) fn settle(mut draft: Draft<'_>) -> Result<(Fabric, Vec<Warning>), ReadError> {
-    draft.warn_of_skipped_lines();
+pub(super) fn build_fabric(mut raw: RawTopology<'_>) -> Result<(Fabric, Vec<Warning>), ReadError> {
+    raw.warn_of_skipped_lines();
     let mut builder = FabricBuilder::new();
-    let keys: Vec<_> =
-        draft.nodes.iter().map(|n| Some(builder.add_node(n.spec.clone()?))).collect();
-    draft.warnings.extend(draft.nodes.iter().filter(|node| node.spec.is_none()).map(undefined));
+    let keys: Vec<_> = raw.nodes.iter().map(|n| Some(builder.add_node(n.spec.clone()?))).collect();
+    raw.warnings.extend(raw.nodes.iter().filter(|node| node.spec.is_none()).map(undefined));
 
-    let Draft { listings, warnings, .. } = &mut draft;
+    let RawTopology { listings, warnings, .. } = &mut raw;
     listings.retain_mut(|listing| {
         listing.far.take_if(|far| keys[far.node].is_none());
         let refusal = connect(&mut builder, &keys, listing).err();
@@ -26,24 +26,24 @@ pub(super) fn settle(mut draft: Draft<'_>) -> Result<(Fabric, Vec<Warning>), Rea
         warning.map(|warning| warnings.push(warning)).is_none()
     });
     // What a port says of itself comes last, and so overrules what its neighbours say.
-    let hearsay = listings.iter().filter_map(|listing| listing.far);
-    for end in hearsay.chain(listings.iter().map(|listing| listing.near)) {
+    let far_ends = listings.iter().filter_map(|listing| listing.far);
+    for end in far_ends.chain(listings.iter().map(|listing| listing.near)) {
         if let Some(key) = keys[end.node] {
             builder.set_addresses((key, end.number), end.guid, end.lid, end.lmc);
         }
     }
 
-    for &(node, number, label) in &draft.labels {
+    for &(node, number, label) in &raw.labels {
         // A port that does not exist has earned its warning with its cable.
         keys[node].into_iter().for_each(|key| _ = builder.set_panel_label((key, number), label));
     }
-    builder.set_lacks_node_guids(draft.lacks_node_guids);
+    builder.set_lacks_node_guids(raw.lacks_node_guids);
 
-    let mut fabric = builder.build().map_err(|problem| impossible(&draft, problem))?;
-    fabric.set_origin(draft.origin);
-    let mut warnings = cross_check(&draft, &fabric);
-    warnings.append(&mut add_gaps(&draft, &mut fabric));
-    warnings.append(&mut draft.warnings);
+    let mut fabric = builder.build().map_err(|problem| impossible(&raw, problem))?;
+    fabric.set_origin(raw.origin);
+    let mut warnings = cross_check(&raw, &fabric);
+    warnings.append(&mut add_gaps(&raw, &mut fabric));
+    warnings.append(&mut raw.warnings);
     // Whatever is written from this fabric must not pass for whole either.
     let is_cut_short = warnings.iter().any(|warning| warning.kind() == WarningKind::Incomplete);
     fabric.add_gaps(is_cut_short.then(|| Gap::new(GapCause::DamagedFile)));
@@ -52,8 +52,9 @@ pub(super) fn settle(mut draft: Draft<'_>) -> Result<(Fabric, Vec<Warning>), Rea
 }
 
 /// Records where the file says that the fabric could not be read.
-fn add_gaps(draft: &Draft<'_>, fabric: &mut Fabric) -> Vec<Warning> {
-    let mut gaps: Vec<_> = draft.complaints.iter().map(|it| (it.line, it.locate(fabric))).collect();
+fn add_gaps(raw: &RawTopology<'_>, fabric: &mut Fabric) -> Vec<Warning> {
+    let mut gaps: Vec<_> =
+        raw.discovery_errors.iter().map(|it| (it.line, it.locate(fabric))).collect();
     // The tools tell of one timeout in two lines, of which only the second says where.
     if gaps.iter().any(|(_, gap)| gap.route.is_some()) {
         gaps.retain(|(_, gap)| *gap != Gap::new(GapCause::Silent));
@@ -74,7 +75,7 @@ fn add_gaps(draft: &Draft<'_>, fabric: &mut Fabric) -> Vec<Warning> {
 fn connect(
     builder: &mut FabricBuilder,
     keys: &[Option<NodeKey>],
-    listing: &Listing,
+    listing: &PortListing,
 ) -> Result<(), BuildError> {
     let port = |end: End| Some((keys[end.node]?, end.number));
     match (port(listing.near), listing.far.and_then(port)) {
@@ -84,18 +85,17 @@ fn connect(
 }
 
 /// Holds each line against the fabric that came of them all.
-fn cross_check(draft: &Draft<'_>, fabric: &Fabric) -> Vec<Warning> {
-    let id = |node: &DraftNode<'_>| Some(fabric.node_by_guid(node.spec.as_ref()?.guid)?.id());
-    let ids: Vec<Option<NodeId>> = draft.nodes.iter().map(id).collect();
+fn cross_check(raw: &RawTopology<'_>, fabric: &Fabric) -> Vec<Warning> {
+    let id = |node: &RawNode<'_>| Some(fabric.node_by_guid(node.spec.as_ref()?.guid)?.id());
+    let ids: Vec<Option<NodeId>> = raw.nodes.iter().map(id).collect();
     let port = |end: End| fabric.node(ids[end.node]?).port(end.number);
-    let cables =
-        || draft.listings.iter().filter_map(|it| Some((it, port(it.near)?, port(it.far?)?)));
+    let cables = || raw.listings.iter().filter_map(|it| Some((it, port(it.near)?, port(it.far?)?)));
 
     let mut is_listed = vec![false; fabric.port_count()];
     cables().for_each(|(_, near, _)| is_listed[near.id().index()] = true);
     let mut warnings = Vec::new();
     for (listing, _, far) in cables() {
-        let is_excused = draft.lists_cables_once || draft.lacks_host_records && is_a_host(far);
+        let is_excused = raw.lists_cables_once || raw.lacks_host_records && is_a_host(far);
         if !is_listed[far.id().index()] && !is_excused {
             let message = format!("{far} does not list this cable: was the file cut short?");
             warnings.push(Warning::new(listing.line, WarningKind::Incomplete, message));
@@ -103,7 +103,7 @@ fn cross_check(draft: &Draft<'_>, fabric: &Fabric) -> Vec<Warning> {
         warnings.extend(disagreement(listing, far).map(|it| contradiction(listing, it)));
     }
     if cables().next().is_none() {
-        let line = draft.nodes.last().map_or(1, |node| node.line);
+        let line = raw.nodes.last().map_or(1, |node| node.line);
         let message = "there is no cable: was the file cut short?";
         warnings.push(Warning::new(line, WarningKind::Incomplete, message));
     }
@@ -116,7 +116,7 @@ fn is_a_host(port: Port<'_>) -> bool {
 }
 
 /// What `listing` says of its far end that the fabric does not bear out.
-fn disagreement(listing: &Listing, far: Port<'_>) -> Option<String> {
+fn disagreement(listing: &PortListing, far: Port<'_>) -> Option<String> {
     fn differ<T: PartialEq + Display>(what: &str, here: Option<T>, kept: T) -> Option<String> {
         let here = here.filter(|here| *here != kept)?;
         Some(format!("{what} {here} here, but {kept} elsewhere, which was kept"))
@@ -130,11 +130,11 @@ fn disagreement(listing: &Listing, far: Port<'_>) -> Option<String> {
     Some(format!("{far} has {difference}"))
 }
 
-fn contradiction(listing: &Listing, message: String) -> Warning {
+fn contradiction(listing: &PortListing, message: String) -> Warning {
     Warning::new(listing.line, WarningKind::Contradiction, message)
 }
 
-fn undefined(node: &DraftNode<'_>) -> Warning {
+fn undefined(node: &RawNode<'_>) -> Warning {
     let id = match node.name {
         Name::Guid(node_type, guid) => graph::usual_id(node_type, guid).to_string(),
         Name::Id(id) => Escaped(id).to_string(),
@@ -145,7 +145,7 @@ fn undefined(node: &DraftNode<'_>) -> Warning {
 }
 
 /// Finds the line to blame: the last one that claims the GUID.
-fn impossible(draft: &Draft<'_>, problem: BuildError) -> ReadError {
+fn impossible(raw: &RawTopology<'_>, problem: BuildError) -> ReadError {
     let guid = match problem {
         BuildError::DuplicateNodeGuid { guid, .. } | BuildError::DuplicatePortGuid { guid, .. } => {
             Some(guid)
@@ -153,8 +153,8 @@ fn impossible(draft: &Draft<'_>, problem: BuildError) -> ReadError {
         _ => None,
     };
     let is_at_fault = |spec: &crate::NodeSpec| Some(spec.guid) == guid || !spec.is_possible();
-    let nodes = draft.nodes.iter().filter(|node| node.spec.as_ref().is_some_and(is_at_fault));
-    let ports = draft.listings.iter().filter(|it| guid.is_some() && it.near.guid == guid);
+    let nodes = raw.nodes.iter().filter(|node| node.spec.as_ref().is_some_and(is_at_fault));
+    let ports = raw.listings.iter().filter(|it| guid.is_some() && it.near.guid == guid);
     let line = nodes.map(|node| node.line).chain(ports.map(|listing| listing.line)).max();
     ReadError::Impossible { line: line.unwrap_or(1), problem }
 }

@@ -1,5 +1,5 @@
-//! Lines by which a dump tells that part of the fabric could not be read: our own comments, and
-//! what `ibnetdiscover` and `iblinkinfo` print on their standard error.
+//! Reads the lines of a dump that say that part of the fabric could not be discovered. These are
+//! our own `# Partial:` comments, and the errors that `ibnetdiscover` and `iblinkinfo` print.
 
 use ibfab_wire::smp::{DirectedRoute, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 use ibfab_wire::{Attribute, PortNum};
@@ -9,14 +9,14 @@ use crate::{Fabric, Gap, GapCause, Port, graph};
 
 /// One such line.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Complaint {
+pub(super) struct DiscoveryError {
     pub(super) line: usize,
     gap: Gap,
     /// The port that was asked about, of the node at the route's end.
     asked_port: Option<PortNum>,
 }
 
-impl Complaint {
+impl DiscoveryError {
     pub(super) fn new(line: usize, gap: Gap) -> Self {
         Self { line, gap, asked_port: None }
     }
@@ -36,7 +36,7 @@ impl Complaint {
     }
 
     /// `src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,5 Attr 0x11:0) bad status 110; ...`
-    pub(super) fn of_a_tool(line: usize, text: &str) -> Option<Self> {
+    pub(super) fn in_tool_output(line: usize, text: &str) -> Option<Self> {
         let text = text.to_ascii_lowercase();
         let has_any = |words: &[&str]| words.iter().any(|it| text.contains(it));
         let after = |words: &str| text.split_once(words).map(|(_, rest)| Cursor::new(rest));

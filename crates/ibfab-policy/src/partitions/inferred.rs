@@ -1,11 +1,12 @@
-//! Partitions that are made from the keys that ports hold, where no file says what they should be.
+//! Infers partitions from the P_Key tables that the ports already have, for when no file defines
+//! them.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ibfab_wire::{Guid, PKey};
 
-use super::{Partitions, PortKeys, Who};
+use super::{MemberSpec, Partitions, PortKeys};
 
 impl Partitions {
     /// The partitions in which each of these ports has just these keys, and any other port is only
@@ -39,6 +40,6 @@ impl Partitions {
     pub fn listed_ports(&self) -> impl Iterator<Item = Guid> {
         self.grants
             .keys()
-            .filter_map(|who| if let Who::Port(guid) = who { Some(*guid) } else { None })
+            .filter_map(|who| if let MemberSpec::Port(guid) = who { Some(*guid) } else { None })
     }
 }
