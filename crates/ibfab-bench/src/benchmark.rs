@@ -97,10 +97,13 @@ impl Benchmark {
     /// by name and VLs, are added to it.
     pub fn only_for(mut self, contenders: impl IntoIterator<Item = Contender>) -> Self {
         let places = contenders.into_iter().map(|contender| {
-            self.contenders.iter().position(|it| it.is_namesake(&contender)).unwrap_or_else(|| {
-                self.contenders.push(contender);
-                self.contenders.len() - 1
-            })
+            self.contenders
+                .iter()
+                .position(|it| it.has_same_name_and_vls(&contender))
+                .unwrap_or_else(|| {
+                    self.contenders.push(contender);
+                    self.contenders.len() - 1
+                })
         });
         let places = Some(places.collect());
         if let Some(subject) = self.subjects.last_mut() {

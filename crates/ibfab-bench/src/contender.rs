@@ -113,7 +113,7 @@ impl Contender {
         self.vls
     }
 
-    pub(crate) fn is_namesake(&self, other: &Self) -> bool {
+    pub(crate) fn has_same_name_and_vls(&self, other: &Self) -> bool {
         (&self.name, self.vls) == (&other.name, other.vls)
     }
 

@@ -105,7 +105,7 @@ fn start_ibsim(
     command.args(["-s", "-L49152", "fabric.net"]).current_dir(folder).env("IBSIM_SOCKNAME", socket);
     let mut ibsim = Process::start(&mut command, folder, "ibsim")?;
     // The sockets open after the first prompt, and before the first command is read.
-    ibsim.tell("Attached")?;
+    ibsim.send_line("Attached")?;
     ibsim.wait_for(&ibsim.stdout.clone(), limit, |output| output.matches(PROMPT).count() > 1)?;
     Ok(ibsim)
 }

@@ -76,12 +76,12 @@ impl PathRecords {
         // From QP 1 to QP 1, with a whole MAD.
         (packet[11], packet[15], packet[30]) = (1, 1, 1);
         packet[MAD_OFFSET..].copy_from_slice(mad.as_bytes());
-        patiently(|| self.socket.send(&packet))
+        retry_if_interrupted(|| self.socket.send(&packet))
     }
 
     fn receive(&self) -> io::Result<Option<(Lid, Sl)>> {
         let mut packet = [0; PACKET_BYTES];
-        patiently(|| self.socket.recv(&mut packet))?;
+        retry_if_interrupted(|| self.socket.recv(&mut packet))?;
         if packet[16..20] != [0; 4] {
             return Err(io::Error::other("a path query did not reach OpenSM"));
         }
@@ -93,7 +93,7 @@ impl PathRecords {
 }
 
 /// A call on a socket that has a timeout fails when the program is stopped and continued.
-fn patiently(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<()> {
+fn retry_if_interrupted(mut call: impl FnMut() -> io::Result<usize>) -> io::Result<()> {
     loop {
         match call() {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}

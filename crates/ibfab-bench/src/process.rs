@@ -39,7 +39,7 @@ impl Process {
         self.child.id()
     }
 
-    pub(crate) fn tell(&mut self, line: &str) -> io::Result<()> {
+    pub(crate) fn send_line(&mut self, line: &str) -> io::Result<()> {
         self.child.stdin.as_mut().map_or(Ok(()), |input| writeln!(input, "{line}"))
     }
 

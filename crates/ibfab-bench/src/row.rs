@@ -1,12 +1,11 @@
 //! What one engine did on one fabric.
 
-use std::fmt;
 use std::time::Instant;
 
 use ibfab_route::check::{Checker, PairKind};
 use ibfab_route::host_order;
 use ibfab_topo::{Damage, Fabric};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
 use crate::run::{Run, Status};
 

@@ -31,12 +31,12 @@ pub(crate) fn lasting(earlier: &[Entry], entries: &[Entry]) -> Vec<Entry> {
     let lasting = runs.into_iter().filter_map(|run| {
         let [first, last] = run.map(|index| &entries[index]);
         if !STATES.contains(&last.kind) {
-            return net(first, last);
+            return net_change(first, last);
         }
         // A release shows that there was a hold, even if its entry has been dropped.
         let unknown = (first.kind == Kind::Released).then_some("held");
-        let was = before.get(&topic(last)).map_or(unknown, |&entry| trouble(entry));
-        (was != trouble(last)).then(|| last.clone())
+        let was = before.get(&topic(last)).map_or(unknown, |&entry| bad_state(entry));
+        (was != bad_state(last)).then(|| last.clone())
     });
     lasting.collect()
 }
@@ -54,7 +54,7 @@ fn topic(entry: &Entry) -> impl Eq + Hash {
     (kind, ends, text(entry, "reason"))
 }
 
-fn trouble(entry: &Entry) -> Option<&str> {
+fn bad_state(entry: &Entry) -> Option<&str> {
     match entry.kind {
         Kind::Held => Some("held"),
         _ => text(entry, "condition").filter(|&condition| condition != "healthy"),
@@ -68,7 +68,7 @@ fn text<'a>(entry: &'a Entry, field: &str) -> Option<&'a str> {
     }
 }
 
-fn net(first: &Entry, last: &Entry) -> Option<Entry> {
+fn net_change(first: &Entry, last: &Entry) -> Option<Entry> {
     let Some(from) = first.fields.get("from") else {
         return (first.kind == last.kind).then(|| last.clone());
     };

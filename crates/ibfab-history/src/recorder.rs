@@ -108,7 +108,7 @@ impl Recorder {
     pub fn add(&self, entry: Entry) {
         self.queue(|state| match state.waiting.entries.len() < MOST_WAITING {
             true => state.waiting.entries.push(entry),
-            false => state.lose(entry.time),
+            false => state.count_lost_entry(entry.time),
         });
     }
 
@@ -118,7 +118,7 @@ impl Recorder {
             for rise in rises {
                 match state.waiting.rises.len() < MOST_WAITING {
                     true => state.waiting.rises.push(rise),
-                    false => state.lose(rise.time),
+                    false => state.count_lost_entry(rise.time),
                 }
             }
         });
@@ -163,7 +163,7 @@ impl Drop for Recorder {
 }
 
 impl State {
-    fn lose(&mut self, time: Time) {
+    fn count_lost_entry(&mut self, time: Time) {
         self.waiting.lost.get_or_insert((time, 0)).1 += 1;
         self.status.lost += 1;
     }

@@ -101,13 +101,13 @@ static USUAL_HIGH: [VlArbitrationEntry; 15] = usual_turns(4, 0);
 static USUAL_LOW: [VlArbitrationEntry; 15] = usual_turns(0, 4);
 
 const fn usual_turns(vl0_weight: u8, other_weight: u8) -> [VlArbitrationEntry; 15] {
-    let mut turns = [VlArbitrationEntry::new(Vl::ZERO, vl0_weight); 15];
+    let mut vlarb_entries = [VlArbitrationEntry::new(Vl::ZERO, vl0_weight); 15];
     let mut vl = 1;
     while vl < 15 {
-        turns[vl as usize] = VlArbitrationEntry::new(Vl::from_low_bits(vl), other_weight);
+        vlarb_entries[vl as usize] = VlArbitrationEntry::new(Vl::from_low_bits(vl), other_weight);
         vl += 1;
     }
-    turns
+    vlarb_entries
 }
 
 impl Qos {
@@ -132,8 +132,8 @@ impl Qos {
         let limit = |text| file::value(text, "a limit from 0 to 255", Some::<u8>);
         match name {
             "high_limit" => given.high_limit = value.map(limit).transpose()?,
-            "vlarb_high" => given.high = value.map(turns).transpose()?,
-            "vlarb_low" => given.low = value.map(turns).transpose()?,
+            "vlarb_high" => given.high = value.map(vlarb_entries).transpose()?,
+            "vlarb_low" => given.low = value.map(vlarb_entries).transpose()?,
             "sl2vl" => given.sl_to_vl = value.map(sl_map).transpose()?,
             _ => return Err(unknown()),
         }
@@ -149,11 +149,12 @@ impl Qos {
         high_limit: u8,
     ) {
         // No key can list no turn at all, but a turn without weight means the same.
-        let listed = |turns: &[VlArbitrationEntry]| {
+        let listed = |vlarb_entries: &[VlArbitrationEntry]| {
             let is_data = |turn: &&VlArbitrationEntry| turn.vl() != Vl::MANAGEMENT;
-            let mut turns: Vec<_> = turns.iter().filter(is_data).take(64).copied().collect();
-            turns.resize(turns.len().max(1), VlArbitrationEntry::default());
-            Some(turns)
+            let mut vlarb_entries: Vec<_> =
+                vlarb_entries.iter().filter(is_data).take(64).copied().collect();
+            vlarb_entries.resize(vlarb_entries.len().max(1), VlArbitrationEntry::default());
+            Some(vlarb_entries)
         };
         self.by_kind[kind as usize] = QosValues {
             high_limit: Some(high_limit),
@@ -165,17 +166,17 @@ impl Qos {
 
     /// The keys and values that make these tables when each is given to [`set`](Self::set).
     pub fn keys(&self) -> Vec<(String, String)> {
-        let turns = |turns: &Vec<VlArbitrationEntry>| {
+        let vlarb_entries = |vlarb_entries: &Vec<VlArbitrationEntry>| {
             let turn = |it: &VlArbitrationEntry| format!("{}:{}", it.vl().get(), it.weight());
-            turns.iter().map(turn).collect::<Vec<_>>().join(",")
+            vlarb_entries.iter().map(turn).collect::<Vec<_>>().join(",")
         };
         let map = |map: SlToVlTable| map.vls().map(|vl| vl.get().to_string()).join(",");
         let all = [("", &self.common)].into_iter().chain(PREFIXES.into_iter().zip(&self.by_kind));
         all.flat_map(|(prefix, given)| {
             let values = [
                 ("high_limit", given.high_limit.map(|limit| limit.to_string())),
-                ("vlarb_high", given.high.as_ref().map(turns)),
-                ("vlarb_low", given.low.as_ref().map(turns)),
+                ("vlarb_high", given.high.as_ref().map(vlarb_entries)),
+                ("vlarb_low", given.low.as_ref().map(vlarb_entries)),
                 ("sl2vl", given.sl_to_vl.map(map)),
             ];
             let line = move |(name, value): (&str, Option<String>)| {
@@ -244,15 +245,15 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.trim_end_matches(',').split(',').map(str::trim)
 }
 
-fn turns(list: &str) -> Parsed<Vec<VlArbitrationEntry>> {
+fn vlarb_entries(list: &str) -> Parsed<Vec<VlArbitrationEntry>> {
     let turn = |item: &str| {
         let (vl, weight) = item.split_once(':').ok_or_else(|| expected("VL:weight", item))?;
         let vl = vl_up_to(vl, Vl::from_low_bits(14))?;
         Ok(VlArbitrationEntry::new(vl, file::value(weight, "a weight from 0 to 255", Some)?))
     };
-    let turns = items(list).map(turn).collect::<Parsed<Vec<_>>>()?;
-    match turns.len() {
-        ..=64 => Ok(turns),
+    let vlarb_entries = items(list).map(turn).collect::<Parsed<Vec<_>>>()?;
+    match vlarb_entries.len() {
+        ..=64 => Ok(vlarb_entries),
         count => Err(format!("{count} turns are listed, but a port has at most 64")),
     }
 }
@@ -313,9 +314,10 @@ impl LaneSettings<'_> {
             [(Low, low, 0), (LowUpper, low, HALF), (High, high, 0), (HighUpper, high, HALF)];
         let present =
             blocks.into_iter().filter(move |&(_, (_, room), start)| has_choice && room > start);
-        present.map(move |(block, (turns, room), start)| {
+        present.map(move |(block, (vlarb_entries, room), start)| {
             let mut entries = [VlArbitrationEntry::default(); HALF];
-            for (entry, turn) in entries.iter_mut().zip(turns.iter().take(room).skip(start)) {
+            for (entry, turn) in entries.iter_mut().zip(vlarb_entries.iter().take(room).skip(start))
+            {
                 *entry = VlArbitrationEntry::new(fold(turn.vl(), vls), turn.weight());
             }
             (block, *VlArbitrationTable::default().set_entries(entries))

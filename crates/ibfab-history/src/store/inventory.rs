@@ -20,7 +20,7 @@ pub(super) struct Inventory {
     nodes: HashMap<Guid, NodeState>,
     ports: HashMap<PortKey, PortState>,
     /// What entries have told since the last comparison.
-    heard: HashSet<(Kind, Guid, Option<PortNum>)>,
+    reported: HashSet<(Kind, Guid, Option<PortNum>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -71,19 +71,19 @@ impl Inventory {
                 .prepare("SELECT * FROM ports")?
                 .query_map([], port)?
                 .collect::<Result<_>>()?,
-            heard: HashSet::new(),
+            reported: HashSet::new(),
         })
     }
 
-    pub(super) fn hear(&mut self, entry: &Entry) {
+    pub(super) fn note_reported(&mut self, entry: &Entry) {
         if matches!(entry.kind, Kind::NodeJoined | Kind::NodeLeft | Kind::LinkUp | Kind::LinkDown) {
             let places = entry.at.iter().chain(&entry.peer);
-            self.heard.extend(places.map(|it| (entry.kind, it.node_guid, it.port)));
+            self.reported.extend(places.map(|it| (entry.kind, it.node_guid, it.port)));
         }
     }
 
-    pub(super) fn forget_what_was_heard(&mut self) {
-        self.heard = HashSet::new();
+    pub(super) fn forget_reported(&mut self) {
+        self.reported = HashSet::new();
     }
 
     /// What is new in `fabric`, as entries and as rows.
@@ -96,7 +96,7 @@ impl Inventory {
         let Comparison { mut entries, updates, .. } = comparison;
         entries.retain(|entry| {
             let was_told =
-                |it: &NodeOrPort| self.heard.contains(&(entry.kind, it.node_guid, it.port));
+                |it: &NodeOrPort| self.reported.contains(&(entry.kind, it.node_guid, it.port));
             !self.nodes.is_empty() && !entry.at.iter().chain(&entry.peer).all(was_told)
         });
         (entries, updates)

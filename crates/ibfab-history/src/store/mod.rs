@@ -77,7 +77,7 @@ impl Store {
         for entries in entries.chunks(self.batch()) {
             let ranks: Vec<_> = entries.iter().map(|entry| self.is_routine(entry)).collect();
             self.write(|connection| insert(connection, entries.iter().zip(ranks)))?;
-            entries.iter().for_each(|entry| self.inventory.hear(entry));
+            entries.iter().for_each(|entry| self.inventory.note_reported(entry));
         }
         Ok(())
     }
@@ -121,7 +121,7 @@ impl Store {
             self.write(|connection| Inventory::save(connection, time, updates))?;
             self.inventory.apply(updates);
         }
-        self.inventory.forget_what_was_heard();
+        self.inventory.forget_reported();
         Ok(())
     }
 

@@ -90,7 +90,7 @@ impl<'a> Cluster<'a> {
     pub fn new(fabric: &'a Fabric) -> Self {
         let (mut servers, mut unnamed) = servers::gather(fabric);
         let mut groups = groups::find(fabric, &mut servers);
-        rails::place(fabric, &mut groups, &mut servers, &unnamed);
+        rails::assign_rails(fabric, &mut groups, &mut servers, &unnamed);
         ungrouped::infer_slots(&mut servers);
 
         let mut server_of = vec![None; fabric.node_count()];

@@ -11,7 +11,7 @@ use super::{Group, Server, Slot, leaf_of};
 use crate::{Fabric, Node, NodeId, Port};
 
 /// Puts each group's leaves in the order of their rails, and fills in its servers' slots.
-pub(super) fn place<'a>(
+pub(super) fn assign_rails<'a>(
     fabric: &'a Fabric,
     groups: &mut [Group<'a>],
     servers: &mut [Server<'a>],
@@ -37,7 +37,7 @@ pub(super) fn place<'a>(
             server.slots.sort_by_key(|slot| (slot.rail.is_none(), slot.rail));
         }
         find_sockets(group, servers);
-        adopt(group, servers, &mut unnamed);
+        assign_unnamed_adapters(group, servers, &mut unnamed);
     }
 }
 
@@ -215,7 +215,11 @@ fn find_sockets<'a>(group: &Group<'a>, servers: &mut [Server<'a>]) {
 }
 
 /// An adapter without a name that is where a server lacks one is that server's.
-fn adopt<'a>(group: &Group<'a>, servers: &mut [Server<'a>], unnamed: &mut HashSet<NodeId>) {
+fn assign_unnamed_adapters<'a>(
+    group: &Group<'a>,
+    servers: &mut [Server<'a>],
+    unnamed: &mut HashSet<NodeId>,
+) {
     for &index in &group.servers {
         for slot in servers[index].slots.iter_mut().filter(|slot| slot.port.is_none()) {
             let sockets = match slot.socket {

@@ -39,7 +39,7 @@ impl<'a> Pairing<'a> {
             }
         }
         for server_pair in server_pairs.iter().filter(|server_pair| server_pair.is_labelled) {
-            self.adopt(
+            self.apply_matching(
                 server_pair,
                 &server_pair.by_name().unwrap_or_else(|| server_pair.in_order(Vec::new())),
             );
@@ -59,7 +59,7 @@ impl<'a> Pairing<'a> {
             );
         }
         for (server_pair, matching) in server_pairs.iter().zip(self.match_all(&server_pairs)) {
-            self.adopt(server_pair, &matching);
+            self.apply_matching(server_pair, &matching);
         }
     }
 
@@ -77,7 +77,7 @@ impl<'a> Pairing<'a> {
         }
         classes.retain(|_, voters| voters.len() >= FEWEST_VOTERS);
         let usual: BTreeMap<_, _> =
-            classes.into_iter().map(|(class, it)| (class, agreed(&it))).collect();
+            classes.into_iter().map(|(class, it)| (class, majority_matching(&it))).collect();
 
         let mut reordered = Vec::new();
         let matching = |(server_pair, place): (&ServerPair<'a>, Matching)| {
@@ -111,7 +111,7 @@ impl<'a> Pairing<'a> {
             .collect()
     }
 
-    fn adopt(&mut self, server_pair: &ServerPair<'a>, matching: &Matching) {
+    fn apply_matching(&mut self, server_pair: &ServerPair<'a>, matching: &Matching) {
         for (&planned, slot) in server_pair.planned.iter().zip(matching) {
             let Some(built) = slot.and_then(|slot| server_pair.built[slot].port) else { continue };
             // A cable in the wrong port of the right adapter must show.
@@ -123,7 +123,7 @@ impl<'a> Pairing<'a> {
 }
 
 /// What three in four agree on.
-fn agreed(voters: &[&Matching]) -> Matching {
+fn majority_matching(voters: &[&Matching]) -> Matching {
     let usual = |index: usize| {
         let (slot, count) = commonest(voters.iter().filter_map(|matching| matching[index]))?;
         (4 * count >= 3 * voters.len()).then_some(slot)

@@ -252,7 +252,7 @@ impl fmt::Display for Step<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Install(switch) => {
-                let (name, cables) = (Escaped(switch.short_name()), switch.links().count());
+                let (name, cables) = (Quoted(switch.short_name()), switch.links().count());
                 write!(f, "Power on or install {name}, with its {cables} cables")
             }
             Self::Unplug([one, other]) => write!(f, "Take out the cable from {one} to {other}"),

@@ -22,7 +22,7 @@ impl Fabric {
     /// Where the fabric goes on, but could not be read. A whole fabric has no gaps.
     ///
     /// A scan finds them, [`ibnetdiscover`](Self::ibnetdiscover) writes them as comments, and
-    /// [`read`](crate::read()) finds those again, as well as the complaints of other tools.
+    /// [`read`](crate::read()) finds those again, as well as the errors that other tools printed.
     pub fn gaps(&self) -> &[Gap] {
         &self.notes.gaps
     }

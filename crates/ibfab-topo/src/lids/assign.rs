@@ -178,9 +178,9 @@ impl<'a> Assignment<'a> {
         remembered.for_each(|lids| self.space.reserve(lids));
         let origin = self.fabric.origin().map(|port| port.end_port().id());
         if let Some(index) = self.claims.iter().position(|claim| Some(claim.port) == origin) {
-            self.place(&[vec![index]], self.claims[index].lmc, 0);
+            self.allocate_blocks(&[vec![index]], self.claims[index].lmc, 0);
         }
-        self.place(&[self.waiting_in_order().1], Lmc::ZERO, 0);
+        self.allocate_blocks(&[self.waiting_in_order().1], Lmc::ZERO, 0);
     }
 
     fn grant_new_lids(&mut self, is_short: bool) {
@@ -190,10 +190,10 @@ impl<'a> Assignment<'a> {
             leaves = leaves.into_iter().flatten().map(|index| vec![index]).collect();
             leaves.sort_by_key(|alone| Reverse(self.claims[alone[0]].seniority));
         }
-        self.place(&leaves, self.policy.lmc, 0);
+        self.allocate_blocks(&leaves, self.policy.lmc, 0);
         let hosts = self.claims.iter().filter(|it| !self.fabric.port(it.port).node().is_switch());
         let last_host = hosts.filter_map(|claim| claim.granted).max();
-        self.place(&[switches], Lmc::ZERO, last_host.map_or(0, Lid::index));
+        self.allocate_blocks(&[switches], Lmc::ZERO, last_host.map_or(0, Lid::index));
     }
 
     /// The claims that still wait, as indices: those of hosts leaf by leaf, and those of switches.
@@ -220,7 +220,7 @@ impl<'a> Assignment<'a> {
     }
 
     /// Finds blocks for each group of claims, together if it can, from LID `start` on if it can.
-    fn place(&mut self, groups: &[Vec<usize>], lmc: Lmc, start: usize) {
+    fn allocate_blocks(&mut self, groups: &[Vec<usize>], lmc: Lmc, start: usize) {
         for reserved in [Reserved::Spare, Reserved::Use] {
             let mut room = self.space.room(lmc.count().into(), start, reserved);
             for group in groups {

@@ -145,7 +145,7 @@ impl fmt::Display for LidConflict {
 #[non_exhaustive]
 #[error(
     "out of LIDs: at LMC {lmc} the fabric needs {needed}, {} LID {highest}, and no block is left \
-     for {ports_left} of its ports: {}", self.limit(), self.cure()
+     for {ports_left} of its ports: {}", self.limit(), self.remedy()
 )]
 pub struct OutOfLids {
     /// How many LIDs the ports need in all.
@@ -166,7 +166,7 @@ impl OutOfLids {
         }
     }
 
-    fn cure(&self) -> &'static str {
+    fn remedy(&self) -> &'static str {
         match self.lmc {
             Lmc::ZERO => "split the subnet, or use switches with larger tables",
             _ if self.needed > self.highest.index() => "lower the LMC",

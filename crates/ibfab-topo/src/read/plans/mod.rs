@@ -47,7 +47,7 @@ impl<'a> PlanReader<'a> {
         Self::default()
     }
 
-    /// Settles what the plan leaves open by the fabric that it will be compared with.
+    /// Gives the fabric that the plan will be compared with, which resolves what the plan leaves open.
     pub fn with_fabric(self, built: &'a Fabric) -> Self {
         Self { built: Some(built), ..self }
     }

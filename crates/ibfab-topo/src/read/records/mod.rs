@@ -41,7 +41,7 @@ pub(super) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
         let message = "no node follows these settings: was the file cut short?";
         reader.raw.warn(line, WarningKind::Incomplete, message);
     }
-    if let Some(line) = broken_off(text, &reader.raw.listings) {
+    if let Some(line) = truncated_last_line(text, &reader.raw.listings) {
         let message = "the line ends before its rate: was the file cut short?";
         reader.raw.warn(line, WarningKind::Incomplete, message);
     }
@@ -49,7 +49,7 @@ pub(super) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
 }
 
 /// The last line, if it has no line end and lacks the rate that other ports' lines end with.
-fn broken_off(text: &str, listings: &[PortListing]) -> Option<usize> {
+fn truncated_last_line(text: &str, listings: &[PortListing]) -> Option<usize> {
     let last = listings.last().filter(|last| last.rate.is_none() && !ends_with_line_end(text))?;
     let others_have_rates = listings.iter().any(|listing| listing.rate.is_some());
     (others_have_rates && last.line == lines(text).count()).then_some(last.line)

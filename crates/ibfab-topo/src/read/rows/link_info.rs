@@ -53,7 +53,7 @@ pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
             raw.skip(number, line);
         }
     }
-    if breaks_off(text) {
+    if ends_truncated(text) {
         let message = "the listing breaks off: was the file cut short?";
         raw.warn(lines(text).count(), WarningKind::Incomplete, message);
     }
@@ -73,7 +73,7 @@ pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
 }
 
 /// Whether the last line is a heading, or only the start of one or of a row.
-fn breaks_off(text: &str) -> bool {
+fn ends_truncated(text: &str) -> bool {
     let last = lines(text.trim_end()).next_back().unwrap_or_default().trim_start();
     let is_heading =
         ["Switch:", "CA:"].iter().any(|it| it.starts_with(last) || last.starts_with(it));
@@ -239,7 +239,7 @@ fn find_far_ends<'a>(rows: &mut [Row<'a>], raw: &mut RawTopology<'a>) -> Result<
             let socket = (namesakes[&(far.description, far.number)] > 1).then_some(row.near);
             row.far = Some(Side {
                 node_type: Some(NodeType::Ca),
-                port_guid: stand_in(far, socket),
+                port_guid: made_up_guid(far, socket),
                 ..far
             });
         } else if row.far.is_none() {
@@ -265,7 +265,7 @@ fn make_a_switch(far: &mut Side<'_>) {
 
 /// A GUID for a host's port that the file gives none, which is the same in every such file. It comes
 /// of its description and, if others have that too, of the `socket` that it is plugged into.
-fn stand_in(host: Side<'_>, socket: Option<Side<'_>>) -> Guid {
+fn made_up_guid(host: Side<'_>, socket: Option<Side<'_>>) -> Guid {
     let place = socket
         .into_iter()
         .flat_map(|it| it.port_guid.get().to_be_bytes().into_iter().chain([it.number.get()]));

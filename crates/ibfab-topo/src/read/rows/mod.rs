@@ -85,7 +85,7 @@ struct InferredPort<'a> {
     highest_port: PortNum,
 }
 
-/// Adds the nodes and cables of `rows` to `draft`.
+/// Adds the nodes and cables of `rows` to `raw`.
 fn fill<'a>(mut raw: RawTopology<'a>, rows: Vec<Row<'a>>) -> Result<RawTopology<'a>, ReadError> {
     let (sightings, sighting_of_port) = merge_into_nodes(infer_ports(&rows));
     raw.lacks_node_guids = rows.iter().all(|row| row.near.details.is_none());
