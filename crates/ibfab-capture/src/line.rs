@@ -21,6 +21,10 @@ impl Line {
         Self(Vec::with_capacity(192))
     }
 
+    pub(crate) fn reserve(&mut self, bytes: usize) {
+        self.0.reserve(bytes);
+    }
+
     pub(crate) fn as_str(&self) -> &str {
         str::from_utf8(&self.0).expect("only text is added")
     }
@@ -28,6 +32,14 @@ impl Line {
     #[inline]
     pub(crate) fn text(&mut self, text: &str) -> &mut Self {
         self.0.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    /// ASCII text at the left of `width` columns.
+    #[inline]
+    pub(crate) fn padded(&mut self, text: &str, width: usize) -> &mut Self {
+        let end = self.0.len() + width.max(text.len());
+        self.text(text).0.resize(end, b' ');
         self
     }
 

@@ -14,6 +14,9 @@ use ibfab_wire::smp::{Notice, Smp};
 use crate::Decoded;
 use crate::line::{Line, Names, names};
 
+/// Room for the fields of most packets, so that the line seldom grows.
+const USUAL_FIELDS_LEN: usize = 4096;
+
 static OPCODES: LazyLock<Names> = LazyLock::new(|| names(Opcode::from_code));
 static SYNDROMES: LazyLock<Names> = LazyLock::new(|| names(Syndrome::from_code));
 static CLASSES: LazyLock<Names> = LazyLock::new(|| names(Class::from_code));
@@ -41,8 +44,10 @@ impl Display for Decoded<'_> {
         if let Some(damage) = self.damage() {
             line.text("  [").show(damage).text("]");
         }
-        f.write_str(line.as_str())?;
-        if f.alternate() { write_fields(f, self) } else { Ok(()) }
+        if f.alternate() {
+            add_fields(line, self);
+        }
+        f.write_str(line.as_str())
     }
 }
 
@@ -139,13 +144,14 @@ fn notice_of<'a>(header: &MadHeader, mad: &'a [u8]) -> Option<&'a Notice> {
     Notice::view(data).ok().filter(|notice| notice.is_generic())
 }
 
-fn write_fields(f: &mut Formatter<'_>, packet: &Decoded<'_>) -> fmt::Result {
+fn add_fields(line: &mut Line, packet: &Decoded<'_>) {
+    line.reserve(USUAL_FIELDS_LEN);
     for header in packet.headers() {
-        write!(f, "\n    {}", header.name())?;
-        let column = header.iter().map(|value| value.name().len()).max().unwrap_or(0);
-        for value in header.iter() {
-            write!(f, "\n        {:column$}  {value}", value.name())?;
-        }
+        line.text("\n    ").text(header.name());
+        let mut column = 0;
+        header.iter().for_each(|value| column = value.name().len().max(column));
+        header.iter().for_each(|value| {
+            line.text("\n        ").padded(value.name(), column + 2).show(value);
+        });
     }
-    Ok(())
 }
