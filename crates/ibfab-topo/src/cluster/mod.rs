@@ -58,7 +58,7 @@ pub struct Server<'a> {
     ports: Vec<Port<'a>>,
     slots: Vec<Slot<'a>>,
     group: Option<usize>,
-    has_twins: bool,
+    has_duplicate_names: bool,
 }
 
 /// One cable that a [`Server`] has or should have, and where it belongs.
@@ -200,8 +200,8 @@ impl<'a> Server<'a> {
 
     /// Whether two of its adapters have one name, so that it is probably several machines. Nothing
     /// is then said of where their cables belong.
-    pub fn has_twins(&self) -> bool {
-        self.has_twins
+    pub fn has_duplicate_names(&self) -> bool {
+        self.has_duplicate_names
     }
 
     /// The labels of the ports whose own descriptions name the host.

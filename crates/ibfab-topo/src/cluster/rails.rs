@@ -28,7 +28,7 @@ pub(super) fn assign_rails<'a>(
     for (group, pattern) in groups.iter().zip(&patterns) {
         for &index in &group.servers {
             let server = &mut servers[index];
-            if !server.has_twins {
+            if !server.has_duplicate_names {
                 server.slots = pattern.slots(server, &rail_leaves);
             }
             for slot in server.slots.iter_mut().filter(|slot| slot.leaf.is_some()) {
@@ -55,7 +55,8 @@ struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     fn new(fabric: &'a Fabric, group: &Group<'a>, servers: &[Server<'a>]) -> Self {
         let mut leaves: Vec<_> = group.leaves.iter().copied().flatten().collect();
-        let members = group.servers.iter().map(|&it| &servers[it]).filter(|it| !it.has_twins);
+        let members =
+            group.servers.iter().map(|&it| &servers[it]).filter(|it| !it.has_duplicate_names);
         let counts = members.clone().flat_map(|it| tally(it.leaves().map(Node::id)).into_values());
         let cables_per_leaf = majority(counts).unwrap_or(1);
 

@@ -59,10 +59,10 @@ fn server<'a>(name: &'a str, adapters: &[Node<'a>]) -> Server<'a> {
     let ports = adapters.iter().flat_map(|adapter| adapter.links().map(|(port, _)| port));
     let mut labelled: Vec<_> = ports.map(|port| (Label::of(port), port)).collect();
     labelled.sort_by_key(|&(label, port)| (label.is_none(), label, port.id()));
-    let has_twins = labelled.array_windows().any(|[(one, _), (other, _)]| {
+    let has_duplicate_names = labelled.array_windows().any(|[(one, _), (other, _)]| {
         one == other && one.is_some_and(|label| label.device().is_some())
     });
     let ports: Vec<_> = labelled.into_iter().map(|(_, port)| port).collect();
     let slots = ports.iter().copied().map(Slot::holding).collect();
-    Server { name, ports, slots, group: None, has_twins }
+    Server { name, ports, slots, group: None, has_duplicate_names }
 }

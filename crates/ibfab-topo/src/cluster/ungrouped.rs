@@ -14,7 +14,7 @@ const FEWEST_ALIKE: usize = 3;
 
 pub(super) fn infer_slots(servers: &mut [Server<'_>]) {
     let mut kinds = HashMap::<_, Vec<_>>::new();
-    for server in servers.iter_mut().filter(|it| it.group.is_none() && !it.has_twins) {
+    for server in servers.iter_mut().filter(|it| it.group.is_none() && !it.has_duplicate_names) {
         kinds.entry(stem(server.name)).or_default().push(server);
     }
     for mut kind in kinds.into_values() {

@@ -137,7 +137,8 @@ fn appliances_and_nameless_adapters_are_no_servers() {
     };
     let fabric = renamed(&Generator::new(shape).generate().unwrap(), name);
     let cluster = Cluster::new(&fabric);
-    let servers: Vec<_> = cluster.servers().iter().map(|it| (it.name(), it.has_twins())).collect();
+    let servers: Vec<_> =
+        cluster.servers().iter().map(|it| (it.name(), it.has_duplicate_names())).collect();
     assert_eq!(servers, [("gateway", false), ("twin", true)]);
     assert_eq!((cluster.unnamed().len(), cluster.rail_count()), (1, 0));
 }

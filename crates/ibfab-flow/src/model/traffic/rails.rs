@@ -55,7 +55,7 @@ impl TrafficJob {
 }
 
 fn compute_servers<'c, 'a>(cluster: &'c Cluster<'a>) -> Vec<&'c Server<'a>> {
-    let servers = cluster.servers().iter().filter(|server| !server.has_twins());
+    let servers = cluster.servers().iter().filter(|server| !server.has_duplicate_names());
     let mut adapters = BTreeMap::<usize, usize>::new();
     servers
         .clone()

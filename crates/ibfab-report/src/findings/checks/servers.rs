@@ -270,7 +270,8 @@ fn other_namings(cluster: &Cluster<'_>) -> Vec<Place> {
     let mut places = Vec::new();
     for group in cluster.groups() {
         let servers = group.servers().iter().map(|&it| &cluster.servers()[it]);
-        let whole = servers.filter(|it| !it.has_twins() && it.ports().count() == it.slots().len());
+        let whole = servers
+            .filter(|it| !it.has_duplicate_names() && it.ports().count() == it.slots().len());
         let names = |server: &Server<'_>| {
             let devices = server.slots().iter().map(|slot| slot.device).collect::<Option<Vec<_>>>();
             devices.map(|devices| devices.join(", "))
@@ -289,7 +290,9 @@ fn other_namings(cluster: &Cluster<'_>) -> Vec<Place> {
 /// The functions of one card share its system GUID, and may share a name.
 fn duplicate_names(server: &Server<'_>) -> Vec<Place> {
     let mut cards = HashMap::<_, BTreeSet<_>>::new();
-    let ports = server.ports().filter(|it| server.has_twins() && it.node().device_name().is_some());
+    let ports = server
+        .ports()
+        .filter(|it| server.has_duplicate_names() && it.node().device_name().is_some());
     for node in ports.clone().map(Port::node) {
         cards.entry(node.device_name()).or_default().insert(node.system_guid());
     }
