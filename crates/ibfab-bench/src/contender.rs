@@ -10,7 +10,6 @@ use ibfab_route::{Engine, Router, UnknownEngine};
 const USUAL_LANES: u8 = 8;
 
 /// An engine in a [`Benchmark`](crate::Benchmark), with its name and the VLs that it may use.
-#[doc(alias = "routing engine")]
 #[derive(Clone)]
 #[must_use]
 pub struct Contender {

@@ -42,6 +42,7 @@ mod table;
 mod thread;
 
 pub use benchmark::Benchmark;
+#[doc(alias = "routing engine")]
 pub use contender::Contender;
 pub use ibfab_topo::Damage;
 pub use machine::Machine;

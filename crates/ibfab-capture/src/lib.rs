@@ -44,7 +44,11 @@ mod writer;
 
 pub use decode::{Damage, Decoded};
 pub use parallel::PrintError;
-pub use reader::{ReadError, Reader};
+pub use reader::ReadError;
+#[doc(alias("pcap", "pcapng", "ibdump"))]
+pub use reader::Reader;
 pub use record::Record;
+#[doc(alias("ibdump", "MAD trace"))]
 pub use recorder::Recorder;
+#[doc(alias("ERF", "pcap"))]
 pub use writer::Writer;

@@ -78,7 +78,6 @@ enum Format<R: Read> {
 }
 
 /// Reads a pcap or pcapng capture one packet at a time. It buffers, so the input need not.
-#[doc(alias("pcap", "pcapng", "ibdump"))]
 #[derive(Debug)]
 pub struct Reader<R: Read> {
     format: Format<R>,

@@ -23,7 +23,6 @@ use crate::Writer;
 ///
 /// A full disk must not stop a subnet manager. If the output fails, the recorder logs a warning
 /// and goes on without it; [`Self::finish`] returns the error.
-#[doc(alias("ibdump", "MAD trace"))]
 #[derive(Debug)]
 pub struct Recorder<T, W> {
     inner: T,

@@ -8,7 +8,6 @@ use crate::erf;
 /// Writes InfiniBand packets as pcap, in the ERF records that Wireshark reads.
 ///
 /// It does not buffer, so give it a [`BufWriter`](io::BufWriter) rather than a file.
-#[doc(alias("ERF", "pcap"))]
 #[derive(Debug)]
 pub struct Writer<W> {
     output: W,

@@ -16,7 +16,6 @@ const SUFFIX: &str = ".sqlite";
 const MOST_CHOICES: usize = 8;
 
 /// The stores of one or more managers, opened to be read. Their managers may be running.
-#[doc(alias = "event log")]
 #[derive(Debug)]
 pub struct History {
     stores: Vec<Reader>,

@@ -36,7 +36,9 @@ mod time;
 
 pub use entry::{Entry, ErrorRise, Kind, NodeOrPort, UnknownKind, Value};
 pub use error::{Error, NameError};
-pub use history::{History, Story};
+#[doc(alias = "event log")]
+pub use history::History;
+pub use history::Story;
 pub use query::{Query, Subject};
 pub use recorder::{Recorder, RecorderStatus};
 pub use store::Store;

@@ -21,11 +21,22 @@ mod qos;
 mod vls;
 
 pub use file::FileError;
+#[doc(alias = "part_enforce")]
+pub use partitions::Enforcement;
+#[doc(alias("P_Key", "PKey", "partitions.conf"))]
+pub use partitions::Partitions;
+#[doc(alias("P_KeyTable", "P_Key"))]
+pub use partitions::PortKeys;
 #[doc(hidden)]
 pub use partitions::partition_order;
-pub use partitions::{Enforcement, Partitions, PortKeys};
+#[doc(alias = "prefix_routes_file")]
 pub use prefix_routes::PrefixRoutes;
+#[doc(alias("qos-policy.conf", "qos_policy_file"))]
 pub use qos::QosPolicy;
 #[doc(hidden)]
 pub use qos::{Level, PathEnd, Traffic};
-pub use vls::{LaneSettings, PortKind, Qos, QosConflict, SettingError};
+#[doc(alias("SL2VL", "VLArb", "VL"))]
+pub use vls::LaneSettings;
+#[doc(alias("quality of service", "qos_sl2vl", "qos_vlarb_high", "qos_vlarb_low"))]
+pub use vls::Qos;
+pub use vls::{PortKind, QosConflict, SettingError};

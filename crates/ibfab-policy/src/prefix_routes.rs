@@ -9,7 +9,6 @@ use crate::file::{self, FileError, Parsed, expected};
 /// OpenSM's prefix routes file: on each line a subnet prefix and the port GUID of its router.
 ///
 /// Either may be `*`. The first line that fits counts, unless its router is not in the subnet.
-#[doc(alias = "prefix_routes_file")]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PrefixRoutes(Vec<(Option<GidPrefix>, Option<Guid>)>);
 

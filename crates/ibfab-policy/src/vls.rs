@@ -50,7 +50,6 @@ const PREFIXES: [&str; 4] = ["ca_", "swe_", "sw0_", "rtr_"];
 /// assert_eq!(map.vl(Sl::from_low_bits(2)), Vl::from_low_bits(1), "VL 5 folds onto four VLs");
 /// # Ok::<(), ibfab_policy::SettingError>(())
 /// ```
-#[doc(alias("quality of service", "qos_sl2vl", "qos_vlarb_high", "qos_vlarb_low"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Qos {
     /// Which SL and limits each path gets.
@@ -276,7 +275,6 @@ fn sl_map(list: &str) -> Parsed<SlToVlTable> {
 }
 
 /// The SL2VL table and the VLArb (VL arbitration) tables of one kind of port.
-#[doc(alias("SL2VL", "VLArb", "VL"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneSettings<'a> {
     high_limit: u8,

@@ -17,7 +17,6 @@ use crate::lines;
 /// assert_eq!(ibfab_text::decode(b"\xff\xfeo\0k\0"), "ok");
 /// assert_eq!(ibfab_text::decode(b"caf\xe9"), "caf\u{fffd}");
 /// ```
-#[doc(alias("UTF-16", "Latin-1", "BOM"))]
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }

@@ -26,12 +26,18 @@ mod wording;
 pub use bounded::{
     Bounded, MAX_FILE_BYTES, MAX_LINE_BYTES, read_file, read_file_within, read_stream,
 };
+#[doc(alias("UTF-16", "Latin-1", "BOM"))]
+pub use encoding::decode;
 pub use encoding::{
-    AmbiguousNames, UnmarkedUtf16, decode, decode_stream, ensure_distinct_names,
-    reject_unmarked_utf16,
+    AmbiguousNames, UnmarkedUtf16, decode_stream, ensure_distinct_names, reject_unmarked_utf16,
 };
 pub use keyword::UnknownKeyword;
-pub use lines::{lines, numbered_lines, strip_terminal_codes};
+#[doc(alias = "ANSI")]
+pub use lines::strip_terminal_codes;
+pub use lines::{lines, numbered_lines};
 pub use natural::natural_cmp;
+#[doc(alias = "strtoul")]
 pub use number::parse_c_number;
-pub use wording::{Quoted, closest_name, counted, csv_cell};
+#[doc(alias = "plural")]
+pub use wording::counted;
+pub use wording::{Quoted, closest_name, csv_cell};

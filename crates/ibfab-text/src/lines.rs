@@ -23,7 +23,6 @@ pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> + Clone
 }
 
 /// Removes the escape sequences with which a terminal sets colours and titles and moves the cursor.
-#[doc(alias = "ANSI")]
 pub fn strip_terminal_codes(text: Cow<'_, str>) -> Cow<'_, str> {
     if !text.contains(ESCAPE) {
         return text;

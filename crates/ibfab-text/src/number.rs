@@ -11,7 +11,6 @@
 ///
 /// assert_eq!(["16", "0x10", "020"].map(parse_c_number::<u8>), [Some(16); 3]);
 /// ```
-#[doc(alias = "strtoul")]
 pub fn parse_c_number<T: TryFrom<u64>>(text: &str) -> Option<T> {
     let text = text.trim();
     let unsigned = text.strip_prefix('+').unwrap_or(text);

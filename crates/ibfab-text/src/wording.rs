@@ -27,7 +27,6 @@ impl fmt::Display for Quoted<'_> {
 }
 
 /// A count with its noun in the right number, such as `1 switch` or `2 switches`.
-#[doc(alias = "plural")]
 pub fn counted(count: usize, noun: &str) -> String {
     let ending = match count {
         1 => "",

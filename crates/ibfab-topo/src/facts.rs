@@ -95,7 +95,6 @@ pub struct SavedCounter {
 }
 
 /// A subnet manager, as a tool saved it.
-#[doc(alias("SM", "SMInfo"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SavedManager {

@@ -27,7 +27,6 @@ const MOST_DIGITS: usize = 9;
 /// assert_eq!(list.to_string(), "login,rack1-gpu[08-10],rack2-gpu[08-10]");
 /// # Ok::<(), ibfab_topo::HostListSyntaxError>(())
 /// ```
-#[doc(alias("nodelist", "Slurm"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HostList {
     names: Vec<String>,

@@ -16,7 +16,6 @@ use crate::{Cable, Fabric};
 /// assert!(Islands::without(&fabric, &[uplink]).join(uplink), "its loss splits the fabric");
 /// # Ok::<(), ibfab_topo::ReadError>(())
 /// ```
-#[doc(alias("union-find", "connected components"))]
 #[derive(Clone, Debug)]
 pub struct Islands {
     parents: Vec<usize>,

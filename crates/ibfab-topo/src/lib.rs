@@ -46,20 +46,46 @@ mod stored;
 mod text;
 mod write;
 
-pub use cluster::{Cluster, Group, Server, Slot};
+#[doc(alias("SU", "scalable unit"))]
+pub use cluster::Group;
+pub use cluster::{Cluster, Server, Slot};
 pub use damage::Damage;
-pub use design::{Caveat, Design, DesignError, Loss, Plan};
-pub use diff::{Baseline, Change, Comparison, Socket, Step, counterparts, diff};
-pub use facts::{Facts, PortFacts, Remark, SavedCounter, SavedManager};
+#[doc(alias("fat tree", "Clos"))]
+pub use design::Design;
+pub use design::{Caveat, DesignError, Loss, Plan};
+#[doc(alias = "ibtopodiff")]
+pub use diff::diff;
+pub use diff::{Baseline, Change, Comparison, Socket, Step, counterparts};
+#[doc(alias("SM", "SMInfo"))]
+pub use facts::SavedManager;
+pub use facts::{Facts, PortFacts, Remark, SavedCounter};
 pub use find::{FindError, HostListError};
 pub use generate::{Director, GenerateError, Generator, Pod, Shape, Tier};
+#[doc(alias = "link")]
+pub use graph::Cable;
+#[doc(alias("topology", "subnet"))]
+pub use graph::Fabric;
+#[doc(alias("HCA", "CA", "switch", "router"))]
+pub use graph::Node;
 pub use graph::{
-    BuildError, Cable, Fabric, FabricBuilder, Gap, GapCause, IdMap, Node, NodeId, NodeKey,
-    NodeLabel, NodeSpec, Port, PortId, PortLabel, describes_aggregation_node,
+    BuildError, FabricBuilder, Gap, GapCause, IdMap, NodeId, NodeKey, NodeLabel, NodeSpec, Port,
+    PortId, PortLabel, describes_aggregation_node,
 };
-pub use host_list::{FoundHosts, HostList, HostListSyntaxError};
+#[doc(alias("nodelist", "Slurm"))]
+pub use host_list::HostList;
+pub use host_list::{FoundHosts, HostListSyntaxError};
+#[doc(alias("union-find", "connected components"))]
 pub use islands::Islands;
-pub use lids::{LidCache, LidConflict, LidPolicy, LidReport, OutOfLids};
+#[doc(alias = "guid2lid")]
+pub use lids::LidCache;
+#[doc(alias("LMC", "LID assignment"))]
+pub use lids::LidPolicy;
+pub use lids::{LidConflict, LidReport, OutOfLids};
+#[doc(alias("node-name-map", "node_name_map"))]
 pub use names::NodeNames;
 pub use open::{OpenError, open, topology_file};
-pub use read::{Format, Parsed, PlanReader, ReadError, Warning, WarningKind, read};
+#[doc(alias = "ibdm")]
+pub use read::PlanReader;
+#[doc(alias("ibnetdiscover", "iblinkinfo", "ibdiagnet", "ibsim", "subnet.lst"))]
+pub use read::read;
+pub use read::{Format, Parsed, ReadError, Warning, WarningKind};

@@ -22,7 +22,6 @@ use crate::{Fabric, Node, NodeLabel, PortLabel, Warning, WarningKind};
 /// assert_eq!((fabric.nodes_named("leaf7").len(), warnings.len()), (1, 0));
 /// # Ok::<(), ibfab_topo::ReadError>(())
 /// ```
-#[doc(alias("node-name-map", "node_name_map"))]
 #[derive(Clone, Debug, Default)]
 pub struct NodeNames {
     names: HashMap<Guid, Arc<str>>,

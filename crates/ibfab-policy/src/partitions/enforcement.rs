@@ -3,7 +3,6 @@
 use super::Partitions;
 
 /// Which packets a switch port that faces a host checks against that host's partitions.
-#[doc(alias = "part_enforce")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Enforcement {

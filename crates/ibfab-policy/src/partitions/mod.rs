@@ -34,7 +34,6 @@ const OPEN: &str = "Default=0x7fff, ipoib: ALL=full;";
 /// assert_eq!(Partitions::parse(b"\nstorage=0x10: EVERYONE;").unwrap_err().line(), Some(2));
 /// # Ok::<(), ibfab_policy::FileError>(())
 /// ```
-#[doc(alias("P_Key", "PKey", "partitions.conf"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Partitions {
     /// By limited P_Key.

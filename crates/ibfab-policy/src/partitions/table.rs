@@ -12,7 +12,6 @@ pub fn partition_order(p_key: PKey) -> u16 {
 }
 
 /// The P_Keys that one port is to have.
-#[doc(alias("P_KeyTable", "P_Key"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PortKeys {
     /// The one for index 0, then the default partition's, then the rest in [`partition_order`].

@@ -22,7 +22,6 @@ use crate::file::{self, FileError, SourceText};
 /// ibfab_policy::QosPolicy::parse(file)?;
 /// # Ok::<(), ibfab_policy::FileError>(())
 /// ```
-#[doc(alias("qos-policy.conf", "qos_policy_file"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct QosPolicy {
     groups: Vec<PortGroup>,

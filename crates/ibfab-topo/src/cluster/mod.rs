@@ -78,7 +78,6 @@ pub struct Slot<'a> {
 }
 
 /// Servers that share their leaves, with adapters on each: a scalable unit.
-#[doc(alias("SU", "scalable unit"))]
 #[derive(Clone, Debug)]
 pub struct Group<'a> {
     leaves: Vec<Option<Node<'a>>>,

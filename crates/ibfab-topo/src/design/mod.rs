@@ -29,7 +29,6 @@ const MAX_TIERS: usize = 3;
 /// assert_eq!((cluster.groups(), cluster.switches_by_tier()), (4, vec![34, 32]));
 /// # Ok::<(), ibfab_topo::DesignError>(())
 /// ```
-#[doc(alias("fat tree", "Clos"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Design {

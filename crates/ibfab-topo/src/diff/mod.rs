@@ -46,7 +46,6 @@ impl Baseline {
 /// assert_eq!(diff(&yesterday, &today, Baseline::Dump), [Change::CableMissing(cable)]);
 /// # Ok::<(), ibfab_topo::GenerateError>(())
 /// ```
-#[doc(alias = "ibtopodiff")]
 pub fn diff<'a>(old: &'a Fabric, new: &'a Fabric, baseline: Baseline) -> Vec<Change<'a>> {
     Comparison::new(old, new, baseline).changes()
 }

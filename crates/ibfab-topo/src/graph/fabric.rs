@@ -16,7 +16,6 @@ use super::{Cable, Node, NodeId, NodeSpec, Port, PortId};
 /// The order is canonical, whatever the order in which the fabric was found or read: switches by
 /// GUID, then adapters and routers by GUID. Only LIDs can be set in place: for another shape, go
 /// through [`to_builder`](Self::to_builder).
-#[doc(alias("topology", "subnet"))]
 #[derive(Clone)]
 pub struct Fabric {
     pub(super) nodes: Arc<[NodeEntry]>,

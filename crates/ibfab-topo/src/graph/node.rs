@@ -12,7 +12,6 @@ use super::{Fabric, NodeId, NodeLabel, NodeSpec, Port, PortId};
 /// A switch, adapter or router of a [`Fabric`].
 ///
 /// It displays as its description, made safe for a terminal, and its GUID.
-#[doc(alias("HCA", "CA", "switch", "router"))]
 #[derive(Clone, Copy)]
 pub struct Node<'a> {
     fabric: &'a Fabric,

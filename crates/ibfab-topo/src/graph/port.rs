@@ -141,7 +141,6 @@ impl fmt::Debug for Port<'_> {
 }
 
 /// A cable of a [`Fabric`]. It displays as both its ends.
-#[doc(alias = "link")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cable<'a> {
     ends: [Port<'a>; 2],

@@ -20,7 +20,6 @@ use crate::{Warning, WarningKind};
 /// assert_eq!(cache.get(Guid::new(0x0002c90300001235)), Some(Lid::new(8)..=Lid::new(11)));
 /// assert_eq!((cache.to_string().as_str(), warnings.len()), (file, 0));
 /// ```
-#[doc(alias = "guid2lid")]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LidCache {
     /// Sorted by GUID, which is unique.

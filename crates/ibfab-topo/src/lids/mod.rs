@@ -30,7 +30,6 @@ use crate::{Fabric, Port, PortId};
 /// assert_eq!(LidPolicy::new().assign(&mut fabric, &mut cache)?.kept, 36);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias("LMC", "LID assignment"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct LidPolicy {

@@ -96,7 +96,6 @@ pub enum Format {
 ///
 /// # Errors
 /// If the file holds no fabric, an impossible one, or more than the [`limits`](crate::limits).
-#[doc(alias("ibnetdiscover", "iblinkinfo", "ibdiagnet", "ibsim", "subnet.lst"))]
 pub fn read(bytes: &[u8]) -> Result<Parsed, ReadError> {
     if bytes.len() > MAX_FILE_BYTES {
         return Err(ReadError::TooLarge { limit: MAX_FILE_BYTES, unit: "bytes" });

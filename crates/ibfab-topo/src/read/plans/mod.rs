@@ -33,7 +33,6 @@ const TOO_LARGE: ReadError = ReadError::TooLarge { limit: MAX_PLAN_BYTES, unit: 
 /// assert_eq!(plan.find_port("gpu1")?.peer(), Some(plan.find_port("leaf1[24]")?));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "ibdm")]
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct PlanReader<'a> {
