@@ -218,6 +218,9 @@ impl fmt::Display for SweepReport {
             let (count, port) = (self.problems.len(), &first.port);
             write!(f, "; {count} link(s) lead to nodes that are left out, such as {port}")?;
         }
+        if self.unwritten > 0 {
+            write!(f, "; {} Set(s) failed", self.unwritten)?;
+        }
         if self.lost_routes > 0 {
             write!(f, "; {} route(s) to hosts are lost", self.lost_routes)?;
         }
@@ -305,4 +308,15 @@ pub enum SweepError {
     /// The local port has a link, but no node could be found behind it.
     #[error("the local port has a link, but no node behind it could be read")]
     Isolated,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subnet_that_is_down_only_for_failed_sets_says_so() {
+        let line = SweepReport { unwritten: 3, ..SweepReport::new(Cause::Takeover) }.to_string();
+        assert!(line.starts_with("subnet NOT up") && line.ends_with("; 3 Set(s) failed"), "{line}");
+    }
 }

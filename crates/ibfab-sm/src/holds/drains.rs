@@ -142,7 +142,10 @@ impl Holds {
                 }
                 Err(reason) => {
                     let is_first = refused.insert(drain.clone(), reason.clone()).is_none();
-                    if is_first && !self.refused.contains_key(drain) {
+                    // A drained switch that has been turned off is no cause for a warning.
+                    let is_turned_off = self.drain_of.values().any(|it| it == drain)
+                        && is_idle(drain, fabric, node_names);
+                    if is_first && !is_turned_off && !self.refused.contains_key(drain) {
                         events.push_back(Event::Warning(Warning::DrainRefused {
                             drain: drain.clone(),
                             reason,

@@ -1,6 +1,6 @@
 //! Drains that an operator gives as a command.
 
-use ibfab_sm::{Config, Drain, Event, Mode, Setting, Source};
+use ibfab_sm::{Config, Drain, Event, Mode, Setting, Source, Warning};
 use ibfab_topo::PortId;
 
 use crate::lab::*;
@@ -110,4 +110,15 @@ fn a_drained_cable_stays_held_while_it_is_pulled_and_can_be_released_by_its_far_
     lab.run_for(secs(1));
     assert_eq!(lab.manager(0).policy().drains(), []);
     assert_eq!(lab.manager(0).holds(lab.sim.now()), []);
+}
+
+#[test]
+fn a_drained_switch_that_is_turned_off_causes_no_warning() {
+    let mut lab = Lab::up(&small_tree(), Config::default());
+    lab.tell(0, |manager, now| manager.drain(now, Drain::switch("spine2"))).unwrap();
+    lab.run_for(secs(2));
+    lab.sim.control("pull spine2").unwrap();
+    lab.run_for(secs(5));
+    assert_eq!(lab.manager(0).last_sweep().unwrap().idle_drains, [Drain::switch("spine2")]);
+    assert!(!lab.warnings(0).iter().any(|it| matches!(it, Warning::DrainRefused { .. })));
 }
