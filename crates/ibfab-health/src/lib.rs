@@ -49,6 +49,10 @@ mod what_if;
 pub use config::{Config, Mode};
 pub use event::{Event, PortErrors};
 pub use judge::judge;
-pub use manager::{PerformanceManager, Summary};
-pub use verdict::{Cause, Condition, Evidence, Handling, Obstacle, Verdict};
+#[doc(alias("PerfMgr", "PM", "PMA", "PortCounters"))]
+pub use manager::PerformanceManager;
+pub use manager::Summary;
+#[doc(alias("BER", "SymbolErrorCounter", "PortXmitWait"))]
+pub use verdict::Evidence;
+pub use verdict::{Cause, Condition, Handling, Obstacle, Verdict};
 pub use what_if::{Capacity, Impact, Loss, what_if};

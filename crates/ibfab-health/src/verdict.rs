@@ -115,7 +115,6 @@ impl fmt::Display for Handling {
 }
 
 /// What one port's counters have shown.
-#[doc(alias("BER", "SymbolErrorCounter", "PortXmitWait"))]
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(default))]
 #[non_exhaustive]

@@ -28,7 +28,6 @@ const LONGEST_SEARCH: usize = SaMad::LEN + 2 * 255 * 16;
 /// It takes and gives whole RMPP messages, and is silent until its first [`update`](Self::update).
 /// A request about given ports is answered at once. A search of the whole subnet advances by a
 /// slice in each [`handle_timeout`](Protocol::handle_timeout), so everything else goes first.
-#[doc(alias("SA", "SubnAdm", "PathRecord", "MultiPathRecord", "MCMemberRecord"))]
 #[derive(Debug)]
 pub struct Administrator {
     config: Config,

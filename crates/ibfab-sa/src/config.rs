@@ -97,7 +97,6 @@ impl Config {
 }
 
 /// How multicast groups are made and joined.
-#[doc(alias("MCMemberRecord", "IPoIB"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MulticastConfig {

@@ -66,12 +66,18 @@ mod request;
 mod selectors;
 mod view;
 
-pub use administrator::{Administrator, Totals};
-pub use config::{Config, MulticastConfig, Quotas};
+#[doc(alias("SA", "SubnAdm", "PathRecord", "MultiPathRecord", "MCMemberRecord"))]
+pub use administrator::Administrator;
+pub use administrator::Totals;
+#[doc(alias("MCMemberRecord", "IPoIB"))]
+pub use config::MulticastConfig;
+pub use config::{Config, Quotas};
 pub use event::Event;
 pub use ibfab_client::{Client, ClientError, Search, SearchError};
 pub use ibfab_policy::{
     Enforcement, FileError, LaneSettings, Partitions, PortKeys, PortKind, PrefixRoutes, Qos,
     QosConflict, QosPolicy, SettingError,
 };
-pub use registry::{Changes, MulticastMembers};
+pub use registry::Changes;
+#[doc(alias("MCMemberRecord", "MLID"))]
+pub use registry::MulticastMembers;

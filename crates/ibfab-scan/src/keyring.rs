@@ -8,7 +8,6 @@ use ibfab_wire::{Guid, MKey};
 ///
 /// A protected node ignores a wrong key, and does not tell its GUID before it gets the right one.
 /// So a scan tries the likely keys in turn. The default has only the zero key.
-#[doc(alias = "M_Key")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Keyring {
     by_port: BTreeMap<Guid, Vec<MKey>>,

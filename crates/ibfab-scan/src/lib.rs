@@ -43,11 +43,24 @@ mod subnet;
 use ibfab_mad::{Limits, Pump, Transport, TransportError};
 
 pub use change::Change;
+#[doc(alias = "M_Key")]
 pub use keyring::Keyring;
-pub use managers::{Manager, ManagerWatch, RoleChange};
+#[doc(alias = "SM")]
+pub use managers::Manager;
+#[doc(alias("sminfo", "SMInfo"))]
+pub use managers::ManagerWatch;
+pub use managers::RoleChange;
 pub use problem::{Obstacle, Problem};
-pub use scanner::{Bounds, Scanner};
-pub use subnet::{Block, Device, DeviceId, DevicePort, Item, Place, Register, Subnet};
+pub use scanner::Bounds;
+#[doc(alias("DR", "SMA", "SMP", "discovery"))]
+pub use scanner::Scanner;
+#[doc(alias("node", "HCA", "CA", "switch", "NodeInfo"))]
+pub use subnet::Device;
+#[doc(alias = "PortInfo")]
+pub use subnet::DevicePort;
+#[doc(alias("attribute", "SMP"))]
+pub use subnet::Register;
+pub use subnet::{Block, DeviceId, Item, Place, Subnet};
 
 /// Reads every node, port and cable that `transport` can reach, and changes nothing.
 ///

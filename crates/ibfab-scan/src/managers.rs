@@ -17,7 +17,6 @@ const STREAM: u8 = 14;
 const SEARCH_INTERVAL: Duration = Duration::from_secs(10);
 
 /// A subnet manager, as polling shows it.
-#[doc(alias = "SM")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Manager {
@@ -94,7 +93,6 @@ struct PolledManager {
 /// Polls the SMInfo of every port that has, or has had, IsSM set. Drive it as a [`Protocol`].
 ///
 /// Polls use directed routes, so they arrive while no SM keeps the tables right.
-#[doc(alias("sminfo", "SMInfo"))]
 #[derive(Debug)]
 pub struct ManagerWatch {
     scanner: Scanner,

@@ -164,7 +164,6 @@ pub enum ConfigError {
 }
 
 /// An SM's rank in the election of the master, and how soon it replaces a master that has died.
-#[doc(alias("failover", "handover", "SM_Key", "sm_priority"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ElectionConfig {
@@ -215,7 +214,6 @@ impl ElectionConfig {
 }
 
 /// When the master looks for changes.
-#[doc(alias("light sweep", "heavy sweep", "sweep_interval"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SweepConfig {
@@ -241,7 +239,6 @@ impl Default for SweepConfig {
 }
 
 /// The addressing fields that the SM writes to the PortInfo of end ports.
-#[doc(alias("LMC", "subnet_prefix", "ClientReregister"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AddressConfig {
@@ -277,7 +274,6 @@ impl Default for AddressConfig {
 }
 
 /// The link parameters that the SM writes to PortInfo and SwitchInfo. Times are 4.096 µs × 2^n.
-#[doc(alias("OperationalVLs", "LinkWidthEnabled", "LinkSpeedEnabled"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LinkConfig {
@@ -326,7 +322,6 @@ impl Default for LinkConfig {
 }
 
 /// When a switch drops the packets for a port that cannot send.
-#[doc(alias("HOQLife", "VLStallCount"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct QueueLimits {
@@ -337,7 +332,6 @@ pub struct QueueLimits {
 }
 
 /// The M_Key, which locks ports against other SMs, and how strictly it is protected.
-#[doc(alias("M_Key", "m_key"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Protection {
@@ -383,7 +377,6 @@ impl RoutingConfig {
 }
 
 /// How a link that flaps is kept out of the routes.
-#[doc(alias = "flap")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Damping {

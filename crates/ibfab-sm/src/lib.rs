@@ -64,23 +64,51 @@ mod sweep_triggers;
 mod vendor;
 mod warning;
 
-pub use config::{
-    AddressConfig, Config, ConfigError, Damping, Drain, ElectionConfig, LinkConfig, Mode,
-    Protection, QueueLimits, RoutingConfig, SweepConfig,
-};
+#[doc(alias("LMC", "subnet_prefix", "ClientReregister"))]
+pub use config::AddressConfig;
+#[doc(alias = "flap")]
+pub use config::Damping;
+#[doc(alias("failover", "handover", "SM_Key", "sm_priority"))]
+pub use config::ElectionConfig;
+#[doc(alias("OperationalVLs", "LinkWidthEnabled", "LinkSpeedEnabled"))]
+pub use config::LinkConfig;
+#[doc(alias("M_Key", "m_key"))]
+pub use config::Protection;
+#[doc(alias("HOQLife", "VLStallCount"))]
+pub use config::QueueLimits;
+#[doc(alias("light sweep", "heavy sweep", "sweep_interval"))]
+pub use config::SweepConfig;
+pub use config::{Config, ConfigError, Drain, Mode, RoutingConfig};
 pub use event::{Event, RoleCause};
 pub use held_link::{Hold, HoldReason};
 #[doc(no_inline)]
 pub use ibfab_health as health;
 pub use job::{Job, RoutingJob, RoutingResult};
+#[doc(alias("M_Key", "guid2mkey"))]
 pub use m_keys::Keys;
-pub use manager::{DrainError, SubnetManager};
-pub use peer::{Health, Peer};
+pub use manager::DrainError;
+#[doc(alias("SM", "OpenSM", "SMInfo", "master", "standby"))]
+pub use manager::SubnetManager;
+pub use peer::Health;
+#[doc(alias = "SMInfo")]
+pub use peer::Peer;
 pub use policy::{Policy, PolicyRecord};
-pub use port_change::{Ceiling, LinkAction, PortChange, PortChangeError, PortPlan};
-pub use report::{Cause, Phase, RoutingReport, SmpCounts, SweepError, SweepReport};
-pub use runner::{OnceError, Runner, sweep_once};
+#[doc(alias("ibportstate", "PortInfo"))]
+pub use port_change::PortChange;
+pub use port_change::{Ceiling, LinkAction, PortChangeError, PortPlan};
+#[doc(alias = "SMP")]
+pub use report::SmpCounts;
+#[doc(alias("sweep", "SUBNET UP"))]
+pub use report::SweepReport;
+pub use report::{Cause, Phase, RoutingReport, SweepError};
+pub use runner::OnceError;
+#[doc(alias = "SM")]
+pub use runner::Runner;
+#[doc(alias("sweep", "heavy sweep", "opensm -o"))]
+pub use runner::sweep_once;
 pub use setting::{Setting, Source};
-pub use store::{Saved, Store, StoreError};
+#[doc(alias("guid2lid", "guid2mkey", "OSM_CACHE_DIR"))]
+pub use store::Store;
+pub use store::{Saved, StoreError};
 pub use vendor::VendorFeature;
 pub use warning::Warning;

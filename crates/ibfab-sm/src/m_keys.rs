@@ -19,7 +19,6 @@ type KeysByPort = BTreeMap<Guid, MKey>;
 ///
 /// A port's new key is stored before it is set, so after a crash the port may still have its old
 /// one. `guid2mkey` has room for one key to a port, so the other is kept in a file beside it.
-#[doc(alias("M_Key", "guid2mkey"))]
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Keys {
     by_port: KeysByPort,

@@ -7,7 +7,6 @@ use ibfab_wire::smp::{Priority, SmState};
 use ibfab_wire::{Guid, Lid};
 
 /// Another SM on the subnet, as its SMInfo shows it.
-#[doc(alias = "SMInfo")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Peer {

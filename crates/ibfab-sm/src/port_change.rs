@@ -30,7 +30,6 @@ pub enum Ceiling<T> {
 }
 
 /// A change to one port. Ceilings count from the link's next training.
-#[doc(alias("ibportstate", "PortInfo"))]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PortChange {

@@ -104,7 +104,6 @@ impl fmt::Display for Phase {
 }
 
 /// What one sweep found and did.
-#[doc(alias("sweep", "SUBNET UP"))]
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SweepReport {
@@ -244,7 +243,6 @@ impl fmt::Display for SweepReport {
 }
 
 /// The SMPs of a sweep.
-#[doc(alias = "SMP")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SmpCounts {

@@ -33,7 +33,6 @@ const MOST_EVENTS: usize = 4096;
 /// Give it a [fabric](Self::set_fabric), drive it as a [`Protocol`](ibfab_mad::Protocol) or with
 /// [`run_for`](Self::run_for), and drain [`poll_event`](Self::poll_event). A program with more
 /// urgent work may stop asking it for MADs at any time.
-#[doc(alias("PerfMgr", "PM", "PMA", "PortCounters"))]
 #[derive(Debug)]
 pub struct PerformanceManager {
     judge: Judge,

@@ -5,7 +5,6 @@ use ibfab_wire::LinkSpeed;
 use ibfab_wire::perf::{PerfMad, PortExtendedSpeedsCounters, PortRsFecCounters};
 
 /// The FEC counters of a port, over all its lanes.
-#[doc(alias("FEC", "PortExtendedSpeedsCounters"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct FecCounts {

@@ -29,9 +29,13 @@ use ibfab_mad::{Limits, Pump, Transport, TransportError};
 use ibfab_topo::Fabric;
 
 pub use self::access::Access;
+#[doc(alias("FEC", "PortExtendedSpeedsCounters"))]
 pub use self::fec::FecCounts;
+#[doc(alias("PMA", "PortCounters", "PortCountersExtended"))]
 pub use self::reader::Reader;
-pub use self::reading::{BYTES_PER_WORD, Growth, Reading, Rise};
+#[doc(alias("PortCounters", "PortCountersExtended"))]
+pub use self::reading::Reading;
+pub use self::reading::{BYTES_PER_WORD, Growth, Rise};
 pub use self::sample::{Sample, Unread};
 
 /// Reads the counters of every port of `fabric` once, and changes nothing.

@@ -71,7 +71,6 @@ struct PmaRequest {
 ///
 /// It takes each counter in 64 bits where the port has it so. A node that does not answer costs
 /// one round of retries, however many ports it has, and holds no other node up.
-#[doc(alias("PMA", "PortCounters", "PortCountersExtended"))]
 #[derive(Debug)]
 pub struct Reader {
     window: Window<PmaRequest>,

@@ -12,7 +12,6 @@ use super::FecCounts;
 pub const BYTES_PER_WORD: u64 = 4;
 
 /// The counters that one port has, as they were at one moment.
-#[doc(alias("PortCounters", "PortCountersExtended"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reading {
     pub(super) at: Instant,

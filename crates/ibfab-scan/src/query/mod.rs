@@ -30,7 +30,9 @@ use ibfab_wire::{DecodeError, Fields, Layout, MKey, PortNum, Sl};
 
 pub use self::names::{NameError, attribute_named};
 use self::parts::Part;
-pub use self::target::{NotATarget, Target};
+pub use self::target::NotATarget;
+#[doc(alias = "DR")]
+pub use self::target::Target;
 
 /// Why a [`Query`] has no answer.
 #[derive(Debug, thiserror::Error)]

@@ -11,7 +11,6 @@ use crate::{Place, Subnet};
 /// A node, and perhaps one of its ports.
 ///
 /// It parses from a LID or a directed route, and then perhaps a port: `17`, `0,1,5`, `17[3]`.
-#[doc(alias = "DR")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     /// The way to the node.

@@ -63,7 +63,6 @@ struct Scan {
 /// idle](Self::is_idle). Whatever is asked for, the scanner follows up each difference that it
 /// finds, so that the cached subnet is whole again when it rests. It always comes to rest: a node
 /// that stays silent is left out, and listed among the [problems](Subnet::problems).
-#[doc(alias("DR", "SMA", "SMP", "discovery"))]
 #[derive(Debug)]
 pub struct Scanner {
     subnet: Subnet,

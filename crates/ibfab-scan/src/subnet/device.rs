@@ -9,7 +9,6 @@ use super::port::set_growing;
 use super::{Block, DevicePort, Register};
 
 /// A switch, an HCA or a router, with what has been read from it.
-#[doc(alias("node", "HCA", "CA", "switch", "NodeInfo"))]
 #[derive(Clone, Debug)]
 pub struct Device {
     pub(crate) info: NodeInfo,

@@ -21,7 +21,6 @@ pub(crate) enum FarEnd {
 }
 
 /// A port, with what has been read from it.
-#[doc(alias = "PortInfo")]
 #[derive(Clone, Debug)]
 pub struct DevicePort {
     pub(crate) info: Option<PortInfo>,

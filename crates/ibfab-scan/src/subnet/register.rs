@@ -18,7 +18,6 @@ pub type Block = [u8; Smp::DATA_LEN];
 
 /// An attribute, or one block of a table: what one SMP reads or writes. The attributes of a whole
 /// switch belong to its port 0.
-#[doc(alias("attribute", "SMP"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Register {

@@ -40,7 +40,6 @@ use crate::{
 /// A [`Runner`](crate::Runner) drives one on any transport. To embed it in another event loop,
 /// [`claim`](Self::claim) the port, drive it as a [`Protocol`](ibfab_mad::Protocol), and after each
 /// input drain [`poll_event`](Self::poll_event) and [`poll_job`](Self::poll_job).
-#[doc(alias("SM", "OpenSM", "SMInfo", "master", "standby"))]
 #[derive(Debug)]
 pub struct SubnetManager {
     shared: SharedState,

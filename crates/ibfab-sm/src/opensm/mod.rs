@@ -45,6 +45,7 @@ pub use finding::{Error, Finding, Verdict};
 pub use flags::Flag;
 pub use given::Origin;
 pub use keys::{Key, Source};
+#[doc(alias = "opensm.conf")]
 pub use options::Options;
 pub use review::Review;
 pub use settings::{LogFormat, LogLevel, LogSettings, Settings};

@@ -23,7 +23,6 @@ const IMPLIED_FILES: [(&str, &str); 3] = [
 const MAX_MALFORMED_LINES: usize = 20;
 
 /// A configuration file and the flags that override it. Files are read anew for each review.
-#[doc(alias = "opensm.conf")]
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     file: Option<PathBuf>,

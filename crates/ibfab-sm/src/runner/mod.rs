@@ -54,7 +54,6 @@ pub enum OnceError {
 ///
 /// # Errors
 /// If no sweep could be made. A sweep that fell short says so in its [report](SweepReport::is_up).
-#[doc(alias("sweep", "heavy sweep", "opensm -o"))]
 pub fn sweep_once(transport: impl Transport, config: Config) -> Result<SweepReport, OnceError> {
     Runner::new(transport, Mode::Once, config)?.finish(drop)
 }
@@ -98,7 +97,6 @@ impl Wake for Interrupt {
 }
 
 /// Runs a [`SubnetManager`] on a transport. The caller pulls [events](Self::next_event) from it.
-#[doc(alias = "SM")]
 #[derive(Debug)]
 pub struct Runner<T: Transport> {
     transport: T,

@@ -88,7 +88,6 @@ impl StoreError {
 ///
 /// Each file is replaced all at once, and is on the disk before a save returns. A save keeps the
 /// entries of ports that it knows nothing about.
-#[doc(alias("guid2lid", "guid2mkey", "OSM_CACHE_DIR"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Store {
     folder: PathBuf,

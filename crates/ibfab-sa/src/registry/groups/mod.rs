@@ -17,7 +17,6 @@ use crate::view::View;
 use crate::{Config, Event};
 
 /// The ports that an MLID must connect.
-#[doc(alias("MCMemberRecord", "MLID"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MulticastMembers {
