@@ -29,7 +29,7 @@ use tokio::task::JoinSet;
 
 const ROUNDS: usize = 21;
 const PATHS: usize = 10_000;
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 fn main() -> Result<()> {
     match env::args().nth(1).as_deref() {
@@ -52,7 +52,7 @@ fn serve(radix: usize) -> Result<()> {
     let measure = || {
         let mut manager = start(0, "--manage")?;
         manager.wait_for_output("swept");
-        print!("{}", start(1, "--ask")?.finish(PATIENCE).success());
+        print!("{}", start(1, "--ask")?.finish(TIME_LIMIT).success());
         Ok(())
     };
     let outcome = thread::scope(|scope| {

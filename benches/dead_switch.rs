@@ -22,7 +22,7 @@ use ibfab_testkit::Running;
 
 /// So many routes are traced to find those that cross a switch, and so many of those are watched.
 const SAMPLE: (usize, usize) = (20_000, 40);
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// The seconds without routes, by tier and place of the switch.
 type Outages = BTreeMap<(i32, &'static str), f64>;
@@ -89,7 +89,7 @@ impl<'a> Site<'a> {
     fn settle(&self) -> Result<Vec<Lid>> {
         let (start, mut sets) = (Instant::now(), String::new());
         loop {
-            ensure!(start.elapsed() < PATIENCE, "the subnet does not come to rest");
+            ensure!(start.elapsed() < TIME_LIMIT, "the subnet does not come to rest");
             thread::sleep(Duration::from_secs(1));
             let stats = self.control("stats")?;
             let now = stats.split([',', '(']).nth(1).context("no count of Sets")?;
@@ -170,7 +170,7 @@ impl<'a> Site<'a> {
         self.control(&format!("pull {}", victim.guid()))?;
         for (from, to) in watched {
             while self.trace(self.hosts[from], lids[to])?.is_none() {
-                ensure!(start.elapsed() < PATIENCE, "the routes round {victim} never come back");
+                ensure!(start.elapsed() < TIME_LIMIT, "the routes round {victim} never come back");
                 thread::sleep(Duration::from_millis(2));
             }
         }

@@ -3,7 +3,7 @@
 //! `cargo build --release && cargo run --release --example health_cost -- RADIX [SECONDS]`
 //!
 //! Two managers run side by side, each on a fabric of its own: one with health off, and one with it on.
-//! They rest for some seconds, and then take turns to mend cut cables. The time of a repair is that of
+//! They rest for some seconds, and then take turns to repair cut cables. The time of a repair is that of
 //! its sweep, from the trap to the verified tables.
 
 use std::path::Path;
@@ -18,7 +18,7 @@ use ibfab_serve::Server;
 use ibfab_testkit::Running;
 
 const CUTS: usize = 41;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 const MODES: [&str; 2] = ["off", "drain"];
 
 fn main() -> Result<()> {
@@ -110,7 +110,11 @@ impl<'a> Manager<'a> {
     fn await_sweep(&self, known: usize, cause: &str) -> Result<f64> {
         let (start, mark) = (Instant::now(), format!("cause={cause} up=true seconds="));
         loop {
-            ensure!(start.elapsed() < PATIENCE, "no sweep for {cause}:\n{}", &self.log()[known..]);
+            ensure!(
+                start.elapsed() < TIME_LIMIT,
+                "no sweep for {cause}:\n{}",
+                &self.log()[known..]
+            );
             thread::sleep(Duration::from_millis(50));
             if let Some((_, rest)) = self.log()[known..].split_once(&mark) {
                 return Ok(rest.split_whitespace().next().context("no time")?.parse()?);

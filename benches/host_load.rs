@@ -1,4 +1,4 @@
-//! What busy hosts cost a master that has a standby: memory under searches, and the time to mend a
+//! What busy hosts cost a master that has a standby: memory under searches, and the time to repair a
 //! cut with thousands of multicast groups.
 //!
 //! `cargo run --release --example host_load -- [RADIX [GROUPS]]`
@@ -182,7 +182,7 @@ impl<'a> Site<'a> {
             self.simulator.lock().pull_cable(uplink.id())?;
             for (from, to, receiver) in watched {
                 while !self.simulator.lock().trace(from, &to).reaches_only(receiver) {
-                    ensure!(start.elapsed() < Duration::from_secs(60), "the cut is never mended");
+                    ensure!(start.elapsed() < Duration::from_secs(60), "the cut is never repaired");
                     thread::sleep(Duration::from_millis(1));
                 }
             }

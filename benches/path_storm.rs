@@ -30,7 +30,7 @@ use tempfile::TempDir;
 const RUN_TIME: Duration = Duration::from_secs(3);
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// OpenSM takes long to bring a large subnet up.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(600);
 const STORM_BEGINS: &str = "asking";
 const REROUTED: &str = "new routes";
 
@@ -101,7 +101,7 @@ impl Site<'_> {
 }
 
 fn print_rate(label: &str, storm: Running) {
-    let output = storm.finish(PATIENCE).success();
+    let output = storm.finish(TIME_LIMIT).success();
     println!("{label}: {}", output.lines().last().unwrap_or_default());
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ibfab_route::{Engine, Router, UnknownEngine};
 
 /// The data VLs that hardware usually has.
-const USUAL_LANES: u8 = 8;
+const USUAL_VLS: u8 = 8;
 
 /// An engine in a [`Benchmark`](crate::Benchmark), with its name and the VLs that it may use.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ pub(crate) enum Kind {
 
 impl Contender {
     fn new(name: String, engine: &str, kind: Kind) -> Self {
-        let vls = if engine == "torus-2QoS" { USUAL_LANES } else { Router::default_vls(engine) };
+        let vls = if engine == "torus-2QoS" { USUAL_VLS } else { Router::default_vls(engine) };
         Self { name, vls, kind }
     }
 

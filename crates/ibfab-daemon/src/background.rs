@@ -15,7 +15,6 @@ const STARTED_LINE: &[u8] = b"\0started";
 ///
 /// A program that has threads cannot safely fork, so it starts itself again with the same
 /// arguments. The working directory stays, and so relative paths keep their meaning.
-#[doc(alias = "daemonize")]
 #[derive(Debug)]
 pub struct Background(());
 

@@ -19,7 +19,6 @@ use crate::control::{Refusal, Reply, Response};
 const TOPOLOGY_FILE: &str = "topology.txt";
 
 /// A subnet and its routes at one moment.
-#[doc(alias("LFT", "MFT", "opensm-lfts.dump"))]
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     fabric: Arc<Fabric>,

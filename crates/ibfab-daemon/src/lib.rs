@@ -44,10 +44,15 @@ mod reload;
 mod signals;
 mod systemd;
 
+#[doc(alias = "daemonize")]
 pub use background::Background;
+#[doc(alias("opensm", "SM"))]
 pub use daemon::Daemon;
+#[doc(alias("LFT", "MFT", "opensm-lfts.dump"))]
 pub use dump::Snapshot;
+#[doc(alias("log_file", "log_max_size", "logrotate"))]
 pub use log::Log;
 pub use pid_file::PidFile;
 pub use signals::Signals;
+#[doc(alias("sd_notify", "watchdog"))]
 pub use systemd::Systemd;

@@ -22,7 +22,6 @@ enum Notification {
 }
 
 /// The service manager of a unit with `Type=notify`. The default value notifies nobody.
-#[doc(alias("sd_notify", "watchdog"))]
 #[derive(Debug, Default)]
 pub struct Systemd {
     /// `sd_notify::notify` blocks while systemd is not reading, so another thread calls it.

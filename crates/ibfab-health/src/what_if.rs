@@ -280,7 +280,7 @@ impl fmt::Display for Impact {
         }
         writeln!(
             f,
-            "Routes       {} to mend, {} others moved",
+            "Routes       {} to repair, {} others moved",
             self.broken_routes, self.moved_routes
         )?;
         let sls = if self.changes_sls { "; paths get other SLs" } else { "" };

@@ -16,7 +16,7 @@ const MOST_WAITING: usize = 1 << 15;
 const GATHERING: Duration = Duration::from_millis(200);
 const RETRY: Duration = Duration::from_secs(5);
 /// How long dropping a recorder waits for what is not yet written.
-const LAST_PATIENCE: Duration = Duration::from_secs(2);
+const FINAL_FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Adds to a [`Store`] without ever waiting for it.
 ///
@@ -156,7 +156,7 @@ impl Recorder {
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.flush(LAST_PATIENCE);
+        self.flush(FINAL_FLUSH_TIMEOUT);
         self.shared.lock().is_stopped = true;
         self.shared.changed.notify_all();
     }

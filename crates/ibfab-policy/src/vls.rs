@@ -80,8 +80,8 @@ pub struct SettingError {
 /// QoS and routing both want to decide the use of SLs.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "the routes use SLs to spread paths over {vls} lanes against credit loops, but {claim}; \
-     route on one lane, or change that"
+    "the routes use SLs to spread paths over {vls} VLs against credit loops, but {claim}; \
+     route on one VL, or change that"
 )]
 #[non_exhaustive]
 pub struct QosConflict {
@@ -228,7 +228,7 @@ impl Qos {
     fn claim_on_sls(&self, vls: u8) -> Option<String> {
         let mut maps = self.by_kind.iter().chain([&self.common]).filter_map(|given| given.sl_to_vl);
         let is_remapped = maps.any(|map| map != USUAL_SL_TO_VL);
-        let remapped = is_remapped.then(|| "qos_sl2vl maps SLs to other lanes".to_owned());
+        let remapped = is_remapped.then(|| "qos_sl2vl maps SLs to other VLs".to_owned());
         let LaneSettings { high, low, .. } = self.lanes(PortKind::SwitchExternal);
         let is_served = |&vl: &u8| {
             high.iter().chain(low).any(|turn| turn.vl().get() == vl && turn.weight() > 0)

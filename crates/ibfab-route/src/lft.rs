@@ -12,7 +12,6 @@ use rayon::prelude::*;
 pub const NO_ROUTE: u8 = PortNum::NONE.get();
 
 /// How many entries an LFT block has. One SMP reads or writes one block.
-#[doc(alias("LFT block"))]
 pub const BLOCK: usize = 64;
 
 /// An LFT entry, as its switch, LID and output port.
@@ -37,7 +36,6 @@ pub(crate) type Entry = (usize, usize, u8);
 /// assert_eq!(tables.width(), 64);
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
-#[doc(alias("LFT", "LinearForwardingTable", "FDB", "forwarding table"))]
 pub struct Tables {
     guids: Vec<Guid>,
     /// The rows, [`stride`] bytes apart, with [`NO_ROUTE`] between them.

@@ -82,18 +82,30 @@ pub use engine::{Engine, Job};
 pub use error::{RouteError, UnknownEngine};
 pub use graph::{Destination, SwitchGraph, SwitchLink};
 pub use host_order::host_order;
-pub use lft::{BLOCK, NO_ROUTE, Tables};
-pub use lft_update::{BlockWrite, write_stages};
-pub use live::{LiveRouter, Update};
+#[doc(alias = "LFT block")]
+pub use lft::BLOCK;
+pub use lft::NO_ROUTE;
+#[doc(alias("LFT", "LinearForwardingTable", "FDB", "forwarding table"))]
+pub use lft::Tables;
+#[doc(alias("LFT", "LFT block"))]
+pub use lft_update::BlockWrite;
+#[doc(alias("LFT", "reconfiguration"))]
+pub use lft_update::write_stages;
+#[doc(alias("incremental", "reroute"))]
+pub use live::LiveRouter;
+pub use live::Update;
 pub use node_list::NodeList;
+#[doc(alias("SL", "psl", "PathRecord"))]
 pub use path_sls::PathSls;
 pub use rayon::{ThreadPool, ThreadPoolBuilder};
 pub use repair::Previous;
 pub use repair_request::{Balance, RepairRequest};
 pub use repair_summary::{Flaw, Repair, RepairOutcome};
+#[doc(alias("routing engine", "ftree", "fat tree", "D-mod-K"))]
 pub use router::Router;
 pub use routes::Routes;
 pub use run::{Figures, RoutingReport, RoutingRun, RunError};
+#[doc(alias("SL2VL", "SLtoVLMappingTable", "SLtoVL"))]
 pub use sl2vl::SlToVlTables;
 pub use stop::Stop;
 pub use tiers::Tiers;

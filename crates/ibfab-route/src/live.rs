@@ -41,7 +41,6 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
-#[doc(alias("incremental", "reroute"))]
 pub struct LiveRouter {
     router: Router,
     fabric: Arc<Fabric>,
@@ -159,7 +158,7 @@ impl LiveRouter {
         // Not `get_or_init`: a thread that waits for its pool's work may take up a call like this
         // one.
         if self.cache.get().is_none() {
-            let is_repairable = router.mends_in_place(routes) && routes.vls() == 1;
+            let is_repairable = router.repairs_in_place(routes) && routes.vls() == 1;
             _ = self.cache.set(is_repairable.then(|| router.on_pool(analyse)).flatten());
         }
         self.cache.get()?.as_ref()

@@ -25,7 +25,6 @@ use crate::Tables;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(alias("SL", "psl", "PathRecord"))]
 pub struct PathSls(
     /// An entry that is no SL, as one that was never set, counts as SL 0.
     pub(crate) Tables,

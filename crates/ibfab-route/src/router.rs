@@ -18,7 +18,6 @@ use crate::{
 /// Computes the LFTs of a fabric. It is cheap to clone. With no options it uses the `auto` engine
 /// on one VL, which routes any fabric without a credit loop.
 #[derive(Clone)]
-#[doc(alias("routing engine", "ftree", "fat tree", "D-mod-K"))]
 pub struct Router {
     engines: Vec<Arc<dyn Engine>>,
     falls_back: bool,
@@ -192,7 +191,7 @@ impl Router {
 
     /// Whether a [repair](Self::repair) of `routes` keeps those that work, and can rebalance them.
     /// The other engines route afresh once anything is broken.
-    pub fn mends_in_place(&self, routes: &Routes) -> bool {
+    pub fn repairs_in_place(&self, routes: &Routes) -> bool {
         self.chose_method_of(routes) || routes.engine() == FatTree.name()
     }
 

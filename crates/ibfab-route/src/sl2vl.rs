@@ -33,7 +33,6 @@ use rayon::prelude::*;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, PartialEq, Eq)]
-#[doc(alias("SL2VL", "SLtoVLMappingTable", "SLtoVL"))]
 pub struct SlToVlTables {
     /// By ascending GUID.
     pub(crate) switches: Vec<SwitchMaps>,

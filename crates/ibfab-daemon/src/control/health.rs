@@ -16,7 +16,6 @@ const MAX_VERDICTS: usize = 2000;
 const UNKNOWN_SHOWN: usize = 10;
 
 /// The verdicts of a master, each list worst first. It displays as lines for an operator.
-#[doc(alias = "PerfMgr")]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HealthReport {

@@ -16,11 +16,17 @@ mod status;
 
 pub use self::client::{AskError, Events, ask, drain_and_wait, events, socket_in, sockets_in};
 pub(crate) use self::feed::EventFeed;
-pub use self::health::{HealthReport, JudgedCable};
+#[doc(alias = "PerfMgr")]
+pub use self::health::HealthReport;
+pub use self::health::JudgedCable;
 pub use self::master::{MasterView, master_of};
+#[doc(alias = "console")]
+pub use self::protocol::Request;
 pub(crate) use self::protocol::{ANSWER_TIMEOUT, Answer, Reply};
-pub use self::protocol::{Refusal, Request, Response};
+pub use self::protocol::{Refusal, Response};
 pub(crate) use self::server::ControlServer;
+#[doc(alias = "sminfo")]
+pub use self::status::Status;
 pub use self::status::{
-    Counts, HeldCable, HistorySummary, PeerSummary, PolicySummary, Status, SweepSummary,
+    Counts, HeldCable, HistorySummary, PeerSummary, PolicySummary, SweepSummary,
 };

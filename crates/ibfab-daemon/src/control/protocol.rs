@@ -20,7 +20,6 @@ pub(super) const CLIENT_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A request to a daemon. Each variant is a subcommand of `ibfab sm ctl`.
-#[doc(alias = "console")]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use crate::journal::seconds;
 
 /// The status of a daemon and its subnet manager (SM).
-#[doc(alias = "sminfo")]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Status {

@@ -35,7 +35,6 @@ const DUMP_DELAY: Duration = Duration::from_secs(2);
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A subnet manager (SM) as a Unix service, with its log, control socket, metrics and dumps.
-#[doc(alias("opensm", "SM"))]
 #[derive(Debug)]
 pub struct Daemon<T: Transport> {
     runner: Runner<T>,

@@ -44,7 +44,6 @@ struct Shared {
 ///
 /// A file is rotated at its size limit, and repeats are folded into a count. Lines that cannot be
 /// written are dropped, and a later line says how many.
-#[doc(alias("log_file", "log_max_size", "logrotate"))]
 #[derive(Clone, Debug)]
 pub struct Log {
     queue: SyncSender<Message>,

@@ -35,7 +35,6 @@ pub enum TableError {
 ///
 /// It parses from, and displays in, OpenSM's notation, such as `0:192,1:64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(alias("VLArb", "VLArbitrationTable", "qos_vlarb_high", "qos_vlarb_low"))]
 pub struct ArbitrationTable {
     entries: [(Vl, u8); MAX_ENTRIES],
     len: u8,
@@ -94,7 +93,6 @@ impl FromStr for ArbitrationTable {
 /// A port's arbitration settings. By default every data VL has an equal weight at low priority.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(alias("VLArb", "QoS"))]
 pub struct Arbitration {
     /// The high-priority VLArb table.
     pub high: ArbitrationTable,
@@ -155,7 +153,6 @@ impl Default for Arbitration {
 /// # Ok::<(), ibfab_flow::protocol::TableError>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(alias("VLArb"))]
 pub struct Arbiter {
     high: Cursor,
     low: Cursor,

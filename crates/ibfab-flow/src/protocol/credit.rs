@@ -69,7 +69,6 @@ pub struct Overrun {
 
 /// The sending end of one data VL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(alias("FCTBS"))]
 pub struct CreditSender {
     /// FCTBS: the blocks sent since the link came up.
     fctbs: BlockCount,
@@ -130,7 +129,6 @@ impl CreditSender {
 
 /// The receiving end of one data VL, which accounts for its buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(alias("ABR", "FCCL"))]
 pub struct CreditReceiver {
     /// ABR: the blocks received, adjusted for those that never arrived.
     abr: BlockCount,

@@ -12,7 +12,6 @@ pub const UPDATE_PERIOD: u64 = 65_536;
 
 /// What a flow-control packet says about one VL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(alias("FCP", "FCTBS", "FCCL"))]
 pub struct FlowControl {
     /// The data VL.
     pub vl: Vl,

@@ -26,9 +26,18 @@ mod arbiter;
 mod credit;
 mod link_end;
 
-pub use arbiter::{Arbiter, Arbitration, ArbitrationTable, TableError};
-pub use credit::{
-    BLOCK_BYTES, BlockCount, CreditReceiver, CreditSender, MAX_CREDIT, NoCredit, Overrun,
-    blocks_for,
-};
-pub use link_end::{FlowControl, LinkEnd, UPDATE_PERIOD};
+#[doc(alias = "VLArb")]
+pub use arbiter::Arbiter;
+#[doc(alias("VLArb", "QoS"))]
+pub use arbiter::Arbitration;
+#[doc(alias("VLArb", "VLArbitrationTable", "qos_vlarb_high", "qos_vlarb_low"))]
+pub use arbiter::ArbitrationTable;
+pub use arbiter::TableError;
+#[doc(alias("ABR", "FCCL"))]
+pub use credit::CreditReceiver;
+#[doc(alias = "FCTBS")]
+pub use credit::CreditSender;
+pub use credit::{BLOCK_BYTES, BlockCount, MAX_CREDIT, NoCredit, Overrun, blocks_for};
+#[doc(alias("FCP", "FCTBS", "FCCL"))]
+pub use link_end::FlowControl;
+pub use link_end::{LinkEnd, UPDATE_PERIOD};

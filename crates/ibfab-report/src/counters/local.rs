@@ -7,7 +7,6 @@ use ibfab_umad::{Device, Error, LocalPort, PortSelector, Sysfs};
 use super::{End, Row, Table};
 
 /// Reads the counters of local ports, those of RoCE too, with no privileges and no subnet manager.
-#[doc(alias("HCA", "sysfs", "hw_counters"))]
 #[derive(Debug)]
 pub struct LocalMeter {
     sysfs: Sysfs,

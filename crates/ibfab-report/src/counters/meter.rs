@@ -80,7 +80,6 @@ impl fmt::Display for Progress {
 /// assert_eq!((table.rows().len(), table.unread()), (6, 0));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias("perfquery", "ibqueryerrors", "PMA", "PortCounters"))]
 #[derive(Debug)]
 pub struct Meter<T> {
     transport: T,

@@ -44,8 +44,11 @@ use ibfab_wire::{Escaped, Guid, LinkRate, PortNum};
 pub use self::change::{Change, Interval};
 pub use self::history::History;
 #[cfg(feature = "local")]
+#[doc(alias("HCA", "sysfs", "hw_counters"))]
 pub use self::local::LocalMeter;
-pub use self::meter::{Meter, MeterError, Progress};
+#[doc(alias("perfquery", "ibqueryerrors", "PMA", "PortCounters"))]
+pub use self::meter::Meter;
+pub use self::meter::{MeterError, Progress};
 pub use self::recording::{
     MAX_RECORDED_PORTS, MAX_RECORDING_BYTES, Recorder, RecordingError, replay,
 };

@@ -13,7 +13,6 @@ use super::finding::Finding;
 use super::skipped::Skipped;
 
 /// A fabric with the evidence about it, from which [`findings`](Self::findings) are made.
-#[doc(alias("ibdiagnet", "ibdmchk", "check"))]
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Inspection<'a> {

@@ -5,7 +5,6 @@ use std::time::Duration;
 use ibfab_scan::Manager;
 
 /// Why a subnet does not have exactly one working master subnet manager.
-#[doc(alias("sminfo", "SM"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum MasterProblem {

@@ -63,15 +63,28 @@ mod survey;
 pub(crate) mod torus;
 mod trace;
 
+#[doc(alias("HCA", "ibstat"))]
+pub use self::evidence::OwnPort;
+#[doc(alias("LFT", "ibroute", "dump_fts"))]
+pub use self::evidence::live_routes;
 #[cfg(feature = "page")]
 pub(crate) use self::evidence::port_by_label;
-pub use self::evidence::{OwnPort, live_routes};
 #[cfg(feature = "page")]
 pub use self::finding::{Finding, Severity};
+#[doc(alias("ibdiagnet", "ibdmchk", "check"))]
 pub use self::inspection::Inspection;
 pub use self::kind::Kind;
+#[doc(alias("sminfo", "SM"))]
 pub use self::master_problem::MasterProblem;
 pub use self::place::{Location, Place};
 pub use self::skipped::Skipped;
-pub use self::survey::{Caveat, PathSpecError, Progress, Survey, SurveyError, Surveyor};
-pub use self::trace::{CableUsers, Path, PathSpec, Tracer};
+#[doc(alias = "ibdiagnet")]
+pub use self::survey::Survey;
+#[doc(alias("ibdiagnet", "ibnetdiscover"))]
+pub use self::survey::Surveyor;
+pub use self::survey::{Caveat, PathSpecError, Progress, SurveyError};
+#[doc(alias = "ibfindnodesusing")]
+pub use self::trace::CableUsers;
+#[doc(alias = "ibtracert")]
+pub use self::trace::Tracer;
+pub use self::trace::{Path, PathSpec};

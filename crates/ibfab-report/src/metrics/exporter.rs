@@ -27,7 +27,6 @@ const RESPONSE_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Answers `GET /metrics` on threads of its own, until it is dropped. It compresses the answer for
 /// a client that takes gzip, and has no authentication.
-#[doc(alias = "Prometheus")]
 #[derive(Debug)]
 pub struct Exporter {
     address: SocketAddr,

@@ -12,6 +12,7 @@ mod exporter;
 mod handler;
 mod page;
 
+#[doc(alias = "Prometheus")]
 pub use exporter::Exporter;
 pub use handler::Set;
 #[cfg(feature = "counters")]

@@ -48,7 +48,6 @@ impl TrafficKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
-#[doc(alias("deadlock", "CDG", "channel dependency graph"))]
 pub struct CreditLoop {
     /// The VL whose buffers are involved, or the first if there are [several](Self::vls).
     pub vl: Vl,

@@ -42,6 +42,7 @@ use rates::Rates;
 use sl2vl::SlToVlView;
 use wiring::Wiring;
 
+#[doc(alias("deadlock", "CDG", "channel dependency graph"))]
 pub use credit_loops::CreditLoop;
 pub use crossing::Crossing;
 pub use fault::Fault;

@@ -22,8 +22,11 @@ mod write;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use read::{SavedTables, read_sl_to_vl_tables};
+#[doc(alias("LFT", "dump_fts", "ibroute"))]
+pub use read::SavedTables;
+pub use read::read_sl_to_vl_tables;
 pub use torus_conf::torus_2qos_conf;
+#[doc(alias("LFT", "opensm-lfts.dump"))]
 pub use write::Dump;
 
 /// The most bytes in a file of tables: 64 GiB. Those of the whole tree of radix 56 take 15 GiB.

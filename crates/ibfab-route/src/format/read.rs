@@ -31,7 +31,6 @@ const MIN_ROW: usize = 1024;
 /// Forwarding tables read from `opensm-lfts.dump`, from the `.fdbs` file of OpenSM or `ibdiagnet`,
 /// or from the output of `dump_fts` or `ibroute`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[doc(alias("LFT", "dump_fts", "ibroute"))]
 pub struct SavedTables {
     ports: Rows,
     /// Empty unless there was a `psl` file.

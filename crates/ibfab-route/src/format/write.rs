@@ -18,7 +18,6 @@ const MOST_REMARKS: usize = 2_000_000;
 
 /// Routes, ready to be written as files. The [module](super) lists them.
 #[derive(Debug)]
-#[doc(alias("LFT", "opensm-lfts.dump"))]
 pub struct Dump<'a> {
     pub(super) fabric: &'a Fabric,
     pub(super) routes: &'a Routes,

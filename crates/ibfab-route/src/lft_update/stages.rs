@@ -19,7 +19,6 @@ type Block = [u8; BLOCK];
 /// One block of one switch's linear forwarding table (LFT): the content of one Set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(alias("LFT", "LFT block"))]
 pub struct BlockWrite {
     /// The switch, in the fabric that the writes were planned for.
     pub switch: NodeId,
@@ -39,7 +38,6 @@ pub struct BlockWrite {
 /// Blocks that do not change are not written, and a switch or block that `old` lacks counts as
 /// holding no routes. A block whose entries must change at different times is written more than
 /// once.
-#[doc(alias("LFT", "reconfiguration"))]
 pub fn write_stages(fabric: &Fabric, old: &Tables, new: &Tables) -> Vec<Vec<BlockWrite>> {
     let is_first = old.guids().is_empty();
     let (old, new) = (old.aligned_to(fabric), new.aligned_to(fabric));

@@ -40,7 +40,10 @@ use self::branches::{Branches, Request};
 use self::channels::{Channels, turn_adder};
 use self::mft_capacity::CapableSwitches;
 use self::reserve::reserve;
-pub use self::tree::{GroupTree, PortMask};
+#[doc(alias("MFT", "multicast tree"))]
+pub use self::tree::GroupTree;
+#[doc(alias("MFT", "MulticastForwardingTable"))]
+pub use self::tree::PortMask;
 use crate::algorithms::{AcyclicCdg, Dimensions, RouteTree, SpanningTree, centres};
 use crate::{RouteError, Routes, SwitchGraph};
 

@@ -11,7 +11,6 @@ use crate::algorithms::RouteTree;
 
 /// The MFT entry of one switch for one group: the ports that forward the group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(alias("MFT", "MulticastForwardingTable"))]
 pub struct PortMask([u16; 16]);
 
 impl PortMask {
@@ -28,7 +27,6 @@ impl PortMask {
 
 /// The switch ports that forward one multicast group. The default tree has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[doc(alias("MFT", "multicast tree"))]
 pub struct GroupTree {
     ports: Vec<PortId>,
     /// Each switch, ascending, with the place of its first port among `ports`.

@@ -140,7 +140,7 @@ fn try_without(live: &mut LiveRouter, router: &Router, key: CableKey) -> Result<
     let mut trial = live.clone();
     let update = trial.cut([first_port(cable)]).map_err(|_| Obstacle::ChangesEngine)?;
     let (routes, is_afresh) = (trial.routes(), update.repair().outcome == RepairOutcome::Rerouted);
-    if routes.engine() != earlier.engine() || (is_afresh && router.mends_in_place(&earlier)) {
+    if routes.engine() != earlier.engine() || (is_afresh && router.repairs_in_place(&earlier)) {
         return Err(Obstacle::ChangesEngine);
     }
     if routes.sls() != earlier.sls() {

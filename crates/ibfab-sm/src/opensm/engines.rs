@@ -60,7 +60,7 @@ pub(super) fn resolve(
 
     let vls = inputs.vl_count();
     if vls > 1 && (inputs.uses("dfsssp") || inputs.uses("nue")) {
-        let note = "on several lanes, dfsssp and nue may give the two directions of a path different \
+        let note = "on several VLs, dfsssp and nue may give the two directions of a path different \
                     SLs, and a connection uses one both ways; auto has no such risk of a credit loop";
         remarks.push(Remark::surprise(KEY, note));
     }

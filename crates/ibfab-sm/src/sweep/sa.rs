@@ -80,7 +80,7 @@ impl EmbeddedSa {
             let reason = match administrator.group(wanted.mgid()) {
                 None => "no multicast LID is left",
                 Some(group) if group.sl() != wanted.sl() && policy.config().routing.vls() > 1 => {
-                    "the routes are on several lanes, and decide its SL"
+                    "the routes are on several VLs, and decide its SL"
                 }
                 Some(group) if traffic(&group) != traffic(&wanted) || group.sl() != wanted.sl() => {
                     "its members hold the old values, which stay until they have all left or the \

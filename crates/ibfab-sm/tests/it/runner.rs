@@ -147,5 +147,5 @@ fn a_waker_ends_the_wait_for_an_event() {
     let before = runner.transport().now();
     runner.waker().wake();
     assert_eq!(runner.next_event(secs(86_400)).unwrap(), None);
-    assert!(runner.transport().now() - before < secs(3600), "it did not wait out its patience");
+    assert!(runner.transport().now() - before < secs(3600), "it did not wait out its timeout");
 }

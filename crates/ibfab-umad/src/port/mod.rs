@@ -106,9 +106,9 @@ impl LocalPort {
     pub fn advice(&self) -> Option<&'static str> {
         match (self.state, self.physical_state) {
             _ if !self.is_infiniband() => None,
-            (PortState::Init | PortState::Armed, _) => {
-                Some("the link is up, but no subnet manager has activated it: run `ibfab sm`")
-            }
+            (PortState::Init | PortState::Armed, _) => Some(
+                "the link is up, but no subnet manager has activated it: run `ibfab sm`, or if one runs, read its log",
+            ),
             (PortState::Down, PhysicalState::Polling) => {
                 Some("nothing answers on the link: check the cable and the port at its far end")
             }

@@ -7,7 +7,6 @@ use ibfab_wire::Lid;
 use ibfab_wire::smp::PortInfo;
 
 /// The linear forwarding tables (LFTs) of a live subnet, as far as they have been read.
-#[doc(alias("LFT", "ibroute", "dump_fts"))]
 pub fn live_routes(subnet: &Subnet) -> Routes {
     Routes::new(subnet.switches().map(|(_, it)| (it.guid(), it.forwarding_table())).collect())
 }

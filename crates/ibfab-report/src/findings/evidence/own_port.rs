@@ -5,7 +5,6 @@ use ibfab_wire::Guid;
 use ibfab_wire::smp::PortState;
 
 /// An InfiniBand port of the machine that made a survey.
-#[doc(alias("HCA", "ibstat"))]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct OwnPort {

@@ -68,7 +68,6 @@ impl fmt::Display for Caveat {
 /// assert!(survey.inspection().skipped().is_empty());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "ibdiagnet")]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Survey {

@@ -35,7 +35,6 @@ impl fmt::Display for Progress {
 }
 
 /// Makes a [`Survey`] of a live fabric, and reads more of it on demand. It changes nothing.
-#[doc(alias("ibdiagnet", "ibnetdiscover"))]
 #[derive(Debug)]
 pub struct Surveyor<T> {
     transport: T,

@@ -7,7 +7,6 @@ use ibfab_text::natural_cmp;
 use ibfab_topo::{Fabric, Port, PortId};
 
 /// The routes that leave by one port, which [`Tracer::users`](super::Tracer::users) finds.
-#[doc(alias = "ibfindnodesusing")]
 #[derive(Clone, Debug)]
 pub struct CableUsers<'a> {
     fabric: &'a Fabric,

@@ -33,7 +33,6 @@ pub struct Path {
 
 /// Follows packets as [`Checker::trace`] does, and also minds the ports' states, P_Key tables and
 /// SL2VL tables, as far as they are known.
-#[doc(alias = "ibtracert")]
 #[derive(Debug)]
 pub struct Tracer<'a> {
     fabric: &'a Fabric,

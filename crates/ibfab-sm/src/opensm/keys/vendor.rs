@@ -15,7 +15,7 @@ const REPORTING: &str = "it shapes the vendor's own logs and dumps";
 const HEALTH: &str = "it tunes the vendor's health monitor; here, links that flap are damped";
 const ISOLATION: &str = "such a node is reported, and not cut off; a link that flaps is damped";
 const LINK_CHANGE: &str = "a new speed counts from the link's next training";
-const LANES: &str = "max_op_vls holds for ports of every kind";
+const ONE_VL_LIMIT: &str = "max_op_vls holds for ports of every kind";
 const ROOTS: &str = "the root of each multicast tree is chosen for you";
 const CHAINS: &str = "one list of engines routes the whole subnet";
 const CLASS_KEY: &str = "that class of MADs would not be locked, so any host could send them";
@@ -77,9 +77,9 @@ pub(super) const KEYS: &[Key] = &[
     unsupported("lids_per_rtr", On, ROUTER),
     unsupported("rtr_aguid_enable", On, ROUTER),
     unsupported("router_policy_enabled", On, ROUTER),
-    unsupported("max_op_vls_ca", On, LANES),
-    unsupported("max_op_vls_sw", On, LANES),
-    unsupported("max_op_vls_rtr", On, LANES),
+    unsupported("max_op_vls_ca", On, ONE_VL_LIMIT),
+    unsupported("max_op_vls_sw", On, ONE_VL_LIMIT),
+    unsupported("max_op_vls_rtr", On, ONE_VL_LIMIT),
     unsupported("mc_primary_root_guid", On, ROOTS),
     unsupported("mc_secondary_root_guid", On, ROOTS),
     unsupported("mc_roots_file", FileExists, ROOTS),
