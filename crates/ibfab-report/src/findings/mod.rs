@@ -36,8 +36,10 @@
 //!    let template = Kind::UnnamedSwitch.note("Name them in a node name map.");
 //!    findings.extend(template.on(unnamed.map(Place::node), "switch", "without a description"));
 //!    ```
-//! 3. Add a test in `tests/it/findings/`, and a row to the table in the manual's
-//!    `docs/reference/check.md`. A test fails while a kind has no row.
+//! 3. Add a test in `tests/it/findings/`, where a `Lab` is a simulated fabric in which to plant the
+//!    fault. Run it with `cargo test -p ibfab-report --test it findings`.
+//! 4. Add a row to the table in the manual's `docs/reference/check.md`. A test fails while a kind
+//!    has no row.
 //!
 //! The text of `ibfab check`, its JSON, its exit status, `--hosts` and the HTML report then have
 //! the finding, with no further change.
