@@ -74,7 +74,7 @@ fn administration(criterion: &mut Criterion) {
 
     let mut group = criterion.benchmark_group("administration");
     group.sample_size(10);
-    group.bench_function("take a new picture", |b| {
+    group.bench_function("take a new snapshot", |b| {
         b.iter(|| administrator.update(&subnet, Some(Arc::clone(&routes))));
     });
     let asker = Lid::MIN_UNICAST;
