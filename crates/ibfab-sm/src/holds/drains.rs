@@ -79,14 +79,22 @@ impl Holds {
         }
         let applied = in_force.iter().filter(|&it| !self.refused.contains_key(it));
         let others = applied.flat_map(|it| cables_of(fabric, node_names, it).unwrap_or_default());
-        let others = others.filter(|&it| !self.released.contains(&key_of(&labels_of(it))));
+        let others = others.filter(|&it| !self.is_released(it));
         let all: Vec<_> = others.chain(cables.iter().copied()).collect();
         if let Some(host) = stranded_host(fabric, &all) {
             return Err(format!("it would strand {host}"));
         }
-        cables.iter().for_each(|&cable| _ = self.released.remove(&key_of(&labels_of(cable))));
+        // The drain also covers cables that were released earlier, and are unplugged now.
+        let node = node_named(fabric, node_names, &drain.node)?.guid();
+        self.released
+            .retain(|&(guid, port)| guid != node || drain.port.is_some_and(|it| it != port));
         let labels = cables.iter().map(|cable| cable.ends().map(|it| node_names.label(it.label())));
         Ok(labels.map(|ends| Hold::new(ends, HoldReason::Drained, None)).collect())
+    }
+
+    /// Whether an operator has released a cable, and no later drain has named either of its ends.
+    fn is_released(&self, cable: Cable<'_>) -> bool {
+        ends_of(&labels_of(cable)).iter().all(|end| self.released.contains(end))
     }
 
     /// Whether a drain had cables, and an operator has released them all.
@@ -103,7 +111,7 @@ impl Holds {
             let mut keys = self.drain_of.iter().filter(|&(_, it)| it == drain).peekable();
             return keys.peek().is_some() && keys.all(|(key, _)| self.released.contains(key));
         }
-        cables.iter().all(|&it| self.released.contains(&key_of(&labels_of(it))))
+        cables.iter().all(|&it| self.is_released(it))
     }
 
     /// The drains that are not applied, each with the reason.
@@ -127,9 +135,7 @@ impl Holds {
         let (mut drained, mut refused) = (Vec::new(), BTreeMap::new());
         for drain in drains {
             let cables = cables_of(fabric, node_names, drain).and_then(|cables| {
-                let kept = cables
-                    .into_iter()
-                    .filter(|&it| !self.released.contains(&key_of(&labels_of(it))));
+                let kept = cables.into_iter().filter(|&it| !self.is_released(it));
                 let all: Vec<_> = drained.iter().copied().chain(kept).collect();
                 stranded_host(fabric, &all)
                     .map_or(Ok(all), |host| Err(format!("it would strand {host}")))

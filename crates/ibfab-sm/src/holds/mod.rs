@@ -48,7 +48,7 @@ pub(crate) struct Holds {
     drained: BTreeMap<CableKey, [PortLabel; 2]>,
     /// The drain that names each of those cables.
     drain_of: BTreeMap<CableKey, Drain>,
-    /// Drained cables that an operator has released, until the configuration is loaded again.
+    /// Both ends of each drained cable that an operator has released, until the next reload.
     released: BTreeSet<CableKey>,
     /// The held cables that are in use even so, each with the reason.
     needed: BTreeMap<CableKey, Obstacle>,
@@ -133,7 +133,7 @@ impl Holds {
             self.flaps.remove(&key);
             self.sick.forget(key);
             self.has_changed = true;
-            self.released.extend(self.drained.remove(&key).map(|_| key));
+            self.released.extend(self.drained.remove(&key).iter().flat_map(ends_of));
         }
         chosen
     }

@@ -231,8 +231,10 @@ impl SubnetManager {
         node: Option<&str>,
         port: Option<PortNum>,
     ) -> Vec<Hold> {
-        let guid =
+        let present =
             |name| Some(node_named(self.fabric()?, &self.config().node_names, name).ok()?.guid());
+        // A switch that is turned off is in no fabric, but its cables may still be held.
+        let guid = |name| present(name).or_else(|| name.parse().ok());
         let (name, node) = (node, node.map(guid));
         let is_named = |end: &PortLabel| {
             (name == Some(end.node().description())

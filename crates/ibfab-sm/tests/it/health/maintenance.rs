@@ -122,3 +122,31 @@ fn a_drained_switch_that_is_turned_off_causes_no_warning() {
     assert_eq!(lab.manager(0).last_sweep().unwrap().idle_drains, [Drain::switch("spine2")]);
     assert!(!lab.warnings(0).iter().any(|it| matches!(it, Warning::DrainRefused { .. })));
 }
+
+#[test]
+fn a_new_drain_covers_a_cable_that_was_released_earlier_and_is_unplugged_now() {
+    let mut lab = Lab::up(&small_tree(), Config::default());
+    let uplink = lab.uplinks(lab.host(3))[0];
+    let spine = lab.sim.blueprint().port(uplink).peer().unwrap().label();
+    let (name, guid) = (spine.node().description(), spine.node().guid().to_string());
+    let drain = |lab: &mut Lab| {
+        lab.tell(0, |manager, now| manager.drain(now, Drain::switch(name))).unwrap();
+        lab.run_for(secs(5));
+    };
+    let control = |lab: &mut Lab, command: String| {
+        lab.sim.control(&command).unwrap();
+        lab.run_for(secs(5));
+    };
+    let held = |lab: &Lab| lab.manager(0).holds(lab.sim.now()).len();
+    drain(&mut lab);
+    let cables = held(&lab);
+
+    control(&mut lab, format!("pull {name}[{}]", spine.number()));
+    lab.tell(0, |manager, now| manager.release(now, Some(name), None));
+    drain(&mut lab);
+    control(&mut lab, format!("restore {name}[{}]", spine.number()));
+    assert_eq!(held(&lab), cables);
+
+    control(&mut lab, format!("pull {name}"));
+    assert_eq!(lab.tell(0, |manager, now| manager.release(now, Some(&guid), None)).len(), cables);
+}
