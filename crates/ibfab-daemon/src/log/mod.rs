@@ -204,6 +204,19 @@ mod tests {
     }
 
     #[test]
+    fn logrotate_may_put_a_new_file_in_the_place_of_the_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, moved) = (folder.path().join("log"), folder.path().join("log.old"));
+        let log = Log::start(&settings(&path), None);
+        write(&log, || tracing::info!("before"));
+        fs::rename(&path, &moved).unwrap();
+        fs::write(&path, "").unwrap();
+        write(&log, || tracing::info!("after"));
+        assert!(fs::read_to_string(moved).unwrap().ends_with("before\n"));
+        assert!(fs::read_to_string(path).unwrap().ends_with("after\n"));
+    }
+
+    #[test]
     fn a_log_that_cannot_be_renamed_still_keeps_to_its_limit() {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join("log.1")).unwrap();

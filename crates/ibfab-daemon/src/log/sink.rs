@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use ibfab_sm::opensm::LogSettings;
@@ -70,6 +70,8 @@ impl Target {
 struct RotatedFile {
     appender: BasicRollingFileAppender,
     path: PathBuf,
+    /// The inode that the appender writes to.
+    inode: u64,
     has_failed: bool,
 }
 
@@ -80,19 +82,21 @@ impl RotatedFile {
         let (never, old_files, buffer) = (RollingConditionBasic::new(), 1, 0);
         let appender =
             BasicRollingFileAppender::new_with_buffer_capacity(&path, never, old_files, buffer)?;
-        Ok(Self { appender, path, has_failed: false })
+        Ok(Self { appender, inode: path.metadata()?.ino(), path, has_failed: false })
     }
 
     fn write(&mut self, mut text: String, max_bytes: u64) -> io::Result<()> {
         if self.has_failed && ends_within_a_line(&self.path) {
             text.insert(0, '\n');
         }
-        match self.path.metadata() {
-            Ok(found) if found.len() + text.len() as u64 <= max_bytes => {}
+        // A file that was moved, replaced or deleted would grow unseen.
+        if !self.path.metadata().is_ok_and(|found| found.ino() == self.inode) {
+            *self = Self::open(self.path.clone())?;
+        }
+        if self.path.metadata()?.len() + text.len() as u64 > max_bytes {
             // A file that cannot be renamed is emptied, so that the limit still holds.
-            Ok(_) => self.appender.rollover().or_else(|_| File::create(&self.path).map(drop))?,
-            // The file was moved or deleted, and would grow unseen.
-            Err(_) => _ = Self::open(self.path.clone()).map(|reopened| *self = reopened),
+            self.appender.rollover().or_else(|_| File::create(&self.path).map(drop))?;
+            self.inode = self.path.metadata()?.ino();
         }
         let written = self.appender.write_all(text.as_bytes());
         self.has_failed = written.is_err();
