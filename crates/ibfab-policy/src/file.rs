@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{error, fmt};
 
-use ibfab_text::{
-    ensure_distinct_names, numbered_lines, parse_c_number, read_file_within, reject_unmarked_utf16,
-};
+use ibfab_text::{ensure_distinct_names, numbered_lines, parse_c_number, read_file_within};
 use ibfab_wire::sa::Rate;
 use ibfab_wire::{Escaped, Mtu, Sl};
 
@@ -72,7 +70,6 @@ pub(crate) fn load<T>(
 
 /// Decodes a file, unless that would merge the names of two partitions, groups or levels.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, FileError> {
-    reject_unmarked_utf16(bytes).map_err(|error| FileError::at(1, error.to_string()))?;
     let text = ibfab_text::decode(bytes);
     ensure_distinct_names(bytes, lines(&text).map(|(_, line)| line))
         .map_err(|error| FileError::at(error.line, error.to_string()))?;

@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::reject_unmarked_utf16;
-
 /// The most bytes that [`read_file`] and [`read_stream`] take: 1 GiB.
 pub const MAX_FILE_BYTES: usize = 1 << 30;
 
@@ -113,8 +111,11 @@ impl<R: Read> Read for Bounded<R> {
         self.position += count as u64;
 
         let invalid = |reason: String| Err(io::Error::new(io::ErrorKind::InvalidData, reason));
-        if let (0, Err(error)) = (start, reject_unmarked_utf16(chunk)) {
-            invalid(error.to_string())
+        let has_early_zero = (start..2).zip(chunk).any(|(_, &byte)| byte == 0);
+        if has_early_zero && self.zeros_start > 0 {
+            invalid(
+                "it is not text, or is UTF-16 without a byte order mark: save it as UTF-8".into(),
+            )
         } else if self.position > self.limit {
             Err(too_large(self.limit))
         } else if self.position - self.zeros_start > MAX_ZEROS {

@@ -16,6 +16,7 @@
 //! ```
 
 mod bounded;
+mod distinct_names;
 mod encoding;
 mod keyword;
 mod lines;
@@ -26,11 +27,10 @@ mod wording;
 pub use bounded::{
     Bounded, MAX_FILE_BYTES, MAX_LINE_BYTES, read_file, read_file_within, read_stream,
 };
+pub use distinct_names::{AmbiguousNames, ensure_distinct_names};
 #[doc(alias("UTF-16", "Latin-1", "BOM"))]
 pub use encoding::decode;
-pub use encoding::{
-    AmbiguousNames, UnmarkedUtf16, decode_stream, ensure_distinct_names, reject_unmarked_utf16,
-};
+pub use encoding::decode_stream;
 pub use keyword::UnknownKeyword;
 #[doc(alias = "ANSI")]
 pub use lines::strip_terminal_codes;

@@ -4,9 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use ibfab_text::{
-    decode, ensure_distinct_names, natural_cmp, numbered_lines, reject_unmarked_utf16,
-};
+use ibfab_text::{decode, ensure_distinct_names, natural_cmp, numbered_lines};
 
 use crate::limits::{MAX_HOST_LIST_BYTES, MAX_NODES};
 use crate::read::excerpt;
@@ -66,8 +64,6 @@ impl HostList {
             let reason = format!("a host list has at most {} MiB", MAX_HOST_LIST_BYTES >> 20);
             return Err(HostListSyntaxError { line: 1, reason });
         }
-        reject_unmarked_utf16(bytes)
-            .map_err(|error| HostListSyntaxError { line: 1, reason: error.to_string() })?;
         let mut names = Vec::new();
         for (line, text) in numbered_lines(&decode(bytes)) {
             let text = text.split('#').next().unwrap_or_default();

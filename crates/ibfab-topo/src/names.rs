@@ -4,7 +4,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use ibfab_text::{decode, ensure_distinct_names, numbered_lines};
+use ibfab_text::{decode, numbered_lines};
 use ibfab_wire::Guid;
 
 use crate::read::cursor::Cursor;
@@ -58,12 +58,6 @@ impl NodeNames {
                     warnings.push(Warning::new(number, WarningKind::Contradiction, message));
                 }
             }
-        }
-        if let Err(error) = ensure_distinct_names(bytes, names.values().map(|name| &**name)) {
-            names.retain(|_, name| !name.contains(char::REPLACEMENT_CHARACTER));
-            lines.retain(|(_, guid)| names.contains_key(guid));
-            let message = format!("{error}. Every name with such a letter was left out");
-            warnings.push(Warning::new(error.line, WarningKind::Contradiction, message));
         }
         (Self { names, lines }, warnings)
     }

@@ -24,10 +24,8 @@ fn a_file_means_the_same_however_it_was_saved_or_is_refused() {
         assert_eq!(parse(&file.replace('\n', end)), parse(file), "{end:?}");
     }
     assert!(Partitions::parse(b"# \xe0 \xe9\ncaf\xe9=0x10 : 1;").is_ok());
-    let unmarked: Vec<u8> = file.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [b"caf\xe9=0x10 : 1;\ncaf\xe8 : 2;", &unmarked[..]] {
-        assert!(Partitions::parse(bytes).unwrap_err().to_string().ends_with("save it as UTF-8"));
-    }
+    let merged = Partitions::parse(b"caf\xe9=0x10 : 1;\ncaf\xe8 : 2;");
+    assert!(merged.unwrap_err().to_string().ends_with("save it as UTF-8"));
 }
 
 #[test]

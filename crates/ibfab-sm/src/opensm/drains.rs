@@ -26,9 +26,6 @@ pub(super) fn parse(text: &str) -> Parsed<Vec<Drain>> {
 
 fn parse_line(line: &str) -> Parsed<Option<Drain>> {
     let line = without_comment(line).trim_end();
-    if line.contains(char::REPLACEMENT_CHARACTER) {
-        return Err("a letter is not UTF-8: save the file as UTF-8, or give the GUID".into());
-    }
     let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     match (word.to_lowercase().trim_end_matches(':'), rest.trim_start()) {
         ("", "") | ("version", "1") => Ok(None),

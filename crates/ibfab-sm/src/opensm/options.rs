@@ -188,11 +188,6 @@ pub(super) fn parse(
     let (path, mut malformed) = (Arc::<Path>::from(path), Vec::new());
     for (number, line) in ibfab_text::numbered_lines(text) {
         let line = line.split('#').next().unwrap_or_default().trim_end();
-        // A path with a replaced letter would name another file, and `-c` would write it back.
-        if line.contains(char::REPLACEMENT_CHARACTER) {
-            let text = format!("line {number} has a letter that is not UTF-8: save it as UTF-8");
-            return Err(std::io::Error::other(text));
-        }
         let (key, rest) =
             line.split_at(line.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(line.len()));
         let origin = Origin::Line(path.clone(), number);

@@ -157,14 +157,11 @@ fn a_command_that_wrote_a_file_can_run_again_with_other_values() {
 }
 
 #[test]
-fn latin1_may_stand_in_a_comment_but_not_in_a_value() {
+fn a_file_in_latin1_loads() {
     let folder = Folder::new();
     let options = |file: &[u8]| Options::new().with_file(folder.write("conf", file));
     assert!(options(b"# r\xe9seau\rsm_priority 9 # caf\xe9\r").review().is_ok());
-    let error = options(b"\npartition_config_file /etc/r\xe9seau\n").review().unwrap_err();
-    assert!(
-        matches!(error, Error::Unreadable { cause, .. } if cause.to_string().starts_with("line 2"))
-    );
+    assert!(options(b"node_desc B\xfcro\n").review().is_ok());
 }
 
 #[test]

@@ -16,9 +16,7 @@ pub use plans::PlanReader;
 pub(crate) use problem::excerpt;
 pub use problem::{ReadError, Warning, WarningKind};
 
-use ibfab_text::{
-    decode, ensure_distinct_names, numbered_lines, reject_unmarked_utf16, strip_terminal_codes,
-};
+use ibfab_text::{decode, ensure_distinct_names, numbered_lines, strip_terminal_codes};
 
 use self::graphs::{dot, edge_list};
 use self::ibdiagnet::database;
@@ -111,25 +109,19 @@ fn with_text(
     bytes: &[u8],
     parse: impl FnOnce(&str) -> Result<Parsed, ReadError>,
 ) -> Result<Parsed, ReadError> {
-    reject_unmarked_utf16(bytes).map_err(ReadError::Encoding)?;
     let text = strip_terminal_codes(decode(bytes));
     // Merged names cause other errors, such as a port with two cables, which would mislead.
-    let mut parsed = parse(&text).map_err(|error| match error {
+    let parsed = parse(&text).map_err(|error| match error {
         ReadError::BadPlan { .. } | ReadError::Impossible { .. } => {
             ensure_distinct_names(bytes, [&*text]).err().map_or(error, ReadError::AmbiguousNames)
         }
         _ => error,
     })?;
-    if let Err(error) = ensure_distinct_names(bytes, parsed.fabric.nodes().map(Node::description)) {
-        let has_only_names = matches!(
-            parsed.format,
-            Format::EdgeList | Format::Dot | Format::CablingList | Format::Ibdm
-        );
-        if has_only_names {
-            return Err(ReadError::AmbiguousNames(error));
-        }
-        parsed.warnings.push(Warning::new(error.line, WarningKind::LostDetail, error.to_string()));
-        parsed.warnings.sort_by_key(Warning::line);
+    // The other formats tell nodes apart by GUID.
+    if matches!(parsed.format, Format::EdgeList | Format::Dot | Format::CablingList | Format::Ibdm)
+    {
+        ensure_distinct_names(bytes, parsed.fabric.nodes().map(Node::description))
+            .map_err(ReadError::AmbiguousNames)?;
     }
     Ok(parsed)
 }

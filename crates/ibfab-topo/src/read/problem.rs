@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ibfab_text::{AmbiguousNames, UnmarkedUtf16};
+use ibfab_text::AmbiguousNames;
 use ibfab_wire::Escaped;
 
 use crate::BuildError;
@@ -79,9 +79,6 @@ pub enum ReadError {
         /// The kind of compression, such as `gzip`.
         format: &'static str,
     },
-    /// The file is in an encoding that is not read.
-    #[error(transparent)]
-    Encoding(UnmarkedUtf16),
     /// A plan or a graph, which knows its nodes by name alone, has two names that decode as one.
     #[error("line {}: {}", .0.line, .0)]
     AmbiguousNames(AmbiguousNames),

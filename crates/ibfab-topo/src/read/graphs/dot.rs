@@ -78,8 +78,11 @@ impl<'a> Lexer<'a> {
     fn next(&mut self) -> Token<'a> {
         self.skip_blanks();
         let Some(first) = self.rest.chars().next() else { return Token::End };
+        // In DOT, characters outside ASCII count as letters.
         let is_letter = |it: char| {
-            it.is_alphanumeric() || matches!(it, '_' | '.' | char::REPLACEMENT_CHARACTER)
+            it.is_ascii_alphanumeric()
+                || matches!(it, '_' | '.')
+                || !(it.is_ascii() || it.is_whitespace())
         };
         if self.rest.starts_with("--") || self.rest.starts_with("->") {
             self.advance(2);
