@@ -53,13 +53,13 @@ pub struct LiveRouter {
 struct TreeCache {
     graph: SwitchGraph,
     tree: TreeState,
-    spare: Mutex<Option<Spare>>,
+    spare: Mutex<Option<BackBuffer>>,
 }
 
 /// A second copy of the routes, which is changed while the present ones are being read. Making a
 /// new copy for each change would take several times as long as the repair itself.
 #[derive(Debug)]
-struct Spare {
+struct BackBuffer {
     routes: Arc<Routes>,
     /// The entries in which they differ from the present ones.
     outdated: Vec<Entry>,
@@ -68,7 +68,7 @@ struct Spare {
 impl TreeCache {
     /// A copy of `present`, unless there is no spare or somebody still reads it.
     fn take_spare(&self, present: &Routes) -> Option<Routes> {
-        let Spare { routes, outdated } = self.spare.lock().ok()?.take()?;
+        let BackBuffer { routes, outdated } = self.spare.lock().ok()?.take()?;
         let mut routes = Arc::into_inner(routes)?;
         for (switch, lid, _) in outdated {
             routes.tables_mut().row_mut(switch)[lid] = present.tables().row(switch)[lid];
@@ -82,11 +82,11 @@ impl TreeCache {
 pub struct Update {
     blocks: Vec<BlockWrite>,
     repair: Repair,
-    earlier: Earlier,
+    earlier: PreviousLfts,
 }
 
 #[derive(Clone, Debug)]
-enum Earlier {
+enum PreviousLfts {
     Routes(Arc<Routes>),
     /// The entries that were overwritten, by switch and LID.
     Entries {
@@ -109,7 +109,7 @@ impl Update {
 
     /// Whether only the LIDs that the change touched were visited.
     pub fn was_in_place(&self) -> bool {
-        matches!(self.earlier, Earlier::Entries { .. })
+        matches!(self.earlier, PreviousLfts::Entries { .. })
     }
 }
 
@@ -144,7 +144,7 @@ impl LiveRouter {
     pub fn prepare_copy(&self) {
         if let Some(Ok(mut spare)) = self.cache().map(|cache| cache.spare.lock()) {
             let copy = || Arc::new(Routes::clone(&self.routes));
-            spare.get_or_insert_with(|| Spare { routes: copy(), outdated: Vec::new() });
+            spare.get_or_insert_with(|| BackBuffer { routes: copy(), outdated: Vec::new() });
         }
     }
 
@@ -220,7 +220,7 @@ impl LiveRouter {
         Ok(Update {
             blocks: self.blocks(changed.collect()),
             repair,
-            earlier: Earlier::Routes(earlier),
+            earlier: PreviousLfts::Routes(earlier),
         })
     }
 
@@ -228,12 +228,12 @@ impl LiveRouter {
     pub fn write_stages(&self, latest: &Update) -> Vec<Vec<BlockWrite>> {
         let stages = |earlier| write_stages(&self.fabric, earlier, self.routes.tables());
         match (&latest.earlier, self.cache.get()) {
-            (Earlier::Routes(routes), _) => stages(routes.tables()),
-            (Earlier::Entries { former, has_same_order: true }, Some(Some(cache))) => {
+            (PreviousLfts::Routes(routes), _) => stages(routes.tables()),
+            (PreviousLfts::Entries { former, has_same_order: true }, Some(Some(cache))) => {
                 let descends = |from, to| cache.tree.descends(from, to);
                 stages_in_order(&cache.graph, descends, former, self.routes.tables())
             }
-            (Earlier::Entries { former, .. }, _) => stages(&self.tables_before(former)),
+            (PreviousLfts::Entries { former, .. }, _) => stages(&self.tables_before(former)),
         }
     }
 
@@ -282,10 +282,15 @@ impl LiveRouter {
         let routes = Arc::make_mut(&mut self.routes);
         (routes.reason, routes.repair) = (reason, Some(repair));
 
-        let spare = Mutex::new(still_read.map(|routes| Spare { routes, outdated: former.clone() }));
+        let spare =
+            Mutex::new(still_read.map(|routes| BackBuffer { routes, outdated: former.clone() }));
         self.cache = Arc::new(Some(TreeCache { graph, tree, spare }).into());
         self.fabric = Arc::clone(fabric);
-        Ok(Some(Update { blocks, repair, earlier: Earlier::Entries { former, has_same_order } }))
+        Ok(Some(Update {
+            blocks,
+            repair,
+            earlier: PreviousLfts::Entries { former, has_same_order },
+        }))
     }
 
     fn tables_before(&self, overwritten: &[Entry]) -> Tables {

@@ -51,7 +51,7 @@ impl Pma {
 
 /// The requests of one reading, in the order in which they are sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Question {
+enum PmaQuery {
     Capabilities,
     Clear,
     Basic,
@@ -72,7 +72,7 @@ pub(super) struct PortRead {
     pub(super) wants_details: bool,
     pub(super) to_clear: Vec<Counter>,
     pub(super) observation: PortReading,
-    question: Question,
+    question: PmaQuery,
     detours: u8,
 }
 
@@ -93,15 +93,15 @@ impl PortRead {
             wants_details: false,
             to_clear: Vec::new(),
             observation: Reading::new(Instant::ZERO).into(),
-            question: Question::Capabilities,
+            question: PmaQuery::Capabilities,
             detours: 0,
         }
     }
 
     /// Moves on to the first question from `first` that this PMA needs.
-    fn seek(&mut self, first: Option<Question>, pma: &Pma, config: &Config) -> ReadProgress {
-        use Question::{Basic, Capabilities, Clear, Details, Extended, Fec};
-        let is_needed = |question: &Question| match question {
+    fn seek(&mut self, first: Option<PmaQuery>, pma: &Pma, config: &Config) -> ReadProgress {
+        use PmaQuery::{Basic, Capabilities, Clear, Details, Extended, Fec};
+        let is_needed = |question: &PmaQuery| match question {
             Capabilities => pma.capabilities.is_none() && config.asks_capabilities,
             Clear => !self.to_clear.is_empty(),
             Basic => {
@@ -112,7 +112,7 @@ impl PortRead {
             Details => self.wants_details && !pma.lacks_details,
         };
         let questions = [Capabilities, Clear, Basic, Extended, Fec, Details].into_iter();
-        let is_ahead = |&it: &Question| first.map_or(it > self.question, |first| it >= first);
+        let is_ahead = |&it: &PmaQuery| first.map_or(it > self.question, |first| it >= first);
         let Some(next) = questions.filter(is_ahead).find(is_needed) else {
             return ReadProgress::Done;
         };
@@ -122,23 +122,23 @@ impl PortRead {
 
     /// There is always a first question, since every PMA has one of the two main attributes.
     pub(super) fn begin(&mut self, pma: &Pma, config: &Config) {
-        self.seek(Some(Question::Capabilities), pma, config);
+        self.seek(Some(PmaQuery::Capabilities), pma, config);
     }
 
     pub(super) fn request(&self) -> PerfMad {
         match self.question {
-            Question::Capabilities => PerfMad::get::<ClassPortInfo>(0),
-            Question::Clear => {
+            PmaQuery::Capabilities => PerfMad::get::<ClassPortInfo>(0),
+            PmaQuery::Clear => {
                 let mut selection = PortCounters::of_port(self.select);
                 self.to_clear.iter().for_each(|&counter| _ = selection.select(counter));
                 let mut mad = PerfMad::read::<PortCounters>(self.select);
                 mad.set_attribute(&selection).set_method(Method::Set);
                 mad
             }
-            Question::Basic => PerfMad::read::<PortCounters>(self.select),
-            Question::Extended => PerfMad::read::<PortCountersExtended>(self.select),
-            Question::Fec => PerfMad::read::<PortExtendedSpeedsCounters>(self.select),
-            Question::Details => PerfMad::read::<PortRcvErrorDetails>(self.select),
+            PmaQuery::Basic => PerfMad::read::<PortCounters>(self.select),
+            PmaQuery::Extended => PerfMad::read::<PortCountersExtended>(self.select),
+            PmaQuery::Fec => PerfMad::read::<PortExtendedSpeedsCounters>(self.select),
+            PmaQuery::Details => PerfMad::read::<PortRcvErrorDetails>(self.select),
         }
     }
 
@@ -162,34 +162,34 @@ impl PortRead {
         let (is_unsupported, reading) =
             (status == Status::UNSUPPORTED_ATTRIBUTE, &mut self.observation.reading);
         match self.question {
-            Question::Capabilities if status == Status::BUSY => return ReadProgress::Refused,
-            Question::Capabilities => pma.capabilities = Some(capabilities_in(answer)),
-            Question::Clear => self.observation.follows_clear = true,
+            PmaQuery::Capabilities if status == Status::BUSY => return ReadProgress::Refused,
+            PmaQuery::Capabilities => pma.capabilities = Some(capabilities_in(answer)),
+            PmaQuery::Clear => self.observation.follows_clear = true,
             // A PMA that claims PortCountersExtended and lacks it may still have PortCounters.
-            Question::Extended if is_unsupported => {
+            PmaQuery::Extended if is_unsupported => {
                 pma.capabilities = Some(can - EXTENDED);
-                return self.seek(Some(Question::Basic), pma, config);
+                return self.seek(Some(PmaQuery::Basic), pma, config);
             }
-            Question::Basic | Question::Extended if !status.is_ok() => {
+            PmaQuery::Basic | PmaQuery::Extended if !status.is_ok() => {
                 return ReadProgress::Refused;
             }
-            Question::Basic => reading.add_basic(now, &answer.data_as(), can),
-            Question::Extended => reading.add_extended(now, &answer.data_as(), can),
-            Question::Fec if status.is_ok() => reading.add_fec(answer),
-            Question::Fec => pma.lacks_fec |= is_unsupported,
-            Question::Details if status.is_ok() => {
+            PmaQuery::Basic => reading.add_basic(now, &answer.data_as(), can),
+            PmaQuery::Extended => reading.add_extended(now, &answer.data_as(), can),
+            PmaQuery::Fec if status.is_ok() => reading.add_fec(answer),
+            PmaQuery::Fec => pma.lacks_fec |= is_unsupported,
+            PmaQuery::Details if status.is_ok() => {
                 self.observation.bad_packets = Some(bad_packets(&answer.data_as()));
             }
-            Question::Details => pma.lacks_details |= is_unsupported,
+            PmaQuery::Details => pma.lacks_details |= is_unsupported,
         }
         self.seek(None, pma, config)
     }
 
     /// Some PMAs ignore what they lack. Returns whether the main counters have been read even so.
     pub(super) fn handle_silence(&self, pma: &mut Pma) -> bool {
-        pma.lacks_fec |= self.question == Question::Fec;
-        pma.lacks_details |= self.question == Question::Details;
-        let has_counters = self.question > Question::Extended;
+        pma.lacks_fec |= self.question == PmaQuery::Fec;
+        pma.lacks_details |= self.question == PmaQuery::Details;
+        let has_counters = self.question > PmaQuery::Extended;
         if !has_counters {
             // The node may come back with other firmware.
             *pma = Pma::default();

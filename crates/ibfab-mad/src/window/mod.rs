@@ -62,7 +62,7 @@ impl Tid {
 }
 
 #[derive(Debug)]
-struct Flight<R> {
+struct OutstandingMad<R> {
     request: R,
     target: usize,
     tid: Tid,
@@ -76,7 +76,7 @@ struct Flight<R> {
     sent: MadHeader,
 }
 
-impl<R> Flight<R> {
+impl<R> OutstandingMad<R> {
     fn is_answered_by(&self, reply: &MadHeader) -> bool {
         // Subnet administration may answer with another attribute than it was asked for.
         let same_attribute = reply.attribute_id() == self.sent.attribute_id();
@@ -125,10 +125,10 @@ pub struct Window<R> {
     queues: TargetQueues<R>,
     backoffs: Backoffs,
     /// Sent and unanswered, by deadline.
-    flights: VecDeque<Flight<R>>,
+    flights: VecDeque<OutstandingMad<R>>,
     /// Whether any flight may be one that is not counted.
     has_uncounted: bool,
-    to_resend: VecDeque<Flight<R>>,
+    to_resend: VecDeque<OutstandingMad<R>>,
     failed: VecDeque<R>,
     failures: VecDeque<Failure>,
     stream: u8,
@@ -286,7 +286,7 @@ impl<R> Window<R> {
         }
     }
 
-    fn begin_flight(&mut self, now: Instant) -> Option<Flight<R>> {
+    fn begin_flight(&mut self, now: Instant) -> Option<OutstandingMad<R>> {
         let counted = self.counted();
         self.has_uncounted = counted < self.flights.len();
         if counted >= self.width.get(&self.limits) || self.flights.len() >= Limits::MAX_IN_FLIGHT {
@@ -297,7 +297,16 @@ impl<R> Window<R> {
         self.next_tid = Some(tid.next());
         let (deadline, sent) = (Instant::ZERO, MadHeader::default());
         let (attempt, doublings, is_counted) = (0, 0, true);
-        Some(Flight { request, target, tid, attempt, doublings, deadline, is_counted, sent })
+        Some(OutstandingMad {
+            request,
+            target,
+            tid,
+            attempt,
+            doublings,
+            deadline,
+            is_counted,
+            sent,
+        })
     }
 
     /// Returns the request that `mad` answers, if it answers one. A slow answer to an earlier
@@ -306,13 +315,15 @@ impl<R> Window<R> {
         let header = MadHeader::view(mad).ok()?;
         let tid = Tid::of(header);
         if received == Received::Unanswered {
-            let is_given_up = |flight: &Flight<R>| flight.tid.with_attempt(flight.attempt) == tid;
+            let is_given_up =
+                |flight: &OutstandingMad<R>| flight.tid.with_attempt(flight.attempt) == tid;
             let flight = take_first(&mut self.flights, is_given_up)?;
             self.expire(flight);
             return None;
         }
-        let is_answered =
-            |flight: &Flight<R>| flight.tid == tid.with_attempt(0) && flight.is_answered_by(header);
+        let is_answered = |flight: &OutstandingMad<R>| {
+            flight.tid == tid.with_attempt(0) && flight.is_answered_by(header)
+        };
         let Some(flight) = take_first(&mut self.flights, is_answered)
             .or_else(|| take_first(&mut self.to_resend, is_answered))
         else {
@@ -359,9 +370,9 @@ impl<R> Window<R> {
         self.start_afresh(|it| it.attempt == 0 && it.doublings == 0 && it.deadline <= stale_by);
     }
 
-    fn start_afresh(&mut self, is_lost: impl Fn(&Flight<R>) -> bool) {
+    fn start_afresh(&mut self, is_lost: impl Fn(&OutstandingMad<R>) -> bool) {
         while let Some(index) = self.flights.iter().rposition(&is_lost)
-            && let Some(Flight { target, request, .. }) = self.flights.remove(index)
+            && let Some(OutstandingMad { target, request, .. }) = self.flights.remove(index)
         {
             self.queues.release(target);
             self.queues.push_front(target, request);
@@ -374,12 +385,12 @@ impl<R> Window<R> {
         self.has_uncounted = true;
     }
 
-    fn expire(&mut self, mut flight: Flight<R>) {
+    fn expire(&mut self, mut flight: OutstandingMad<R>) {
         if flight.attempt < self.limits.retries {
             flight.attempt += 1;
             return self.to_resend.push_back(flight);
         }
-        let Flight { request, target, tid, attempt, doublings, .. } = flight;
+        let OutstandingMad { request, target, tid, attempt, doublings, .. } = flight;
         self.queues.release(target);
         self.totals.failed += 1;
         self.failed.push_back(request);

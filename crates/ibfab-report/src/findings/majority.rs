@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 /// The value of at least half of the items. If two values qualify, it is the greater.
-pub(super) fn majority<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<T> {
+pub(super) fn at_least_half<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<T> {
     let votes = count_each(values);
     let total: usize = votes.values().sum();
     votes.into_iter().rfind(|&(_, count)| 2 * count >= total).map(|(value, _)| value)

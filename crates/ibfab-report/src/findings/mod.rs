@@ -46,7 +46,7 @@
 
 // Each module uses only those in the lines above it:
 //   kind, place, finding, skipped, master_problem   the results
-//   majority, torus                                 ways to infer the pattern that a fabric should have
+//   at_least_half, torus                                 ways to infer the pattern that a fabric should have
 //   evidence                                        what is known about the fabric
 //   trace                                           follows packets through the LFTs
 //   checks                                          turn evidence into findings

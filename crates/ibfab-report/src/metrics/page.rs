@@ -16,11 +16,11 @@ use prometheus_client::registry::Registry;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Page {
     /// Shared, since a registry must own what it encodes.
-    families: Arc<Vec<Family>>,
+    families: Arc<Vec<MetricFamily>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Family {
+struct MetricFamily {
     name: String,
     help: String,
     is_counter: bool,
@@ -73,7 +73,7 @@ impl Page {
 
     fn begin(&mut self, name: &str, help: &str, is_counter: bool) -> Metric<'_> {
         let family =
-            Family { name: name.into(), help: help.into(), is_counter, samples: Vec::new() };
+            MetricFamily { name: name.into(), help: help.into(), is_counter, samples: Vec::new() };
         Metric { samples: &mut Arc::make_mut(&mut self.families).push_mut(family).samples }
     }
 }
@@ -133,11 +133,11 @@ impl EncodeLabelSet for Sample {
 }
 
 #[derive(Debug)]
-struct Families(Arc<Vec<Family>>);
+struct Families(Arc<Vec<MetricFamily>>);
 
 impl Collector for Families {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        for Family { name, help, is_counter, samples } in &*self.0 {
+        for MetricFamily { name, help, is_counter, samples } in &*self.0 {
             // The encoder ends a counter's name itself.
             let (name, kind) = match (is_counter, name.strip_suffix("_total")) {
                 (true, Some(stem)) => (stem, MetricType::Counter),

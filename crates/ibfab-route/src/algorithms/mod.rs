@@ -26,7 +26,7 @@ pub(crate) use centres::centres;
 pub(crate) use dijkstra::Dijkstra;
 pub(crate) use dimensions::Dimensions;
 pub(crate) use lft_diff::{changed_blocks, changed_lids, count_changes};
-pub(crate) use reachability::{Fate, Reachability};
+pub(crate) use reachability::{Reachability, RouteOutcome};
 pub(crate) use route_tree::RouteTree;
 pub(crate) use shifts::Shifts;
 pub(crate) use spanning_tree::SpanningTree;

@@ -102,11 +102,11 @@ struct BlockChange<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Risk {
+enum LoopRisk {
     Unknown,
     Safe,
     /// Some mix of old and new entries leads from here into a circle.
-    MayCircle,
+    MayLoop,
 }
 
 impl<'a> BlockChange<'a> {
@@ -209,9 +209,9 @@ impl<'a> BlockChange<'a> {
         if is_empty && guard.is_none() {
             return writes;
         }
-        let mut risks = vec![Risk::Unknown; self.written.len()];
+        let mut risks = vec![LoopRisk::Unknown; self.written.len()];
         for entry in 0..BLOCK {
-            risks.fill(Risk::Unknown);
+            risks.fill(LoopRisk::Unknown);
             let ports = (0..self.written.len()).map(|switch| [self.now(switch)[entry], NO_ROUTE]);
             let mut mix =
                 guard.map(|it| (it.traffic.mix(self.block * BLOCK + entry, ports), it.allowed));
@@ -240,7 +240,7 @@ impl<'a> BlockChange<'a> {
     }
 
     /// Whether an entry could close a circle, because its new path is not yet in place.
-    fn must_wait(&self, switch: usize, entry: usize, risks: &mut [Risk]) -> bool {
+    fn must_wait(&self, switch: usize, entry: usize, risks: &mut [LoopRisk]) -> bool {
         let is_written = |switch: usize| self.now(switch)[entry] == self.goal(switch)[entry];
         let ahead = |&at: &usize| self.neighbour(at, self.goal(at)[entry]);
         let path = std::iter::successors(ahead(&switch), ahead).take(self.written.len());
@@ -248,17 +248,17 @@ impl<'a> BlockChange<'a> {
         at_risk.any(|at| !is_written(at))
     }
 
-    fn may_circle(&self, switch: usize, entry: usize, risks: &mut [Risk]) -> bool {
-        if risks[switch] == Risk::Unknown {
+    fn may_circle(&self, switch: usize, entry: usize, risks: &mut [LoopRisk]) -> bool {
+        if risks[switch] == LoopRisk::Unknown {
             // A search that comes back here has found a circle.
-            risks[switch] = Risk::MayCircle;
+            risks[switch] = LoopRisk::MayLoop;
             let ports = [self.now(switch)[entry], self.goal(switch)[entry]];
             let mut next = ports.into_iter().filter_map(|port| self.neighbour(switch, port));
             if !next.any(|next| self.may_circle(next, entry, risks)) {
-                risks[switch] = Risk::Safe;
+                risks[switch] = LoopRisk::Safe;
             }
         }
-        risks[switch] == Risk::MayCircle
+        risks[switch] == LoopRisk::MayLoop
     }
 
     fn neighbour(&self, switch: usize, port: u8) -> Option<usize> {

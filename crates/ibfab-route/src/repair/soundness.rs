@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use crate::algorithms::{Fate, Reachability, TurnIndex};
+use crate::algorithms::{Reachability, RouteOutcome, TurnIndex};
 use crate::{BLOCK, Destination, Flaw, PathSls, SwitchGraph, Tables, traversal};
 
 /// The flaw of the lowest LID that has one, or else a credit loop, if there is one.
@@ -38,9 +38,9 @@ fn lost_packets(
     lid: usize,
 ) -> Option<Flaw> {
     reachability.aim(destination, lid);
-    graph.switches().find_map(|switch| match reachability.fate(switch) {
-        Fate::Circles => Some(Flaw::ForwardingLoop),
-        Fate::Dropped if graph.island(switch) == graph.island(destination.switch) => {
+    graph.switches().find_map(|switch| match reachability.outcome(switch) {
+        RouteOutcome::Circles => Some(Flaw::ForwardingLoop),
+        RouteOutcome::Dropped if graph.island(switch) == graph.island(destination.switch) => {
             Some(Flaw::MissingRoute)
         }
         _ => None,

@@ -42,7 +42,7 @@ enum Stage {
 
 /// The attribute that a request asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Question {
+enum PmaQuery {
     /// The NodeInfo of whoever has the PMA's LID.
     Owner,
     Capabilities,
@@ -52,7 +52,7 @@ enum Question {
     Fec(usize),
 }
 
-impl Question {
+impl PmaQuery {
     /// The row that is unread without the answer.
     fn row(self) -> Option<usize> {
         let (Self::Basic(row) | Self::Extended(row)) = self else { return None };
@@ -63,7 +63,7 @@ impl Question {
 #[derive(Clone, Copy, Debug)]
 struct PmaRequest {
     pma: usize,
-    question: Question,
+    question: PmaQuery,
     detours: u8,
 }
 
@@ -161,7 +161,7 @@ impl Reader {
         (self.awaited, self.waiting) = (vec![0; self.rows.len()], 0);
         for pma in 0..self.pmas.len() {
             match self.access.confirms_owners() && !counters.is_empty() {
-                true => self.ask(pma, Question::Owner),
+                true => self.ask(pma, PmaQuery::Owner),
                 false => self.start_reading(pma),
             }
         }
@@ -210,7 +210,7 @@ impl Reader {
         }
     }
 
-    fn ask(&mut self, pma: usize, question: Question) {
+    fn ask(&mut self, pma: usize, question: PmaQuery) {
         self.push(PmaRequest { pma, question, detours: 0 });
     }
 
@@ -232,7 +232,7 @@ impl Reader {
             let Pma { stage, rows, .. } = &mut self.pmas[pma];
             if *stage == Stage::Reading && self.rows[rows.clone()].iter().any(has_counters) {
                 *stage = Stage::Confirming;
-                self.ask(pma, Question::Owner);
+                self.ask(pma, PmaQuery::Owner);
             }
         }
     }
@@ -241,7 +241,7 @@ impl Reader {
         self.pmas[pma].stage = Stage::Reading;
         match self.capabilities.contains_key(&self.pmas[pma].guid) {
             true => self.ask_for_counters(pma),
-            false => self.ask(pma, Question::Capabilities),
+            false => self.ask(pma, PmaQuery::Capabilities),
         }
     }
 
@@ -270,16 +270,16 @@ impl Reader {
         for row in rows.clone() {
             // The two forms of a counter may be cleared apart, so clearing needs both.
             if !has_wide || !self.to_clear.is_empty() {
-                self.ask(pma, Question::Basic(row));
+                self.ask(pma, PmaQuery::Basic(row));
             }
             if can.has_extended() {
-                self.ask(pma, Question::Extended(row));
+                self.ask(pma, PmaQuery::Extended(row));
             }
         }
         // These come last, so that a PMA which ignores them has answered the rest.
         for row in rows {
             if self.wants_fec[row] {
-                self.ask(pma, Question::Fec(row));
+                self.ask(pma, PmaQuery::Fec(row));
             }
         }
     }
@@ -295,27 +295,27 @@ impl Reader {
             return self.push(PmaRequest { detours: detours + 1, ..request });
         }
         match question {
-            Question::Fec(row) if status.is_ok() => {
+            PmaQuery::Fec(row) if status.is_ok() => {
                 self.rows[row].outcome.iter_mut().for_each(|reading| reading.add_fec(answer));
             }
-            Question::Owner | Question::Fec(_) => {}
-            Question::Capabilities => {
+            PmaQuery::Owner | PmaQuery::Fec(_) => {}
+            PmaQuery::Capabilities => {
                 self.capabilities.insert(self.pmas[pma].guid, capabilities_in(answer));
                 self.ask_for_counters(pma);
             }
             // A PMA that claims PortCountersExtended and lacks it may still have PortCounters.
-            Question::Extended(row) if status == Status::UNSUPPORTED_ATTRIBUTE => {
+            PmaQuery::Extended(row) if status == Status::UNSUPPORTED_ATTRIBUTE => {
                 self.capabilities.insert(self.pmas[pma].guid, can - EXTENDED);
-                self.ask(pma, Question::Basic(row));
+                self.ask(pma, PmaQuery::Basic(row));
             }
-            Question::Basic(row) | Question::Extended(row) if !status.is_ok() => {
+            PmaQuery::Basic(row) | PmaQuery::Extended(row) if !status.is_ok() => {
                 self.rows[row].outcome = Err(Unread::Refused(status));
             }
-            Question::Basic(row) => {
+            PmaQuery::Basic(row) => {
                 let Ok(reading) = &mut self.rows[row].outcome else { return };
                 reading.add_basic(now, &answer.data_as(), can);
             }
-            Question::Extended(row) => {
+            PmaQuery::Extended(row) => {
                 let Ok(reading) = &mut self.rows[row].outcome else { return };
                 reading.add_extended(now, &answer.data_as(), can);
             }
@@ -325,7 +325,7 @@ impl Reader {
     fn note_failures(&mut self) {
         while let Some(failed) = self.window.poll_failed() {
             let lid = self.pmas[failed.pma].lid;
-            if failed.question == Question::Owner {
+            if failed.question == PmaQuery::Owner {
                 self.note_owner(failed.pma, None);
             }
             for request in self.window.withdraw(failed.pma).chain([failed]) {
@@ -361,7 +361,7 @@ impl Protocol for Reader {
         if (counters.is_ok() || smp.is_ok() || received == Received::Unanswered)
             && let Some(request) = self.window.handle_mad(received, mad)
         {
-            if request.question == Question::Owner {
+            if request.question == PmaQuery::Owner {
                 let info = smp.ok().filter(|it| it.status().is_ok()).map(Smp::data_as::<NodeInfo>);
                 self.note_owner(request.pma, info.map(|info| info.port_guid()));
             } else if let Ok(answer) = counters {
@@ -383,18 +383,18 @@ impl Protocol for Reader {
             let (pma, to_clear) = (&pmas[pma], to_clear.iter().copied());
             let can = capabilities.get(&pma.guid).copied().unwrap_or_default();
             let request = match question {
-                Question::Owner => {
+                PmaQuery::Owner => {
                     let request = Smp::get::<NodeInfo>(0).with_m_key(access.m_key(pma.guid));
                     mad.extend_from_slice(request.as_bytes());
                     return Some(Address::smp(pma.lid));
                 }
-                Question::Capabilities => PerfMad::get::<ClassPortInfo>(0),
-                Question::Fec(row) => PerfMad::read::<PortExtendedSpeedsCounters>(rows[row].port),
-                Question::Basic(row) => {
+                PmaQuery::Capabilities => PerfMad::get::<ClassPortInfo>(0),
+                PmaQuery::Fec(row) => PerfMad::read::<PortExtendedSpeedsCounters>(rows[row].port),
+                PmaQuery::Basic(row) => {
                     let to_clear = to_clear.filter(|counter| counter.is_in_basic(can));
                     request(rows[row].port, to_clear, PortCounters::select)
                 }
-                Question::Extended(row) => {
+                PmaQuery::Extended(row) => {
                     let to_clear = to_clear.filter(|counter| counter.is_in_extended(can));
                     request(rows[row].port, to_clear, PortCountersExtended::select)
                 }

@@ -79,8 +79,8 @@ impl Adapter {
         }
         let result = driver.and_then(|driver| self.call(simulator, driver, prefix.code, payload));
         self.returning = match result {
-            Some(Called::Later) => None,
-            Some(Called::With(result)) => Some(returned(result, &[])),
+            Some(CallResult::Later) => None,
+            Some(CallResult::With(result)) => Some(returned(result, &[])),
             None => Some(returned(-Errno::INVAL.raw_os_error(), &[])),
         };
     }
@@ -91,14 +91,14 @@ impl Adapter {
         driver: ClientId,
         code: u32,
         payload: &[u8],
-    ) -> Option<Called> {
+    ) -> Option<CallResult> {
         match code {
             frames::PROCESS_MAD => {
                 let is_taken = simulator.process_mad(driver, payload.try_into().ok()?).ok()?;
                 return Some(if is_taken {
-                    Called::Later
+                    CallResult::Later
                 } else {
-                    Called::With(frames::MAD_PASSED_BY)
+                    CallResult::With(frames::MAD_PASSED_BY)
                 });
             }
             frames::CAPABILITIES => {
@@ -111,7 +111,7 @@ impl Adapter {
             }
             _ => return None,
         }
-        Some(Called::With(0))
+        Some(CallResult::With(0))
     }
 
     /// What the guest has not been told. A port's new state comes before all that follows from it.
@@ -147,7 +147,7 @@ impl Frame {
     }
 }
 
-enum Called {
+enum CallResult {
     With(i32),
     /// A completion will bring the result.
     Later,

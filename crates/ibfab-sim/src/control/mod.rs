@@ -152,7 +152,9 @@ fn parse(words: &[&str]) -> Result<Action, String> {
         ["twin", node, original] => Action::Twin(node.into(), original.into()),
         ["lft", switch, entries] => Action::LftCapacity(switch.into(), value(entries)?),
         ["mft", switch, entries] => Action::MftCapacity(switch.into(), value(entries)?),
-        ["describe", node, text] => Action::Describe(node.into(), text.into()),
+        ["describe", node, ref words @ ..] if !words.is_empty() => {
+            Action::Describe(node.into(), words.join(" "))
+        }
         ["route", switch, lid, port] => Action::Route(switch.into(), value(lid)?, value(port)?),
         ["mroute", switch, lid, ref ports @ ..] => Action::MulticastRoute(
             switch.into(),

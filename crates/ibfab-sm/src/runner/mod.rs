@@ -59,7 +59,7 @@ pub fn sweep_once(transport: impl Transport, config: Config) -> Result<SweepRepo
 }
 
 /// What a job's thread sends back.
-enum Done {
+enum JobResult {
     Routes(thread::Result<RoutingResult>),
     Keys(Option<Keys>),
     Loaded(LidCache),
@@ -70,12 +70,12 @@ enum Done {
 /// The channel from a job's thread to the runner. Sending wakes the runner.
 #[derive(Clone, Debug)]
 struct Results {
-    sender: Sender<Done>,
+    sender: Sender<JobResult>,
     transport: Option<Waker>,
 }
 
 impl Results {
-    fn send(&self, done: Done) {
+    fn send(&self, done: JobResult) {
         // A runner that has gone has no use for it.
         _ = self.sender.send(done);
         self.transport.iter().for_each(Waker::wake_by_ref);
@@ -106,7 +106,7 @@ pub struct Runner<T: Transport> {
     saves: Sender<Job>,
     results: Results,
     interrupt: Arc<Interrupt>,
-    finished: Receiver<Done>,
+    finished: Receiver<JobResult>,
     jobs_running: usize,
     holds_port: bool,
 }
@@ -273,7 +273,7 @@ impl<T: Transport> Runner<T> {
                 Job::Route(job) => {
                     let results = self.results.clone();
                     let route = move || panic::catch_unwind(AssertUnwindSafe(|| job.run()));
-                    thread::spawn(move || results.send(Done::Routes(route())));
+                    thread::spawn(move || results.send(JobResult::Routes(route())));
                 }
                 save => self.saves.send(save).expect("the saver lives as long as the runner"),
             }
@@ -284,16 +284,16 @@ impl<T: Transport> Runner<T> {
         self.finished.recv_timeout(timeout).map(|done| self.deliver(done)).is_ok()
     }
 
-    fn deliver(&mut self, done: Done) {
+    fn deliver(&mut self, done: JobResult) {
         let now = self.transport.now();
         match done {
             // A master that can never route must die, so that a standby takes over.
-            Done::Routes(Err(panic)) => panic::resume_unwind(panic),
-            Done::Routes(Ok(result)) => self.manager.handle_routes(now, result),
-            Done::Keys(keys) => self.manager.handle_keys_saved(now, keys),
-            Done::Loaded(lids) => self.manager.handle_lids_loaded(now, lids),
-            Done::Saved => {}
-            Done::Warning(warning) => return self.events.push_back(Event::Warning(warning)),
+            JobResult::Routes(Err(panic)) => panic::resume_unwind(panic),
+            JobResult::Routes(Ok(result)) => self.manager.handle_routes(now, result),
+            JobResult::Keys(keys) => self.manager.handle_keys_saved(now, keys),
+            JobResult::Loaded(lids) => self.manager.handle_lids_loaded(now, lids),
+            JobResult::Saved => {}
+            JobResult::Warning(warning) => return self.events.push_back(Event::Warning(warning)),
         }
         self.jobs_running -= 1;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ibfab_topo::LidCache;
 
-use super::{Done, Results};
+use super::{JobResult, Results};
 use crate::{Job, Keys, PolicyRecord, Saved, Store, StoreError};
 
 /// How long to wait before a save that failed is tried again: at first, and at most.
@@ -58,20 +58,22 @@ impl Saver {
         }
     }
 
-    fn work(&mut self, job: Job) -> Done {
+    fn work(&mut self, job: Job) -> JobResult {
         match job {
             Job::SaveLids(lids) => self.save_lids(lids),
             Job::SavePolicy(policy) => self.save_policy(policy),
-            Job::SaveKeys(keys) => return Done::Keys(self.save_keys(keys)),
+            Job::SaveKeys(keys) => return JobResult::Keys(self.save_keys(keys)),
             Job::LoadLids => {
                 let (saved, warnings) = self.store.as_ref().map(Store::load).unwrap_or_default();
-                warnings.into_iter().for_each(|warning| self.results.send(Done::Warning(warning)));
+                warnings
+                    .into_iter()
+                    .for_each(|warning| self.results.send(JobResult::Warning(warning)));
                 self.known_lids = saved.lids.clone();
-                return Done::Loaded(saved.lids);
+                return JobResult::Loaded(saved.lids);
             }
             Job::Route(_) => {}
         }
-        Done::Saved
+        JobResult::Saved
     }
 
     fn save_lids(&mut self, lids: LidCache) {
@@ -110,7 +112,7 @@ impl Saver {
     ) -> bool {
         let error = self.store.as_ref().and_then(|store| save(store).err());
         if let Some(error) = error.as_ref().filter(|_| !was_failing) {
-            self.results.send(Done::Warning(error.to_warning(consequence)));
+            self.results.send(JobResult::Warning(error.to_warning(consequence)));
         }
         error.is_none()
     }

@@ -12,7 +12,7 @@ use crate::{Event, Setting, Source, Warning, vendor};
 
 /// Why the policy must be read from the ports before the sweep goes on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Due {
+enum ReadReason {
     Nothing,
     /// Ports have arrived, perhaps from a subnet that has its own partitions.
     Arrivals,
@@ -26,7 +26,7 @@ enum Due {
 
 #[derive(Debug)]
 pub(super) struct PolicyAdoption {
-    due: Due,
+    due: ReadReason,
     /// The tables have been asked for. Those that are still unknown were refused.
     has_asked: bool,
     /// The text of the last policy event.
@@ -43,7 +43,7 @@ impl PolicyAdoption {
         let was_last_master = !has_met_master
             && start == TakeoverStart::AfterDiscovery
             && commonest_sm_lid(subnet).is_some_and(|lid| Some(lid) == own_lid);
-        let due = Due::Takeover { has_met_master, was_last_master };
+        let due = ReadReason::Takeover { has_met_master, was_last_master };
         Self {
             due,
             has_asked: false,
@@ -56,8 +56,8 @@ impl PolicyAdoption {
     pub(super) fn note_change(&mut self, change: &Change) {
         if matches!(change, Change::Joined(_) | Change::LinkUp(_)) {
             self.has_asked = false;
-            if self.due == Due::Nothing {
-                self.due = Due::Arrivals;
+            if self.due == ReadReason::Nothing {
+                self.due = ReadReason::Arrivals;
             }
         }
     }
@@ -65,8 +65,10 @@ impl PolicyAdoption {
     pub(super) fn note_rival(&mut self) {
         self.has_asked = false;
         self.due = match self.due {
-            Due::Takeover { .. } => Due::Takeover { has_met_master: true, was_last_master: false },
-            _ => Due::Rival,
+            ReadReason::Takeover { .. } => {
+                ReadReason::Takeover { has_met_master: true, was_last_master: false }
+            }
+            _ => ReadReason::Rival,
         };
     }
 
@@ -76,16 +78,18 @@ impl PolicyAdoption {
         let is_known =
             |guid: Guid| earlier.as_ref().is_some_and(|it| it.port_by_guid(guid).is_some());
         let is_newcomer = |guid: Guid| !is_known(guid);
-        if self.due == Due::Arrivals
+        if self.due == ReadReason::Arrivals
             && Observation::of(shared.subnet(), &shared.saved.lids).is_mostly_unknown()
         {
             self.note_rival();
         }
         if !std::mem::replace(&mut self.has_asked, true) {
             let mut unread = match self.due {
-                Due::Nothing => Vec::new(),
-                Due::Arrivals => observed::unread_p_keys(shared.subnet(), &is_newcomer),
-                Due::Rival | Due::Takeover { .. } => observed::unread(shared.subnet()),
+                ReadReason::Nothing => Vec::new(),
+                ReadReason::Arrivals => observed::unread_p_keys(shared.subnet(), &is_newcomer),
+                ReadReason::Rival | ReadReason::Takeover { .. } => {
+                    observed::unread(shared.subnet())
+                }
             };
             if self.follows_another() || self.displaced.is_some() {
                 unread.extend(vendor::registers(shared.subnet()));
@@ -108,11 +112,11 @@ impl PolicyAdoption {
                 shared.warn(Warning::Unmaintained { feature, example })
             });
         }
-        let due = std::mem::replace(&mut self.due, Due::Nothing);
-        if due != Due::Nothing {
+        let due = std::mem::replace(&mut self.due, ReadReason::Nothing);
+        if due != ReadReason::Nothing {
             shared.update_policy(|record, shared| {
                 let observation = Observation::of(shared.subnet(), &shared.saved.lids);
-                if let Due::Takeover { has_met_master, was_last_master } = due {
+                if let ReadReason::Takeover { has_met_master, was_last_master } = due {
                     let observation = Observation { was_last_master, ..observation };
                     record.observe(observation);
                     match has_met_master {
@@ -121,7 +125,7 @@ impl PolicyAdoption {
                     }
                     return;
                 }
-                if due == Due::Rival {
+                if due == ReadReason::Rival {
                     record.observe(Observation { is_representative: &is_known, ..observation });
                 }
                 record.admit(observation, &is_newcomer);
@@ -129,7 +133,7 @@ impl PolicyAdoption {
         }
         // The sample SL2VL and VLArb tables are dropped from the cache. No rule would keep them up
         // to date, and the SA answers from the cache.
-        if matches!(due, Due::Rival | Due::Takeover { .. })
+        if matches!(due, ReadReason::Rival | ReadReason::Takeover { .. })
             && shared.policy.qos_tables().is_none()
             && shared.config.routing.vls() == 1
         {
@@ -143,7 +147,7 @@ impl PolicyAdoption {
     }
 
     fn follows_another(&self) -> bool {
-        matches!(self.due, Due::Takeover { was_last_master: false, .. })
+        matches!(self.due, ReadReason::Takeover { was_last_master: false, .. })
     }
 
     fn announce(&mut self, shared: &mut SharedState) {

@@ -11,8 +11,8 @@ use super::space::{LidSpace, Reserved};
 use super::{LidCache, LidConflict, LidPolicy, LidReport, OutOfLids};
 use crate::{Fabric, Port, PortId};
 
-/// An end port in want of LIDs.
-struct Claim {
+/// An end port that needs LIDs.
+struct LidRequest {
     port: PortId,
     guid: Guid,
     lmc: Lmc,
@@ -22,7 +22,7 @@ struct Claim {
     granted: Option<Lid>,
 }
 
-impl Claim {
+impl LidRequest {
     fn block(&self, base: Lid) -> Range<usize> {
         base.index()..base.index() + usize::from(self.lmc.count())
     }
@@ -32,7 +32,7 @@ struct Assignment<'a> {
     policy: &'a LidPolicy,
     fabric: &'a Fabric,
     /// By port GUID.
-    claims: Vec<Claim>,
+    claims: Vec<LidRequest>,
     /// Indices of the claims, the most senior first.
     order: Vec<usize>,
     /// The cache's entries for ports that are not in the fabric.
@@ -44,7 +44,7 @@ type ClaimOrder<'a> = &'a dyn Fn(Port<'_>) -> usize;
 
 /// The LIDs that were chosen, before anything is changed.
 struct Outcome {
-    claims: Vec<Claim>,
+    claims: Vec<LidRequest>,
     /// The cache's entries for absent ports whose LIDs are still free.
     absent: Vec<Entry>,
     report: LidReport,
@@ -82,7 +82,7 @@ impl Outcome {
     fn apply(self, fabric: &mut Fabric, cache: &mut LidCache) -> LidReport {
         let Self { claims, absent, mut report } = self;
         let mut entries = Vec::with_capacity(claims.len() + absent.len());
-        for Claim { port, guid, lmc, granted, .. } in claims {
+        for LidRequest { port, guid, lmc, granted, .. } in claims {
             fabric.set_lid(port, granted.unwrap_or(Lid::UNASSIGNED), lmc);
             let entry =
                 |first: Lid| Entry { guid, first, last: Lid::new(first.get() + lmc.count() - 1) };
@@ -111,7 +111,7 @@ impl<'a> Assignment<'a> {
         let claim = |port: Port<'_>| {
             let guid = port.guid();
             absent.extend(std::iter::from_fn(|| remembered.next_if(|entry| entry.guid < guid)));
-            Claim {
+            LidRequest {
                 port: port.id(),
                 guid,
                 lmc: if port.node().is_switch() { Lmc::ZERO } else { policy.lmc },
@@ -125,7 +125,7 @@ impl<'a> Assignment<'a> {
         absent.extend(remembered);
         let mut order: Vec<_> = (0..claims.len()).collect();
         order.sort_by_key(|&index| {
-            let claim: &Claim = &claims[index];
+            let claim: &LidRequest = &claims[index];
             (Reverse(claim.seniority), claim.held != claim.cached)
         });
         Self { policy, fabric, claims, order, absent, space: LidSpace::new(policy.highest) }
@@ -155,7 +155,7 @@ impl<'a> Assignment<'a> {
     }
 
     /// Gives each waiting port the LID that `wish` names, if it is valid and free. Counts them.
-    fn grant(&mut self, wish: impl Fn(&Claim) -> Option<Lid>) -> usize {
+    fn grant(&mut self, wish: impl Fn(&LidRequest) -> Option<Lid>) -> usize {
         let mut count = 0;
         for &index in &self.order {
             let claim = &mut self.claims[index];
@@ -235,7 +235,7 @@ impl<'a> Assignment<'a> {
         }
     }
 
-    fn conflict(&self, claim: &Claim) -> Option<LidConflict> {
+    fn conflict(&self, claim: &LidRequest) -> Option<LidConflict> {
         let (old, new) = claim.held.zip(claim.granted).filter(|(old, new)| old != new)?;
         let (rival, reason) = if self.policy.cache_wins && claim.cached == Some(new) {
             (None, "guid2lid says so".to_owned())

@@ -107,7 +107,7 @@ impl LocalPort {
         match (self.state, self.physical_state) {
             _ if !self.is_infiniband() => None,
             (PortState::Init | PortState::Armed, _) => Some(
-                "the link is up, but no subnet manager has activated it: run `ibfab sm`, or if one runs, read its log",
+                "the link is up, but no subnet manager has activated it: run `ibfab sm`, unless `ibfab status` lists a master",
             ),
             (PortState::Down, PhysicalState::Polling) => {
                 Some("nothing answers on the link: check the cable and the port at its far end")

@@ -7,7 +7,7 @@ use ibfab_topo::{Islands, Node, NodeId, Port};
 
 use crate::findings::evidence::{Evidence, Job, TierMap, host_links, peer_node};
 use crate::findings::finding::FindingTemplate;
-use crate::findings::majority::majority;
+use crate::findings::majority::at_least_half;
 use crate::findings::{Finding, Kind, Place, Severity};
 
 /// A subtree: switches that reach each other without going above some tier, such as a leaf or a
@@ -85,7 +85,7 @@ fn damaged_switches(tier_map: &TierMap<'_>, findings: &[Finding]) -> HashSet<Nod
 fn oversubscribed_branches<'a>(tier_map: &TierMap<'a>, job: Option<&Job<'_>>) -> Vec<Branch<'a>> {
     let fabric = tier_map.fabric;
     // Without any rate, cables are counted as if all were alike.
-    let usual = majority(fabric.cables().filter_map(|cable| cable.rate()));
+    let usual = at_least_half(fabric.cables().filter_map(|cable| cable.rate()));
     let usual = usual.map_or(1000, |rate| rate.data_mbps());
     let mbps = |port: Port<'_>| u64::from(port.rate().map_or(usual, |rate| rate.data_mbps()));
 

@@ -14,14 +14,14 @@ use ibfab_topo::{Node, NodeId, Port};
 use super::port_pattern::PortPattern;
 use super::servers;
 use crate::findings::evidence::{Evidence, TierMap, host_links, peer_node};
-use crate::findings::majority::{count_each, majority};
+use crate::findings::majority::{at_least_half, count_each};
 use crate::findings::{Finding, Kind, Place};
 
 /// How many cables lead to each parent.
 type Uplinks = BTreeMap<NodeId, usize>;
 
 /// The siblings of a switch, and the number of cables that most of them have to each parent.
-struct Family {
+struct SiblingGroup {
     /// The switch and its siblings, in order of their ids.
     members: Vec<NodeId>,
     usual_uplinks: Option<Uplinks>,
@@ -32,7 +32,7 @@ struct CablingAudit<'a> {
     /// By switch.
     uplinks: Vec<Uplinks>,
     /// Switches with the same uplinks have the same family, so it is found once for them all.
-    families: HashMap<Uplinks, Rc<Family>>,
+    families: HashMap<Uplinks, Rc<SiblingGroup>>,
     /// The pattern of each family, which is a switch with its siblings. Most switches share their
     /// family with others, so the pattern is computed once.
     port_patterns: HashMap<Vec<NodeId>, Option<Rc<PortPattern>>>,
@@ -73,7 +73,8 @@ pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {
     for switches in tier_map.by_tier().into_values() {
         let is_joined = |it: &Node<'_>| it.links().any(|(_, far)| far.node().is_switch());
         let is_seen = |it: &Node<'_>| !it.ports().any(Port::is_blind);
-        let usual = majority(switches.iter().map(|&it| (audit.total(it.id()), it.port_count())));
+        let usual =
+            at_least_half(switches.iter().map(|&it| (audit.total(it.id()), it.port_count())));
         audit.max_load = switches.iter().map(|&it| audit.load(it)).max().unwrap_or(0);
         for switch in switches.into_iter().filter(is_joined).filter(is_seen) {
             if audit.load(switch) > 0
@@ -150,7 +151,7 @@ impl<'a> CablingAudit<'a> {
         self.uplinks[switch.index()].get(&parent).copied().unwrap_or(0)
     }
 
-    fn family(&mut self, switch: NodeId) -> Rc<Family> {
+    fn family(&mut self, switch: NodeId) -> Rc<SiblingGroup> {
         let uplinks = &self.uplinks[switch.index()];
         if let Some(known) = self.families.get(uplinks) {
             return known.clone();
@@ -159,7 +160,7 @@ impl<'a> CablingAudit<'a> {
         let usual_uplinks = self.pattern(&members);
         members.push(switch);
         members.sort_unstable();
-        let family = Rc::new(Family { members, usual_uplinks });
+        let family = Rc::new(SiblingGroup { members, usual_uplinks });
         // Switches without any uplink are no siblings of each other.
         if !uplinks.is_empty() {
             self.families.insert(uplinks.clone(), family.clone());
@@ -181,7 +182,7 @@ impl<'a> CablingAudit<'a> {
     /// any sibling has, which happens when uplinks do not divide evenly among the parents.
     fn pattern(&self, siblings: &[NodeId]) -> Option<Uplinks> {
         let parents = siblings.iter().flat_map(|it| self.uplinks[it.index()].keys().copied());
-        let usual = |parent| majority(siblings.iter().map(|&it| self.cables(it, parent)));
+        let usual = |parent| at_least_half(siblings.iter().map(|&it| self.cables(it, parent)));
         let parents: BTreeSet<_> = parents.collect();
         let mut pattern: Uplinks =
             parents.into_iter().map(|it| Some((it, usual(it)?))).collect::<Option<_>>()?;

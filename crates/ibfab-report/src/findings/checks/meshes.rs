@@ -7,7 +7,7 @@ use ibfab_topo::{Fabric, Node, NodeId, Port};
 
 use super::cabling::gap_in;
 use crate::findings::evidence::{Evidence, host_links, peer_node};
-use crate::findings::majority::{count_each, majority};
+use crate::findings::majority::{at_least_half, count_each};
 use crate::findings::torus::{Neighbours, Torus, neighbours};
 use crate::findings::{Finding, Kind, Place};
 
@@ -43,7 +43,7 @@ fn in_torus(fabric: &Fabric, graph: &Neighbours, torus: &Torus) -> Vec<Finding> 
         let joined =
             || fabric.switches().filter(|&it| next(it).is_some_and(|to| cables(it.id(), to) > 0));
         let usual =
-            majority(joined().filter_map(|it| Some(cables(it.id(), next(it)?)))).unwrap_or(1);
+            at_least_half(joined().filter_map(|it| Some(cables(it.id(), next(it)?)))).unwrap_or(1);
         // A grid that does not wrap around has no cable at all across one boundary.
         let crossed: BTreeSet<_> = joined().map(along).collect();
         let directions = [true, false].map(|it| Direction::new(fabric, torus, axis, it));

@@ -7,7 +7,7 @@ use ibfab_topo::PortFacts;
 use ibfab_wire::smp::{PhysicalState, PortState};
 
 use crate::findings::evidence::{Evidence, PortStates};
-use crate::findings::majority::majority;
+use crate::findings::majority::at_least_half;
 use crate::findings::{Finding, Kind, Place};
 
 pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {
@@ -106,7 +106,7 @@ fn small_mtus(states: &PortStates<'_>) -> Option<Finding> {
         let is_settled = states.is_active(port) && near == far;
         (is_settled && !port.peer()?.node().is_built_in()).then_some((port, near))
     });
-    let usual = majority(mtus.clone().map(|(_, mtu)| mtu))?;
+    let usual = at_least_half(mtus.clone().map(|(_, mtu)| mtu))?;
     let small = mtus.filter(|&(_, mtu)| mtu < usual);
     Kind::MtuMismatch
         .warning("Raise that port's MTU, or keep multicast groups and jobs within it.")

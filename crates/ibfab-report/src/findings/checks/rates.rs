@@ -6,7 +6,7 @@ use ibfab_topo::{Cable, Port};
 use ibfab_wire::{LinkRate, LinkWidth};
 
 use crate::findings::evidence::{Evidence, PortStates, TierMap};
-use crate::findings::majority::majority;
+use crate::findings::majority::at_least_half;
 use crate::findings::{Finding, Kind, Place};
 
 pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {
@@ -98,8 +98,9 @@ fn slower_than_similar_links(tier_map: &TierMap<'_>) -> Vec<Place> {
     };
     let mut classes = HashMap::<_, Vec<_>>::new();
     cables.clone().for_each(|(cable, rate)| classes.entry(class(cable)).or_default().push(rate));
-    let usual: HashMap<_, _> = classes.into_iter().map(|(it, all)| (it, majority(all))).collect();
-    let most_are_wide = majority(cables.clone().map(|(_, it)| it.width > LinkWidth::X1));
+    let usual: HashMap<_, _> =
+        classes.into_iter().map(|(it, all)| (it, at_least_half(all))).collect();
+    let most_are_wide = at_least_half(cables.clone().map(|(_, it)| it.width > LinkWidth::X1));
 
     let judge = |(cable, rate): (Cable<'_>, LinkRate)| {
         let place = || Place::cable(cable.ends()[0]);

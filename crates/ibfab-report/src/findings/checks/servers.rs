@@ -6,7 +6,7 @@ use ibfab_text::counted;
 use ibfab_topo::{Cluster, Group, Node, NodeId, Port, Server, Slot};
 
 use crate::findings::evidence::{Evidence, Job};
-use crate::findings::majority::{count_each, majority, near_unanimous};
+use crate::findings::majority::{at_least_half, count_each, near_unanimous};
 use crate::findings::{Finding, Kind, Place};
 
 pub(super) fn check(evidence: &Evidence<'_>, findings: &mut Vec<Finding>) {
@@ -165,7 +165,7 @@ pub(super) fn other_rail(
     let (servers, other) = (group.servers(), (*group.leaves().get(usual)?)?);
     let slots = || servers.iter().flat_map(|&it| cluster.servers()[it].slots());
     let device =
-        |rail| majority(slots().filter(|it| it.rail == Some(rail)).filter_map(|it| it.device));
+        |rail| at_least_half(slots().filter(|it| it.rail == Some(rail)).filter_map(|it| it.device));
     let detail =
         format!("it has {} of its servers, and should have {}", device(own)?, device(usual)?);
     Some(([leaf.id(), other.id()], Place::node(leaf).with(detail)))

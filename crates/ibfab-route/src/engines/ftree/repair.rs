@@ -5,7 +5,7 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 
 use super::lft_column::LftColumn;
-use crate::algorithms::{Fate, Reachability, changed_lids};
+use crate::algorithms::{Reachability, RouteOutcome, changed_lids};
 use crate::fat_tree::up_down_rule::UpDownRule;
 use crate::lft::Entry;
 use crate::{BLOCK, Destination, NO_ROUTE, SwitchGraph, Tables};
@@ -105,7 +105,7 @@ fn looping_unowned_lids(graph: &SwitchGraph, tables: &Tables) -> Vec<usize> {
     let mut lids = unowned_lids(graph, tables);
     lids.retain(|&lid| {
         reachability.start_unowned(lid);
-        graph.switches().any(|switch| reachability.fate(switch) == Fate::Circles)
+        graph.switches().any(|switch| reachability.outcome(switch) == RouteOutcome::Circles)
     });
     lids
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use fixedbitset::FixedBitSet;
 
-use crate::algorithms::{DisjointSets, Fate, Reachability};
+use crate::algorithms::{DisjointSets, Reachability, RouteOutcome};
 use crate::engines::port_balancing::for_each_target;
 use crate::engines::shortest_paths::ShortestPathDag;
 use crate::{Job, RouteError, SwitchGraph, Tables};
@@ -97,11 +97,13 @@ pub(super) fn find(
                         let price = weighted_load.powi(3) / ends.capacity + prices[ends.to];
                         (old_port != Some(ends.port), price.to_bits(), ends.port)
                     };
-                    let best =
-                        match reachability.as_mut().map(|reachability| reachability.fate(switch)) {
-                            Some(Fate::Arrives) => graph.link_indices(switch).map(offer).min(),
-                            _ => choices.iter().map(|&(link, _)| offer(link)).min(),
-                        };
+                    let best = match reachability
+                        .as_mut()
+                        .map(|reachability| reachability.outcome(switch))
+                    {
+                        Some(RouteOutcome::Arrives) => graph.link_indices(switch).map(offer).min(),
+                        _ => choices.iter().map(|&(link, _)| offer(link)).min(),
+                    };
                     if let Some((_, price, port)) = best {
                         prices[switch] = f32::from_bits(price);
                         tables.row_mut(switch)[lid] = port;
