@@ -71,7 +71,6 @@ pub use self::evidence::OwnPort;
 pub use self::evidence::live_routes;
 #[cfg(feature = "page")]
 pub(crate) use self::evidence::port_by_label;
-#[cfg(feature = "page")]
 pub use self::finding::{Finding, Severity};
 #[doc(alias("ibdiagnet", "ibdmchk", "check"))]
 pub use self::inspection::Inspection;
