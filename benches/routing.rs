@@ -37,8 +37,12 @@ fn engines(criterion: &mut Criterion) {
     let fabric = tree(16, 0.02);
     let router = Router::new();
     let job = router.job(&fabric).unwrap();
-    for name in Router::engine_names().iter().filter(|&name| name != "file") {
-        let engine = Router::built_in_engine(name).unwrap();
+    for name in Router::engine_names() {
+        let engine = Router::built_in_engine(&name).unwrap();
+        // Some engines need a torus, several VLs or a file.
+        if engine.route(&job).is_err() {
+            continue;
+        }
         criterion.bench_function(&format!("routing/engine/{name}"), |bencher| {
             bencher.iter(|| engine.route(&job).unwrap());
         });

@@ -38,7 +38,7 @@ fn topology(&Inputs { radix, ref plan, ref tree, .. }: &Inputs, times: &mut Time
     times.take("`Design::plans`", || Ok(Design::new(radix).plans()?))?;
     let text = times.take("`Fabric::ibnetdiscover`", || Ok(tree.ibnetdiscover().to_string()))?;
     times.take("`topo::read`", || Ok(topo::read(text.as_bytes())?))?;
-    times.take("`LidPolicy::assign`", || {
+    times.take("`LidPolicy::assign`, keeping the LIDs", || {
         Ok(LidPolicy::new().assign(&mut tree.clone(), &mut LidCache::new())?)
     })?;
     times.take("`topo::diff`, with a plan", || Ok(topo::diff(plan, tree, Baseline::Plan)))?;

@@ -5,6 +5,8 @@
 //! therefore serves the switch graph, the checker's own view of the fabric, and a channel
 //! dependency graph (CDG).
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
 
 /// Breadth-first search. Returns each node's distance from the nearest of `sources`, or `u32::MAX`
@@ -105,11 +107,17 @@ fn fewest_hops_from<N: Iterator<Item = usize>>(
     let mut arriving = seen.clone();
     let mut front: Vec<_> = sources.iter().zip(0..).map(|(&at, bit)| (at, 1_u64 << bit)).collect();
     front.iter().for_each(|&(switch, bits)| seen[switch] = bits);
+    // Most sources have equally many hosts, so they are counted together.
+    let mut by_hosts = BTreeMap::<u64, u64>::new();
+    front.iter().for_each(|&(switch, bit)| *by_hosts.entry(hosts(switch)).or_default() |= bit);
+    let by_hosts = Vec::from_iter(by_hosts);
     let (mut sum, mut distance, mut reached) = (0, 0, Vec::new());
     while !front.is_empty() {
         for (switch, bits) in front.drain(..) {
             if hosts(switch) > 0 {
-                let from = sources.iter().zip(0..).map(|(&at, bit)| hosts(at) * (bits >> bit & 1));
+                let from = by_hosts
+                    .iter()
+                    .map(|(each, mask)| each * u64::from((bits & mask).count_ones()));
                 sum += distance * hosts(switch) * from.sum::<u64>();
             }
             for next in neighbours(switch) {

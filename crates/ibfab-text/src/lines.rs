@@ -8,8 +8,11 @@ const ESCAPE: char = '\x1b';
 ///
 /// A line ends in LF, in CR LF or in CR alone. A terminal's log may have several CRs before one LF,
 /// and those end one line.
-pub fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> + Clone {
-    text.split_terminator('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'))
+pub fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
+    // Most files have no CR, and one search of the whole is quicker than one in each line.
+    let most_parts = if text.contains('\r') { usize::MAX } else { 1 };
+    let parts = move |line| str::trim_end_matches(line, '\r').splitn(most_parts, '\r');
+    text.split_terminator('\n').flat_map(parts)
 }
 
 /// The [`lines`] that are not blank, trimmed, each with its number counted from 1.

@@ -74,7 +74,7 @@ pub(in crate::read) fn read(text: &str) -> Result<RawTopology<'_>, ReadError> {
 
 /// Whether the last line is a heading, or only the start of one or of a row.
 fn ends_truncated(text: &str) -> bool {
-    let last = lines(text.trim_end()).next_back().unwrap_or_default().trim_start();
+    let last = text.trim_end().rsplit(['\n', '\r']).next().unwrap_or_default().trim_start();
     let is_heading =
         ["Switch:", "CA:"].iter().any(|it| it.starts_with(last) || last.starts_with(it));
     let is_row = last.starts_with(|first: char| first.is_ascii_digit());
