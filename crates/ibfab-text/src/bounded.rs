@@ -38,7 +38,7 @@ pub fn read_stream(input: impl Read) -> io::Result<Vec<u8>> {
 }
 
 /// A stream of text that fails once it is too long, or has turned into a run of zero bytes.
-/// It also [refuses](reject_unmarked_utf16) UTF-16 without a byte order mark.
+/// It also refuses a zero among the first two bytes, as in UTF-16 without a byte order mark.
 ///
 /// ```
 /// use std::io::{self, Read};
